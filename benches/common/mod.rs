@@ -1,0 +1,79 @@
+//! The floor, and ratios to it.
+#![allow(dead_code, reason = "each benchmark uses a part")]
+
+use std::cell::Cell;
+use std::time::{Duration, Instant};
+
+#[inline(always)]
+pub fn counter() -> u64 {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has the instruction.
+    return unsafe { std::arch::x86_64::_rdtsc() };
+    #[cfg(target_arch = "aarch64")]
+    {
+        let ticks;
+        // SAFETY: reads a register that user code may read.
+        unsafe { std::arch::asm!("mrs {}, cntvct_el0", out(reg) ticks, options(nomem, nostack)) };
+        ticks
+    }
+}
+
+/// The least that timing a scope can cost: two reads of the counter and two stores.
+#[inline(always)]
+pub fn floor() {
+    thread_local!(static STAMPS: [Cell<u64>; 2] = const { [Cell::new(0), Cell::new(0)] });
+    // SAFETY: the cells are this thread's own.
+    STAMPS.with(|stamps| stamps.iter().for_each(|stamp| unsafe { stamp.as_ptr().write_volatile(counter()) }));
+}
+
+#[inline(always)]
+pub fn time(iterations: u64, mut work: impl FnMut()) -> Duration {
+    let start = Instant::now();
+    (0..iterations).for_each(|_| work());
+    start.elapsed()
+}
+
+fn cpu(clock: libc::clockid_t) -> Duration {
+    let mut time = libc::timespec::default();
+    // SAFETY: `time` is writable.
+    unsafe { libc::clock_gettime(clock, &mut time) };
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+}
+
+pub fn process_cpu() -> Duration {
+    cpu(libc::CLOCK_PROCESS_CPUTIME_ID)
+}
+
+pub fn thread_cpu() -> Duration {
+    cpu(libc::CLOCK_THREAD_CPUTIME_ID)
+}
+
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+/// The results of `work` on `threads` threads that start together.
+pub fn on_threads<T: Send>(threads: usize, work: impl Fn() -> T + Sync) -> Vec<T> {
+    let start = std::sync::Barrier::new(threads);
+    std::thread::scope(|pool| {
+        let handles: Vec<_> = (0..threads).map(|_| pool.spawn(|| (start.wait(), work()).1)).collect();
+        handles.into_iter().map(|handle| handle.join().expect("the work does not panic")).collect()
+    })
+}
+
+pub fn quantile(mut values: Vec<f64>, fraction: f64) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values.get(((values.len() as f64 - 1.0) * fraction).round() as usize).copied().unwrap_or(f64::NAN)
+}
+
+pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
+    quantile(values.into_iter().collect(), 0.5)
+}
+
+/// A size in `/proc/self/status`, such as `VmRSS`.
+pub fn memory_kib(field: &str) -> u64 {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let value =
+        |line: &str| line.strip_prefix(field)?.trim_matches(|c: char| !c.is_ascii_digit()).parse().ok();
+    status.lines().find_map(value).unwrap_or(0)
+}

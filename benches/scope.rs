@@ -1,0 +1,146 @@
+//! What a scope costs. Each sample is taken right beside one of the floor, and the table at the
+//! end gives the median of their ratios.
+
+mod common;
+
+use common::*;
+use criterion::Criterion;
+use std::hint::black_box;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+use timevar::{Phase, scope};
+
+/// Half a default ring.
+const BURST: u64 = 8192;
+
+struct Bench {
+    criterion: Criterion,
+    table: String,
+}
+
+impl Bench {
+    /// Each of the two closures gives the time for that many iterations.
+    fn compare(
+        &mut self,
+        name: &str,
+        target: &str,
+        base: impl Fn(u64) -> Duration,
+        mut work: impl FnMut(u64) -> Duration,
+    ) {
+        let mut samples = Vec::new();
+        self.criterion.bench_function(name, |bencher| {
+            bencher.iter_custom(|iterations| {
+                let (base, work) = (base(iterations), work(iterations));
+                samples.push([base, work].map(|time| time.as_nanos() as f64 / iterations as f64));
+                work
+            });
+        });
+        // The first samples are criterion's warm-up, and too short to mean much.
+        let samples = &samples[samples.len().saturating_sub(SAMPLES)..];
+        let [base, work] = [0, 1].map(|side| median(samples.iter().map(|sample| sample[side])));
+        let ratio = median(samples.iter().map(|[base, work]| work / base));
+        if !samples.is_empty() {
+            self.table += &format!("| {name} | {work:.2} | {base:.2} | {ratio:.2} | {target} |\n");
+        }
+    }
+
+    fn against_floor(&mut self, name: &str, target: &str, scopes: u64, mut work: impl FnMut()) {
+        self.compare(name, target, |n| time(n, floor), |n| time(n.div_ceil(scopes), &mut work));
+    }
+}
+
+const SAMPLES: usize = 40;
+
+#[inline(always)]
+fn flat() {
+    let _guard = scope!("flat");
+}
+
+#[inline(always)]
+fn eight_deep() {
+    macro_rules! nest {
+        ($($name:literal)*) => { $(let _guard = scope!($name);)* };
+    }
+    nest!("1" "2" "3" "4" "5" "6" "7" "8");
+}
+
+/// The mean over all cores of the time in bursts, with pauses between them that are not counted.
+fn in_bursts(iterations: u64, scopes: u64, work: impl Fn() + Sync) -> Duration {
+    let bursts = iterations.div_ceil(BURST).min(200);
+    let burst =
+        |_| (std::thread::sleep(Duration::from_micros(500)), time(BURST / scopes, &work)).1.as_secs_f64();
+    let typical = median(on_threads(cores(), || median((0..bursts).map(burst))));
+    Duration::from_secs_f64(typical * iterations as f64 / BURST as f64)
+}
+
+fn whole_process(iterations: u64, work: impl Fn() + Sync) -> Duration {
+    let start = process_cpu();
+    on_threads(cores(), || time(iterations, &work));
+    (process_cpu() - start) / cores() as u32
+}
+
+fn instant_and_atomic() {
+    static TOTAL_NS: AtomicU64 = AtomicU64::new(0);
+    let start = Instant::now();
+    // Relaxed: it is only a sum.
+    TOTAL_NS.fetch_add(start.elapsed().as_nanos() as u64, Relaxed);
+}
+
+/// Charges the top of a stack at each push and pop, with a reading that has user and system time.
+#[derive(Default)]
+struct UsageStack {
+    open: Vec<usize>,
+    totals: [[i64; 2]; 2],
+    last: [i64; 2],
+}
+
+impl UsageStack {
+    fn charge(&mut self) {
+        // SAFETY: `rusage` is plain integers, which the call overwrites.
+        let usage = unsafe {
+            let mut usage: libc::rusage = std::mem::zeroed();
+            libc::getrusage(libc::RUSAGE_SELF, &mut usage);
+            usage
+        };
+        let now = [usage.ru_utime, usage.ru_stime].map(|time| time.tv_sec * 1_000_000 + time.tv_usec);
+        let total = &mut self.totals[self.open.last().copied().unwrap_or(0)];
+        *total = [0, 1].map(|kind| total[kind] + now[kind] - self.last[kind]);
+        self.last = now;
+    }
+
+    fn scope(&mut self) {
+        self.charge();
+        self.open.push(1);
+        self.charge();
+        black_box(&mut *self).open.pop();
+    }
+}
+
+fn main() {
+    let criterion = Criterion::default().sample_size(SAMPLES).warm_up_time(Duration::from_millis(300));
+    let criterion = criterion.measurement_time(Duration::from_secs(1)).configure_from_args();
+    let mut bench = Bench { criterion, table: String::new() };
+    let empty_loop = |n| time(n, || black_box(()));
+    bench.compare("recording off, against an empty loop", "+1 ns", empty_loop, |n| {
+        time(n, || (flat(), black_box(())).1)
+    });
+
+    timevar::init();
+    bench.against_floor("flat, with a core to spare", "1.10", 1, flat);
+    bench.against_floor("8 deep, with a core to spare", "1.10", 8, eight_deep);
+    let phase = Phase::new("named at run time");
+    bench.against_floor("push and pop", "", 1, || timevar::pop(timevar::push(black_box(phase))));
+    let floor_bursts = |n| in_bursts(n, 1, floor);
+    bench.compare("flat, in bursts on every core", "1.15", floor_bursts, |n| in_bursts(n, 1, flat));
+    bench.compare("8 deep, in bursts on every core", "1.15", floor_bursts, |n| in_bursts(n, 8, eight_deep));
+    bench.compare(
+        "every core flat out, process CPU",
+        "1.5",
+        |n| whole_process(n, floor),
+        |n| whole_process(n, flat),
+    );
+    bench.against_floor("`Instant` and a shared atomic", "", 1, instant_and_atomic);
+    let mut stack = UsageStack::default();
+    bench.against_floor("a `getrusage` stack", "", 1, || stack.scope());
+    println!("\n| Work | ns | Floor, ns | Ratio | Target |\n|---|---|---|---|---|\n{}", bench.table);
+}

@@ -1,0 +1,102 @@
+//! Settings in code.
+
+use crate::record::CpuMode;
+use crate::report::View;
+use crate::runtime::{self, ClockMode, Settings};
+use std::path::PathBuf;
+
+/// Starts recording with settings chosen in code. A `TIMEVAR` variable overrides its setting.
+///
+/// ```
+/// timevar::Builder::new().label("tier", "canary").cpu(timevar::CpuMode::WallOnly).init();
+/// assert_eq!(timevar::snapshot().runs()[0].labels()["tier"], "canary");
+/// ```
+#[derive(Clone, Debug)]
+#[must_use = "nothing happens until `init`"]
+pub struct Builder(Settings);
+
+impl Default for Builder {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Builder {
+    /// The default settings.
+    pub fn new() -> Self {
+        Self(Settings::DEFAULT)
+    }
+
+    fn with(mut self, change: impl FnOnce(&mut Settings)) -> Self {
+        change(&mut self.0);
+        self
+    }
+
+    fn checked(self, name: &str, change: impl FnOnce(&mut Settings) -> Result<(), &'static str>) -> Self {
+        let warn = |expected| runtime::warn(&format!("ignoring Builder::{name}: expected {expected}"));
+        self.with(|settings| change(settings).unwrap_or_else(warn))
+    }
+
+    /// With `false`, nothing is recorded, now or after a later `init` (`TIMEVAR`).
+    pub fn enabled(self, enabled: bool) -> Self {
+        self.with(|settings| settings.off = !enabled)
+    }
+
+    /// Prints the report to stderr at exit (`TIMEVAR_REPORT`).
+    pub fn report(self, view: View) -> Self {
+        self.with(|settings| settings.report = Some(view))
+    }
+
+    /// Stores the profile in this folder at exit, under a name of its own (`TIMEVAR_OUT`).
+    pub fn out(self, folder: impl Into<PathBuf>) -> Self {
+        self.with(|settings| settings.out = Some(folder.into()))
+    }
+
+    /// Records only these groups, as [`Group::select`](crate::Group::select) does (`TIMEVAR_GROUPS`).
+    pub fn groups(self, list: impl Into<String>) -> Self {
+        self.with(|settings| settings.groups = Some(list.into()))
+    }
+
+    /// Adds a label to the profile (`TIMEVAR_LABELS`).
+    pub fn label(self, key: impl Into<String>, value: impl Into<String>) -> Self {
+        self.with(|settings| _ = settings.labels.insert(key.into(), value.into()))
+    }
+
+    /// Chooses the clock (`TIMEVAR_CLOCK`).
+    pub fn clock(self, clock: ClockMode) -> Self {
+        self.with(|settings| settings.clock = clock)
+    }
+
+    /// Chooses how CPU time is measured (`TIMEVAR_CPU`).
+    pub fn cpu(self, mode: CpuMode) -> Self {
+        self.with(|settings| settings.tuning.cpu = mode)
+    }
+
+    /// The percentage of a thread's time, from 0.1 to 100, that reading its CPU clock may take. The
+    /// default is 1 (`TIMEVAR_BUDGET`).
+    pub fn budget_percent(self, percent: f64) -> Self {
+        self.checked("budget_percent", |settings| settings.set_budget(percent))
+    }
+
+    /// The size of each thread's ring, from 8 KiB to 64 MiB, rounded up to a power of two. The
+    /// default is 256 KiB (`TIMEVAR_RING`).
+    pub fn ring_bytes(self, bytes: usize) -> Self {
+        self.checked("ring_bytes", |settings| settings.set_ring(bytes))
+    }
+
+    /// With `false`, no thread is started, and each thread folds its own events (`TIMEVAR_AGGREGATOR`).
+    pub fn aggregator(self, enabled: bool) -> Self {
+        self.with(|settings| settings.aggregator = enabled)
+    }
+
+    /// Pins the aggregator to a core, once it has checked the counter on each (`TIMEVAR_PIN`).
+    pub fn pin(self, core: usize) -> Self {
+        self.with(|settings| settings.pin = Some(core))
+    }
+
+    /// Starts recording. If it has started, these settings replace the earlier ones, but threads
+    /// that have recorded keep their ring, CPU mode and budget, and the OS clock stays once chosen.
+    pub fn init(self) {
+        runtime::start(Some(self.0));
+    }
+}

@@ -1,0 +1,103 @@
+//! Clocks that move only when a test says so.
+
+use super::{Clock, Source};
+use crate::os::{Samples, ThreadId};
+use std::sync::{Arc, Mutex, MutexGuard};
+
+pub(crate) const TICKS_PER_NS: u64 = 2;
+pub(crate) const TICK_PERIOD_NS: u64 = 4_000_000;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Doing {
+    User,
+    System,
+    Waiting,
+}
+
+#[derive(Default)]
+pub(crate) struct State {
+    pub ns: u64,
+    pub cpu_ns: u64,
+    pub samples: Samples,
+    /// Time that passes on each side of a read of the counter.
+    pub read_ns: u64,
+    /// What a read of the CPU clock takes, and how many there were.
+    pub cpu_read_ns: u64,
+    pub cpu_reads: u64,
+    pub refuses_cpu: bool,
+    /// Parts per million that the counter runs fast.
+    pub drift_ppm: u64,
+    /// Added to the mock, which cannot wrap.
+    offset: u64,
+}
+
+pub(crate) struct Script {
+    counter: quanta::Clock,
+    mock: Arc<quanta::Mock>,
+    state: Mutex<State>,
+}
+
+impl Script {
+    pub fn starting_at(ticks: u64) -> &'static Self {
+        let (counter, mock) = quanta::Clock::mock();
+        let state = State { ns: 1000 * TICK_PERIOD_NS + 100_000, offset: ticks, ..State::default() };
+        Box::leak(Box::new(Self { counter, mock, state: state.into() }))
+    }
+
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap()
+    }
+
+    pub fn clock(&'static self) -> Clock {
+        self.state().read_ns = 10;
+        let clock = Clock::of_counter(self).unwrap();
+        self.state().read_ns = 0;
+        clock
+    }
+
+    pub fn spend(&self, doing: Doing, ns: u64) {
+        let mut state = self.state();
+        let sampled = ((state.ns + ns) / TICK_PERIOD_NS - state.ns / TICK_PERIOD_NS) * TICK_PERIOD_NS;
+        state.ns += ns;
+        state.cpu_ns += if doing == Doing::Waiting { 0 } else { ns };
+        state.samples.user += if doing == Doing::User { sampled } else { 0 };
+        state.samples.system += if doing == Doing::System { sampled } else { 0 };
+        self.mock.increment(ns * TICKS_PER_NS + ns * TICKS_PER_NS * state.drift_ppm / 1_000_000);
+    }
+
+    /// Moves the counter alone.
+    pub fn jump(&self, ns: i64) {
+        let mut state = self.state();
+        state.offset = state.offset.wrapping_add_signed(ns * TICKS_PER_NS as i64);
+    }
+}
+
+impl Source for Script {
+    fn counter(&self) -> u64 {
+        let read_ns = self.state().read_ns;
+        self.spend(Doing::User, read_ns);
+        let ticks = self.counter.raw().wrapping_add(self.state().offset);
+        self.spend(Doing::User, read_ns);
+        ticks
+    }
+
+    fn monotonic_ns(&self) -> u64 {
+        self.state().ns
+    }
+
+    fn cpu_ns(&self, _: ThreadId) -> Option<u64> {
+        let cost = self.state().cpu_read_ns;
+        self.spend(Doing::System, cost);
+        let mut state = self.state();
+        state.cpu_reads += 1;
+        (!state.refuses_cpu).then_some(state.cpu_ns)
+    }
+
+    fn samples(&self, _: ThreadId) -> Option<Samples> {
+        Some(self.state().samples)
+    }
+
+    fn tick_period_ns(&self) -> Option<u64> {
+        Some(TICK_PERIOD_NS)
+    }
+}

@@ -1,0 +1,244 @@
+//! Sums and histograms per node, in reserved memory: folding never allocates, and so can run on a
+//! recording thread whose ring is full.
+
+use crate::clock::between;
+use crate::event::{Event, Kind, Node, Sum};
+use crate::os::{Region, Zeroed};
+use crate::profile::bucket_of;
+
+/// A node's first gaps all end a stretch. After that only gaps of an eighth of its life do, which
+/// keeps their number logarithmic.
+const GAPS_KEPT: u32 = 16;
+/// Histogram windows grow by whole octaves.
+const WINDOW_STEP: usize = 16;
+
+/// All that a call like the earlier ones touches.
+#[derive(Clone, Copy, Default)]
+#[repr(C, align(64))]
+struct Hot {
+    min: u64,
+    /// Lengths from `min` up to `min + width` set no record, and have a bucket. 0 if none does.
+    width: u64,
+    /// The end of the latest call.
+    end: u64,
+    /// A gap up to this long continues the stretch.
+    bridge: u64,
+    calls: u64,
+    ticks: u64,
+    /// Where bucket 0 would be in the arena, wrapping.
+    base: usize,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Cold {
+    sums: [u64; Sum::COUNT],
+    max: u64,
+    first_start: u64,
+    stretch_start: u64,
+    ticks_before_stretch: u64,
+    /// The buckets that have room in the arena.
+    window: (u16, u16),
+    stretches: u32,
+    touched: bool,
+}
+
+/// Some calls of one node, close together: they took `ticks` between `start` and `end`.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Busy {
+    pub node: Node,
+    pub start: u64,
+    pub end: u64,
+    pub ticks: u64,
+}
+
+// SAFETY: integers and a `bool`, all of which default to zero.
+unsafe impl Zeroed for Hot {}
+// SAFETY: as above.
+unsafe impl Zeroed for Cold {}
+// SAFETY: as above.
+unsafe impl Zeroed for Busy {}
+
+/// What a tally held for one node.
+pub(super) struct Totals<'a> {
+    pub node: Node,
+    pub calls: u64,
+    pub ticks: u64,
+    pub extremes: Option<(u64, u64)>,
+    pub first_bucket: u16,
+    pub buckets: &'a [u64],
+    sums: [u64; Sum::COUNT],
+}
+
+impl Totals<'_> {
+    pub fn sum(&self, sum: Sum) -> u64 {
+        self.sums[sum as usize]
+    }
+}
+
+/// A region that fills from the front.
+struct Stack<T> {
+    items: Region<T>,
+    len: usize,
+}
+
+impl<T: Zeroed> Stack<T> {
+    fn new(capacity: usize) -> Option<Self> {
+        Some(Self { items: Region::zeroed(capacity)?, len: 0 })
+    }
+
+    fn push(&mut self, item: T) -> bool {
+        self.items.get_mut(self.len).map(|slot| (*slot, self.len) = (item, self.len + 1)).is_some()
+    }
+
+    fn is_half_full(&self) -> bool {
+        self.len > self.items.len() / 2
+    }
+}
+
+pub(crate) struct Tally {
+    hot: Region<Hot>,
+    cold: Region<Cold>,
+    touched: Stack<u32>,
+    arena: Stack<u64>,
+    stretches: Stack<Busy>,
+    /// Fixed while the tally holds anything, so that a length always finds the same bucket.
+    ns_per_tick: f64,
+}
+
+impl Tally {
+    pub fn new(nodes: usize, ns_per_tick: f64) -> Option<Self> {
+        Some(Self {
+            hot: Region::zeroed(nodes)?,
+            cold: Region::zeroed(nodes)?,
+            touched: Stack::new(nodes)?,
+            arena: Stack::new(nodes * 2 * WINDOW_STEP + 4096)?,
+            stretches: Stack::new(nodes / 8 + 64)?,
+            ns_per_tick,
+        })
+    }
+
+    /// Whether it should be drained soon, lest it have to leave calls out of the histograms.
+    pub fn is_crowded(&self) -> bool {
+        self.arena.is_half_full() || self.stretches.is_half_full()
+    }
+
+    #[inline(always)]
+    pub fn fold(&mut self, mut events: impl Iterator<Item = Event>) {
+        loop {
+            let (hot, arena, ns_per_tick) = (&mut *self.hot, &mut *self.arena.items, self.ns_per_tick);
+            let mut fold_if_usual = |event: Event| {
+                let (start, length) = (event.value, event.short_length());
+                let cell = hot.get_mut(event.tag().node().index()).filter(|_| event.tag().is_call())?;
+                if length.wrapping_sub(cell.min) >= cell.width || start.wrapping_sub(cell.end) > cell.bridge {
+                    return None;
+                }
+                *arena.get_mut(cell.base.wrapping_add(bucket_of(length as u32 as f64 * ns_per_tick)))? += 1;
+                cell.calls += 1;
+                cell.ticks = cell.ticks.wrapping_add(length);
+                cell.end = start.wrapping_add(length);
+                Some(())
+            };
+            let Some(event) = events.find(|&event| fold_if_usual(event).is_none()) else { return };
+            match event.tag().kind() {
+                Kind::Long => events.next().map_or((), |next| self.fold_unusual(next, event.value)),
+                _ => self.fold_unusual(event, event.short_length()),
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn fold_unusual(&mut self, event: Event, length: u64) {
+        let (kind, node) = (event.tag().kind(), event.tag().node());
+        let Some(cold) = self.cold.get_mut(node.index()).filter(|_| kind != Kind::Padding) else { return };
+        if !std::mem::replace(&mut cold.touched, true) {
+            self.touched.push(node.0);
+        }
+        match kind {
+            Kind::Call => {
+                self.add_time(node, event.value, length);
+                self.add_length(node, length);
+            }
+            Kind::Slice => self.add_time(node, event.value, length),
+            Kind::Add(sum) => cold.sums.get_mut(sum).map_or((), |sum| *sum = sum.wrapping_add(event.value)),
+            Kind::Long | Kind::Padding => {}
+        }
+    }
+
+    fn add_time(&mut self, node: Node, start: u64, length: u64) {
+        let (hot, cold) = (&mut self.hot[node.index()], &mut self.cold[node.index()]);
+        let (gap, end) = (between(hot.end, start), start.wrapping_add(length));
+        if cold.stretches == 0 {
+            (cold.first_start, cold.stretch_start, cold.stretches, hot.end) = (start, start, 1, end);
+        } else if gap > hot.bridge as i64 {
+            let life = between(cold.first_start, start).max(0) as u64;
+            hot.bridge = if cold.stretches < GAPS_KEPT { 0 } else { life / 8 };
+            if gap > hot.bridge as i64 && self.stretches.push(last_stretch(node, hot, cold)) {
+                (cold.stretch_start, cold.ticks_before_stretch) = (start, hot.ticks);
+                cold.stretches += 1;
+            } else {
+                hot.bridge = life / 8;
+            }
+        }
+        if between(hot.end, end) > 0 {
+            hot.end = end;
+        }
+        hot.ticks = hot.ticks.wrapping_add(length);
+    }
+
+    fn add_length(&mut self, node: Node, length: u64) {
+        let (hot, cold) = (&mut self.hot[node.index()], &mut self.cold[node.index()]);
+        (hot.min, cold.max) =
+            if hot.calls == 0 { (length, length) } else { (hot.min.min(length), cold.max.max(length)) };
+        hot.calls += 1;
+        let bucket = |ticks: u64| bucket_of(ticks as f64 * self.ns_per_tick);
+        let needed =
+            bucket(hot.min) / WINDOW_STEP * WINDOW_STEP..(bucket(cold.max) + 1).next_multiple_of(WINDOW_STEP);
+        let (held, arena) = (usize::from(cold.window.0)..usize::from(cold.window.1), &mut self.arena);
+        if needed != held && arena.len + needed.len() <= arena.items.len() {
+            let (from, base) = (hot.base.wrapping_add(held.start), arena.len.wrapping_sub(needed.start));
+            if !held.is_empty() {
+                arena.items.copy_within(from..from + held.len(), base.wrapping_add(held.start));
+            }
+            (hot.base, cold.window) = (base, (needed.start as u16, needed.end as u16));
+            arena.len += needed.len();
+        }
+        let held = usize::from(cold.window.0)..usize::from(cold.window.1);
+        hot.width = if held == needed { (cold.max - hot.min).saturating_add(1) } else { 0 };
+        if held.contains(&bucket(length)) {
+            arena.items[hot.base.wrapping_add(bucket(length))] += 1;
+        }
+    }
+
+    /// Hands over all that it holds, and starts afresh at a new scale.
+    pub(super) fn drain(&mut self, ns_per_tick: f64, mut each: impl FnMut(Totals)) -> Vec<Busy> {
+        let mut stretches = self.stretches.items[..self.stretches.len].to_vec();
+        for &index in &self.touched.items[..self.touched.len] {
+            let node = Node(index);
+            let hot = std::mem::take(&mut self.hot[node.index()]);
+            let cold = std::mem::take(&mut self.cold[node.index()]);
+            stretches.extend((cold.stretches > 0).then(|| last_stretch(node, &hot, &cold)));
+            let from = hot.base.wrapping_add(cold.window.0.into());
+            each(Totals {
+                node,
+                calls: hot.calls,
+                ticks: hot.ticks,
+                extremes: (hot.calls > 0).then_some((hot.min, cold.max)),
+                first_bucket: cold.window.0,
+                buckets: &self.arena.items[from..][..usize::from(cold.window.1 - cold.window.0)],
+                sums: cold.sums,
+            });
+        }
+        self.arena.items[..self.arena.len].fill(0);
+        (self.touched.len, self.arena.len, self.stretches.len, self.ns_per_tick) = (0, 0, 0, ns_per_tick);
+        stretches
+    }
+}
+
+fn last_stretch(node: Node, hot: &Hot, cold: &Cold) -> Busy {
+    Busy {
+        node,
+        start: cold.stretch_start,
+        end: hot.end,
+        ticks: hot.ticks.wrapping_sub(cold.ticks_before_stretch),
+    }
+}

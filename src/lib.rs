@@ -1,0 +1,49 @@
+//! Phase timers for many threads: user, system and wall time, for little more than the price of
+//! reading the clock.
+//!
+//! ```
+//! timevar::init();
+//! {
+//!     let _guard = timevar::scope!("parse");
+//! }
+//! let profile = timevar::snapshot();
+//! assert_eq!(profile.phase("parse").unwrap().count(), 1);
+//! eprintln!("{profile}");
+//! ```
+//!
+//! Recording is off until [`init`] is called or `TIMEVAR_REPORT=1` or `TIMEVAR_OUT=DIR` is set, so
+//! a library can ship instrumented. [`Builder`] lists the settings, and [`Stats`] the figures.
+
+// A module uses only those before it: os, sync, clock, phase, profile, report, event, fold,
+// record, runtime, api.
+mod api;
+mod clock;
+mod event;
+mod fold;
+mod os;
+mod phase;
+mod profile;
+mod record;
+mod report;
+mod runtime;
+mod sync;
+
+pub use api::{Builder, Scope, Token, flush, init, pop, push, snapshot};
+pub use phase::{Group, Phase};
+pub use profile::{ClockInfo, Error, Health, Profile, Run, Stats, Thread, Time};
+pub use record::CpuMode;
+pub use report::{Report, View};
+pub use runtime::ClockMode;
+
+/// What the macros expand to.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::phase::{Site, ToPhase, is_started};
+}
+
+/// Settings for a property test that tries the same cases on every run.
+#[cfg(test)]
+fn seeded(cases: u32) -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}

@@ -1,0 +1,111 @@
+//! Groups, and the switches that decide whether a group's phases are recorded.
+
+use super::names::{Case, Names};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU8};
+
+/// A set of phases that is switched on and off together.
+///
+/// Names match in any letter case. There can be 253 groups besides the default one; phases of any
+/// further group join `(other groups)`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Group(pub(super) u8);
+
+static NAMES: Names<253, { 32 << 10 }> = Names::new();
+const FIRST_NAMED: u8 = 1;
+
+/// A group records when all three of its switches are on, so the hot path tests one byte.
+/// Every access is Relaxed: a switch guards no data.
+static SWITCHES: [AtomicU8; 256] = [const { AtomicU8::new(SELECTED | RESUMED) }; 256];
+const STARTED: u8 = 1;
+const SELECTED: u8 = 2;
+const RESUMED: u8 = 4;
+
+/// Whether a phase was ever made in each group. Relaxed: it only feeds a warning.
+static USED: [AtomicBool; 256] = [const { AtomicBool::new(false) }; 256];
+
+fn set(switches: &[AtomicU8], switch: u8, on: bool) {
+    for switches in switches {
+        // Relaxed: see `SWITCHES`.
+        _ = if on { switches.fetch_or(switch, Relaxed) } else { switches.fetch_and(!switch, Relaxed) };
+    }
+}
+
+impl Group {
+    /// The group of every phase that names none.
+    pub const DEFAULT: Self = Self(0);
+    const OTHER: Self = Self(254);
+    /// Stands in for a call site's group until its first use, and cannot be deselected.
+    pub(super) const UNKNOWN: Self = Self(255);
+
+    /// The group of this name. It takes no lock and does not allocate.
+    pub fn new(name: &str) -> Self {
+        if name.eq_ignore_ascii_case("default") {
+            return Self::DEFAULT;
+        }
+        NAMES.intern(0, name, Case::Any).map_or(Self::OTHER, |index| Self(index as u8 + FIRST_NAMED))
+    }
+
+    /// The name, as it was first spelled.
+    pub fn name(self) -> &'static str {
+        match self.0.checked_sub(FIRST_NAMED) {
+            Some(index) => NAMES.get(index.into()).map_or("(other groups)", |(_, name)| name),
+            None => "default",
+        }
+    }
+
+    /// Switches the group on or off, for all threads. Phases that are open stay balanced.
+    pub fn set_enabled(self, enabled: bool) {
+        set(std::slice::from_ref(&SWITCHES[usize::from(self.0)]), SELECTED, enabled);
+    }
+
+    /// Whether a phase of this group would be recorded now.
+    #[inline(always)]
+    pub fn is_recording(self) -> bool {
+        // Relaxed: see `SWITCHES`.
+        SWITCHES[usize::from(self.0)].load(Relaxed) == STARTED | SELECTED | RESUMED
+    }
+
+    /// Records only the groups in `list`, which commas, semicolons or spaces separate. `all` and
+    /// `none` mean what they say.
+    pub fn select(list: &str) {
+        let mut wanted = [list_items(list).any(|name| name.eq_ignore_ascii_case("all")); 255];
+        for group in Self::named_in(list) {
+            wanted[usize::from(group.0)] = true;
+        }
+        for (index, wanted) in (0..).zip(wanted) {
+            Self(index).set_enabled(wanted);
+        }
+    }
+
+    pub(crate) fn named_in(list: &str) -> impl Iterator<Item = Self> {
+        let is_keyword = |name: &str| ["all", "none"].iter().any(|word| name.eq_ignore_ascii_case(word));
+        list_items(list).filter(move |name| !is_keyword(name)).map(Self::new)
+    }
+
+    pub(super) fn mark_used(self) {
+        if !self.is_used() {
+            // Relaxed: see `USED`.
+            USED[usize::from(self.0)].store(true, Relaxed);
+        }
+    }
+
+    pub(crate) fn is_used(self) -> bool {
+        // Relaxed: see `USED`.
+        self == Self::DEFAULT || USED[usize::from(self.0)].load(Relaxed)
+    }
+}
+
+fn list_items(list: &str) -> impl Iterator<Item = &str> {
+    list.split(|c: char| c == ',' || c == ';' || c.is_whitespace()).filter(|name| !name.is_empty())
+}
+
+pub(crate) fn set_started(started: bool) {
+    set(&SWITCHES, STARTED, started);
+}
+
+/// Whether any group could be recording.
+#[inline(always)]
+pub fn is_started() -> bool {
+    Group::UNKNOWN.is_recording()
+}

@@ -1,0 +1,158 @@
+//! What can be timed: names, ids and groups. Nothing here knows about time.
+
+mod group;
+mod names;
+
+pub use group::Group;
+pub use group::is_started;
+pub(crate) use group::set_started;
+
+use names::{Case, Names};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::{Acquire, Release};
+
+pub(crate) const MAX_PHASES: usize = 32_768;
+
+/// In the zeroed part of the program, so only the pages in use cost memory.
+static NAMES: Names<MAX_PHASES, { 4 << 20 }> = Names::new();
+
+/// The rows that the runtime adds itself, in the order of their ids.
+const BUILT_IN: [&str; 3] = ["(unattributed)", "(other phases)", "(over the limit)"];
+
+/// A phase without its group's switch: what events and profiles carry.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct PhaseId(pub u16);
+
+impl PhaseId {
+    /// A thread's time outside every phase.
+    pub const UNATTRIBUTED: Self = Self(0);
+    /// Stands for every name that came after the table was full.
+    pub const OTHER: Self = Self(1);
+    /// The parent of calls that were too deep, or on one path too many.
+    pub const OVER_LIMIT: Self = Self(2);
+
+    fn entry(self) -> Option<(u8, &'static str)> {
+        NAMES.get(usize::from(self.0).checked_sub(BUILT_IN.len())?)
+    }
+
+    pub fn is_named(self) -> bool {
+        self.entry().is_some()
+    }
+
+    pub fn name(self) -> &'static str {
+        let built_in = || *BUILT_IN.get(usize::from(self.0)).unwrap_or(&BUILT_IN[1]);
+        self.entry().map_or_else(built_in, |(_, name)| name)
+    }
+
+    pub fn group(self) -> Group {
+        self.entry().map_or(Group::DEFAULT, |(group, _)| Group(group))
+    }
+}
+
+/// Something that can be timed: a name within a [`Group`].
+///
+/// It is a small number, cheap to copy and to keep. A program can have 32,768 phases; any further
+/// names share the phase `(other phases)`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub struct Phase(u32);
+
+impl Phase {
+    const UNKNOWN: Self = Self::of(Group::UNKNOWN, PhaseId::OTHER);
+
+    const fn of(group: Group, id: PhaseId) -> Self {
+        Self((group.0 as u32) << 16 | id.0 as u32)
+    }
+
+    /// The phase of this name in the default group. It takes no lock and does not allocate.
+    pub fn new(name: &str) -> Self {
+        Self::in_group(Group::DEFAULT, name)
+    }
+
+    /// The phase of this name in `group`.
+    pub fn in_group(group: Group, name: &str) -> Self {
+        group.mark_used();
+        let index = NAMES.intern(group.0, name, Case::Exact);
+        Self::of(group, index.map_or(PhaseId::OTHER, |index| PhaseId((index + BUILT_IN.len()) as u16)))
+    }
+
+    /// The name, cut to 1,024 bytes.
+    pub fn name(self) -> &'static str {
+        self.id().name()
+    }
+
+    /// The group that switches this phase.
+    #[inline(always)]
+    pub fn group(self) -> Group {
+        Group((self.0 >> 16) as u8)
+    }
+
+    #[inline(always)]
+    pub(crate) fn id(self) -> PhaseId {
+        PhaseId(self.0 as u16)
+    }
+}
+
+impl std::fmt::Debug for Phase {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Phase({:?} in {:?})", self.name(), self.group().name())
+    }
+}
+
+/// What `scope!` accepts in place of a literal.
+#[doc(hidden)]
+pub trait ToPhase {
+    fn to_phase(&self) -> Phase;
+}
+
+impl ToPhase for Phase {
+    #[inline(always)]
+    fn to_phase(&self) -> Phase {
+        *self
+    }
+}
+
+impl<Name: AsRef<str> + ?Sized> ToPhase for Name {
+    fn to_phase(&self) -> Phase {
+        Phase::new(self.as_ref())
+    }
+}
+
+/// A call site's phase, which is looked up on first use.
+#[doc(hidden)]
+pub struct Site {
+    phase: AtomicU32,
+    group: &'static str,
+    name: &'static str,
+}
+
+impl Site {
+    pub const fn new(group: &'static str, name: &'static str) -> Self {
+        Self { phase: AtomicU32::new(Phase::UNKNOWN.0), group, name }
+    }
+
+    #[inline(always)]
+    fn cached(&self) -> Phase {
+        // Acquire: pairs with `look_up`, so the phase's name can be read.
+        Phase(self.phase.load(Acquire))
+    }
+
+    /// False only if the phase would surely not be recorded.
+    #[inline(always)]
+    pub(crate) fn may_record(&self) -> bool {
+        self.cached().group().is_recording()
+    }
+
+    #[inline(always)]
+    pub(crate) fn known_phase(&self) -> Option<Phase> {
+        Some(self.cached()).filter(|&phase| phase != Phase::UNKNOWN)
+    }
+
+    #[cold]
+    pub(crate) fn look_up(&self) -> Phase {
+        let phase = Phase::in_group(Group::new(self.group), self.name);
+        // Release: publishes the name to `cached`. Threads that race here store the same phase.
+        self.phase.store(phase.0, Release);
+        phase
+    }
+}

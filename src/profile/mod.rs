@@ -1,0 +1,149 @@
+//! The result: a plain value that merges and is stored. Nothing here knows about rings.
+
+mod coverage;
+mod histogram;
+mod row;
+mod run;
+mod stats;
+mod store;
+mod summary;
+mod thread;
+mod time;
+
+pub(crate) use coverage::{Coverage, Overlap, Stretch};
+pub(crate) use histogram::{Histogram, bucket_of};
+pub(crate) use row::{Measured, Row, Section, Sums, Under, widest};
+pub(crate) use run::PhaseRecord;
+pub use run::{ClockInfo, Health, Run, Thread};
+pub use stats::Stats;
+pub use store::Error;
+pub(crate) use thread::ThreadRecord;
+pub use time::Time;
+
+use std::hash::{BuildHasher, RandomState};
+use std::sync::OnceLock;
+use std::time::{Duration, SystemTime};
+use summary::Summary;
+
+/// What some runs recorded. It prints as the report.
+///
+/// Phases are told apart by name, so profiles of different programs and builds merge.
+#[derive(Clone, Debug, Default)]
+pub struct Profile {
+    /// Ordered by start, so that the order of merging leaves no mark.
+    runs: Vec<Run>,
+    summary: OnceLock<Summary>,
+}
+
+impl Profile {
+    fn summary(&self) -> &Summary {
+        self.summary.get_or_init(|| Summary::of(&self.runs))
+    }
+
+    /// The phase of this name, over all threads and call paths, if anything was recorded for it.
+    pub fn phase(&self, name: &str) -> Option<Stats> {
+        self.phases().iter().find(|phase| phase.name() == name).cloned()
+    }
+
+    /// Every phase that something was recorded for, in the order that they were first named.
+    pub fn phases(&self) -> &[Stats] {
+        &self.summary().phases
+    }
+
+    /// One call path, given as the names of its phases from the outermost inwards.
+    pub fn path(&self, names: &[&str]) -> Option<Stats> {
+        let (mut within, mut found) = (self.paths(), None);
+        for (depth, &name) in names.iter().enumerate() {
+            let mut candidates = within.iter().take_while(|path| path.depth() >= depth);
+            let at = candidates.position(|path| path.depth() == depth && path.name() == name)?;
+            (found, within) = (within.get(at), &within[at + 1..]);
+        }
+        found.cloned()
+    }
+
+    /// The call tree, flattened: each path is followed by those within it. See [`Stats::depth`].
+    pub fn paths(&self) -> &[Stats] {
+        &self.summary().paths
+    }
+
+    /// The time of all threads, each from its first event on.
+    pub fn total_time(&self) -> Time {
+        self.summary().root.total_time()
+    }
+
+    /// What threads did outside every phase, as this row's self time.
+    pub fn unattributed(&self) -> &Stats {
+        &self.summary().root
+    }
+
+    /// The time from the start of the first run to the end of the last.
+    pub fn elapsed(&self) -> Duration {
+        let end = self.runs.iter().map(|run| run.start() + run.duration()).max();
+        let start = self.runs.iter().map(Run::start).min();
+        end.zip(start).and_then(|(end, start)| end.duration_since(start).ok()).unwrap_or_default()
+    }
+
+    /// What timing cost, and what went wrong with it, over all runs.
+    pub fn health(&self) -> Health {
+        let mut health = Health::default();
+        self.runs.iter().for_each(|run| health.add(&run.health));
+        health
+    }
+
+    /// The runs, oldest first.
+    pub fn runs(&self) -> &[Run] {
+        &self.runs
+    }
+
+    /// Adds the runs of `other`. Where both hold the same time of one run, it counts once.
+    pub fn merge(&mut self, other: Self) {
+        *self = std::mem::take(&mut self.runs).into_iter().chain(other.runs).collect();
+    }
+
+    /// What happened after `earlier`. Extremes and elapsed times do not subtract, and are absent.
+    pub fn since(&self, earlier: &Self) -> Self {
+        let since = |run: &Run| {
+            let before = earlier
+                .runs
+                .iter()
+                .find(|before| before.id == run.id && before.window_ns.0 == run.window_ns.0);
+            before.map_or_else(|| run.clone(), |before| run.since(before))
+        };
+        self.runs.iter().map(since).collect()
+    }
+}
+
+impl FromIterator<Run> for Profile {
+    fn from_iter<I: IntoIterator<Item = Run>>(runs: I) -> Self {
+        let mut runs: Vec<Run> = runs.into_iter().collect();
+        fn order(run: &Run) -> impl Ord {
+            (run.start_unix_ns, &run.id, run.window_ns.0, std::cmp::Reverse(run.window_ns.1))
+        }
+        runs.sort_by(|a, b| order(a).cmp(&order(b)));
+        runs.dedup_by(|next, kept| {
+            next.id == kept.id && (next.window_ns.0 < kept.window_ns.1 || next.window_ns == kept.window_ns)
+        });
+        Self { runs, summary: OnceLock::new() }
+    }
+}
+
+impl PartialEq for Profile {
+    fn eq(&self, other: &Self) -> bool {
+        self.runs == other.runs
+    }
+}
+
+/// 64 random bits in hexadecimal. The time and process id set a forked child's apart.
+pub(crate) fn random_id() -> String {
+    format!("{:016x}", RandomState::new().hash_one((SystemTime::now(), std::process::id())))
+}
+
+/// Removes from both what they have in common.
+fn cancel(ours: &mut u64, theirs: &mut u64) {
+    let common = (*ours).min(*theirs);
+    (*ours, *theirs) = (*ours - common, *theirs - common);
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -1,0 +1,115 @@
+//! One call path on one thread: the unit that everything else is summed from.
+
+use super::{Histogram, Time, cancel, is_default};
+use serde::{Deserialize, Serialize};
+
+/// The top of one of a thread's lists of rows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Section {
+    /// Holds the root of the call tree, whose self time is the unattributed time.
+    Thread,
+    /// Calls that an outer pop had to close.
+    LeftOpen,
+    /// Pops that found no such call open.
+    NotOpen,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(untagged)]
+pub(crate) enum Under {
+    /// An earlier row of the same thread.
+    Row(u32),
+    Section(Section),
+}
+
+/// How much of a thread's time is known.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Measured {
+    Wall,
+    /// CPU time, but not its split.
+    Cpu,
+    #[default]
+    UserAndSystem,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Row {
+    pub parent: Under,
+    pub phase: u32,
+    #[serde(flatten)]
+    pub sums: Sums,
+    /// The shortest and longest call, unless they are unknown.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub extremes_ns: Option<(u64, u64)>,
+    #[serde(default, skip_serializing_if = "Histogram::is_empty")]
+    pub histogram: Histogram,
+}
+
+/// Declares a struct of counters that add up, and that are stored only where they are not zero.
+macro_rules! counters {
+    ($(#[$meta:meta])* $vis:vis struct $name:ident { $($(#[$doc:meta])* $field:ident,)* }) => {
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+        #[serde(default)]
+        $(#[$meta])*
+        $vis struct $name {
+            $($(#[$doc])* #[serde(skip_serializing_if = "super::is_default")] pub $field: u64,)*
+        }
+
+        impl $name {
+            pub(crate) fn add(&mut self, other: &Self) {
+                $(self.$field = self.$field.saturating_add(other.$field);)*
+            }
+
+            /// Removes from both what they have in common.
+            pub(crate) fn cancel(&mut self, other: &mut Self) {
+                $(cancel(&mut self.$field, &mut other.$field);)*
+            }
+        }
+    };
+}
+pub(super) use counters;
+
+counters! {
+    /// Times are self times.
+    pub(crate) struct Sums {
+        count,
+        user_ns,
+        /// 0 where the split was not measured.
+        sys_ns,
+        /// 0 where CPU time was not measured.
+        wait_ns,
+        /// Wall time whose waiting was estimated, because the budget had run out.
+        estimated_ns,
+        /// Kernel ticks that the split into user and system time rests on.
+        samples,
+    }
+}
+
+impl Sums {
+    pub fn time(&self, measured: Measured) -> Time {
+        let cpu = self.user_ns.saturating_add(self.sys_ns);
+        Time {
+            wall: cpu.saturating_add(self.wait_ns),
+            cpu: (measured >= Measured::Cpu).then_some(cpu),
+            sys: (measured == Measured::UserAndSystem).then_some(self.sys_ns),
+        }
+    }
+}
+
+pub(crate) fn widest(ours: Option<(u64, u64)>, theirs: Option<(u64, u64)>) -> Option<(u64, u64)> {
+    ours.into_iter().chain(theirs).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
+}
+
+impl Row {
+    pub fn new(parent: Under, phase: u32) -> Self {
+        Self { parent, phase, sums: Sums::default(), extremes_ns: None, histogram: Histogram::default() }
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        self.sums.add(&other.sums);
+        self.extremes_ns = widest(self.extremes_ns, other.extremes_ns);
+        self.histogram.merge(&other.histogram);
+    }
+}

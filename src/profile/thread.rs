@@ -1,0 +1,48 @@
+//! One thread's rows, or those of several finished threads of one name.
+
+use super::{Measured, Row, Time, Under, is_default};
+use serde::{Deserialize, Serialize};
+use std::collections::HashMap;
+use std::sync::Arc;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct ThreadRecord {
+    /// Never reused within a run.
+    pub id: u64,
+    pub name: String,
+    /// How many threads the rows stand for.
+    pub count: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub finished: bool,
+    pub measured: Measured,
+    /// The open phases, outermost first, each with the nanoseconds since it began.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub open: Vec<(u32, u64)>,
+    /// Shared with the runtime, so that a snapshot copies only rows that go on to change.
+    pub rows: Vec<Arc<Row>>,
+}
+
+impl ThreadRecord {
+    pub fn time(&self) -> Time {
+        self.rows.iter().map(|row| row.sums.time(self.measured)).sum()
+    }
+
+    /// Removes from both threads what they have in common, path by path.
+    pub fn cancel(&mut self, other: &mut Self) {
+        let ours: HashMap<_, u32> = self.rows.iter().map(|row| (row.parent, row.phase)).zip(0..).collect();
+        let mut matches: Vec<Option<u32>> = Vec::with_capacity(other.rows.len());
+        for theirs in &mut other.rows {
+            let parent = match theirs.parent {
+                Under::Row(parent) => matches[parent as usize].map(Under::Row),
+                section => Some(section),
+            };
+            let found = parent.and_then(|parent| ours.get(&(parent, theirs.phase)).copied());
+            matches.push(found);
+            if let Some(index) = found {
+                let (row, theirs) = (Arc::make_mut(&mut self.rows[index as usize]), Arc::make_mut(theirs));
+                row.sums.cancel(&mut theirs.sums);
+                row.histogram.cancel(&mut theirs.histogram);
+            }
+        }
+    }
+}

@@ -1,0 +1,32 @@
+//! What runs on users' threads, and the reader's end of it. Nothing here waits for another
+//! thread, panics, allocates on a recording thread or formats text.
+//!
+//! A [`Lane`] is one thread's ring, stack and tree. Its tenant writes through a [`Recorder`], and
+//! the one collector reads through a [`Reader`]. These invariants hold between them:
+//!
+//! 1. One word, the ring's position, says how many events there are and how deep the stack is. A
+//!    reader that saw them apart would count a call twice, or not at all.
+//! 2. Events leave the ring only by an exchange on its tail, so each is folded exactly once.
+//! 3. A frame is overwritten only after the event that closes it is published. That is how a
+//!    reader knows which of the frames it copied are whole.
+//! 4. Events that belong together are published together, within one block, so no fold sees half.
+
+mod context;
+mod cpu;
+mod lane;
+mod lanes;
+mod paths;
+mod reader;
+mod recorder;
+mod ring;
+mod stack;
+mod tallies;
+mod writer;
+
+pub use context::CpuMode;
+pub(crate) use context::{Context, Limits, Tuning};
+pub(crate) use lane::{Counters, Lane, Status};
+pub(crate) use lanes::Lanes;
+pub(crate) use reader::Reader;
+pub(crate) use recorder::Recorder;
+pub(crate) use stack::Token;

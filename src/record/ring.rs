@@ -1,0 +1,136 @@
+//! A ring of events with one writer, from which either the writer or one reader claims the oldest.
+
+use crate::event::Event;
+use crate::os::{Region, Zeroed};
+use crate::sync::Word;
+use crossbeam::utils::CachePadded;
+use std::ops::Range;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+
+/// The number of events written (48 bits, wrapping) above the depth of the stack (16).
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Position(pub u64);
+
+const DEPTH_BITS: u32 = 16;
+const COUNT_MASK: u64 = u64::MAX >> DEPTH_BITS;
+
+impl Position {
+    #[inline(always)]
+    pub fn head(self) -> u64 {
+        self.0 >> DEPTH_BITS
+    }
+
+    #[inline(always)]
+    pub fn depth(self) -> usize {
+        usize::from(self.0 as u16)
+    }
+
+    #[inline(always)]
+    pub fn moved(self, events: usize, frames: isize) -> Self {
+        Self(self.0.wrapping_add((events as u64) << DEPTH_BITS).wrapping_add(frames as u64))
+    }
+}
+
+/// How many events lie between two counts. Negative if `to` is the earlier.
+pub(super) fn distance(from: u64, to: u64) -> i64 {
+    (to.wrapping_sub(from) << DEPTH_BITS) as i64 >> DEPTH_BITS
+}
+
+pub(super) fn after(count: u64, events: usize) -> u64 {
+    (count + events as u64) & COUNT_MASK
+}
+
+#[derive(Default)]
+struct Slot([Word; 2]);
+
+// SAFETY: it is two words.
+unsafe impl Zeroed for Slot {}
+
+impl Slot {
+    #[inline(always)]
+    fn read(&self) -> Event {
+        // Relaxed: the position published it, and a claim on the tail proves it was not replaced.
+        Event { value: self.0[0].load(Relaxed), packed: self.0[1].load(Relaxed) }
+    }
+}
+
+pub(super) struct Ring {
+    slots: Region<Slot>,
+    block: usize,
+    position: CachePadded<Word>,
+    /// The count of events claimed.
+    tail: CachePadded<Word>,
+}
+
+impl Ring {
+    pub fn new(block: usize, blocks: usize) -> Option<Self> {
+        // Close to the wrap, so that every long test crosses it.
+        let start = COUNT_MASK + 1 - 4 * block as u64;
+        let (position, tail) = (Word::new(start << DEPTH_BITS).into(), Word::new(start).into());
+        Some(Self { slots: Region::zeroed(block * blocks)?, block, position, tail })
+    }
+
+    pub fn capacity(&self) -> usize {
+        self.slots.len()
+    }
+
+    pub fn block(&self) -> usize {
+        self.block
+    }
+
+    /// Events from `count` to the end of its block.
+    pub fn left_in_block(&self, count: u64) -> usize {
+        self.block - (count as usize & (self.block - 1))
+    }
+
+    #[inline(always)]
+    fn index(&self, count: u64) -> usize {
+        count as usize & self.slots.len().wrapping_sub(1)
+    }
+
+    /// For the writer.
+    #[inline(always)]
+    pub fn own_position(&self) -> Position {
+        // Relaxed: the writer reads its own store, or one from before it took the lane.
+        Position(self.position.load(Relaxed))
+    }
+
+    /// The slot must be free: less than a ring's length from the tail.
+    #[inline(always)]
+    pub fn write(&self, count: u64, event: Event) {
+        if let Some(Slot([value, packed])) = self.slots.get(self.index(count)) {
+            // Relaxed, both: `publish` follows.
+            value.store(event.value, Relaxed);
+            packed.store(event.packed, Relaxed);
+        }
+    }
+
+    #[inline(always)]
+    pub fn publish(&self, position: Position) {
+        // Release: publishes the events, frames and nodes written so far to `position`.
+        self.position.store(position.0, Release);
+    }
+
+    pub fn position(&self) -> Position {
+        // Acquire: pairs with `publish`.
+        Position(self.position.load(Acquire))
+    }
+
+    pub fn tail(&self) -> u64 {
+        // Acquire: pairs with `claim`. The writer may then reuse the slots, and the reader sees
+        // that the writer began to fold.
+        self.tail.load(Acquire)
+    }
+
+    /// Takes these events out of the ring, unless the other side was first.
+    pub fn claim(&self, counts: Range<u64>) -> bool {
+        // Release: pairs with `tail`. Acquire: stands in for `tail`, for claims before this one.
+        self.tail.compare_exchange(counts.start, counts.end, AcqRel, Relaxed).is_ok()
+    }
+
+    /// `len` events within one block. Until claimed they may be overwritten while being read.
+    #[inline(always)]
+    pub fn events(&self, from: u64, len: usize) -> impl Iterator<Item = Event> {
+        self.slots.get(self.index(from)..self.index(from) + len).unwrap_or_default().iter().map(Slot::read)
+    }
+}

@@ -1,0 +1,91 @@
+//! A thread's open phases, and the tokens that close them.
+
+use crate::event::{Node, Tag};
+use crate::os::Zeroed;
+use crate::phase::PhaseId;
+use crate::sync::{Plain, Word};
+use std::sync::atomic::Ordering::{Acquire, Release};
+
+/// Names one push. From the lowest bit: its phase (16), three flags, and a serial number (45).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(transparent)]
+pub(crate) struct Token(pub u64);
+
+impl Token {
+    /// Stands for a push that recorded nothing.
+    pub const INERT: Self = Self(0);
+    /// Set in a frame's copy only, to keep its pop off the fast path: the frame's node is not a
+    /// child of the node below, so closing it takes more than one event.
+    pub(super) const DETACHED: u64 = 1 << 16;
+    /// The push was past the depth limit. In place of a serial number, the token holds the node
+    /// that was on top, and how far past the limit the push went.
+    const DEEP: u64 = 1 << 17;
+    pub(super) const LIVE: u64 = 1 << 18;
+    pub(super) const SERIAL_STEP: u64 = 1 << 19;
+    const LEVEL_SHIFT: u32 = 19 + Node::BITS;
+    pub(super) const MAX_LEVEL: u64 = u64::MAX >> Self::LEVEL_SHIFT;
+
+    /// No number from outside may pass for a detached frame's token.
+    #[inline(always)]
+    pub fn from_bits(bits: u64) -> Self {
+        Self(bits & !Self::DETACHED)
+    }
+
+    /// `serial` is a multiple of `SERIAL_STEP`, plus `LIVE`.
+    #[inline(always)]
+    pub(super) fn new(serial: u64, phase: PhaseId) -> Self {
+        Self(serial | u64::from(phase.0))
+    }
+
+    pub(super) fn deep(phase: PhaseId, below: Node, level: u64) -> Self {
+        Self::new(
+            level << Self::LEVEL_SHIFT | (u64::from(below.0) * Self::SERIAL_STEP) | Self::LIVE | Self::DEEP,
+            phase,
+        )
+    }
+
+    pub(super) fn as_deep(self) -> Option<(Node, u64)> {
+        let below = Node((self.0 / Self::SERIAL_STEP) as u32 & ((1 << Node::BITS) - 1));
+        (self.0 & Self::DEEP != 0).then_some((below, self.0 >> Self::LEVEL_SHIFT))
+    }
+
+    /// A token from C may hold anything.
+    pub(super) fn phase(self) -> PhaseId {
+        Some(PhaseId(self.0 as u16)).filter(|phase| phase.is_named()).unwrap_or(PhaseId::OTHER)
+    }
+}
+
+#[derive(Default)]
+#[repr(align(32))]
+pub(super) struct Frame {
+    pub token: Plain,
+    start: Word,
+    /// That of the event that will close the frame.
+    tag: Word,
+}
+
+// SAFETY: it is three words.
+unsafe impl Zeroed for Frame {}
+
+impl Frame {
+    #[inline(always)]
+    pub fn set(&self, token: Token, start: u64, tag: Tag) {
+        self.token.set(token.0);
+        // Release, both: a reader that sees either also sees the position that closed the frame
+        // that was here before, and so knows to discard its copy.
+        self.start.store(start, Release);
+        self.tag.store(tag.0, Release);
+    }
+
+    #[inline(always)]
+    pub fn start(&self) -> u64 {
+        // Acquire: pairs with `set`.
+        self.start.load(Acquire)
+    }
+
+    #[inline(always)]
+    pub fn tag(&self) -> Tag {
+        // Acquire: pairs with `set`.
+        Tag(self.tag.load(Acquire))
+    }
+}

@@ -1,0 +1,120 @@
+//! Text for people. It lays out what a profile has worked out, and adds no figures of its own.
+
+mod remarks;
+mod table;
+mod text;
+mod views;
+
+pub(crate) use text::printable;
+
+use crate::profile::Profile;
+use std::fmt;
+use views::Views;
+
+const WIDTH: usize = 100;
+
+/// How a [`Report`] arranges its rows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum View {
+    /// A row per call path, under its parent.
+    #[default]
+    Tree,
+    /// A row per phase, by self time.
+    Flat,
+    /// A tree per thread.
+    Threads,
+}
+
+/// A profile laid out as text, in 100 columns.
+///
+/// ```
+/// let profile = timevar::snapshot();
+/// println!("{}", profile.report().view(timevar::View::Flat).fold_below(1.0));
+/// ```
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+pub struct Report<'a> {
+    profile: &'a Profile,
+    view: View,
+    fold_below: f64,
+}
+
+impl Profile {
+    /// The report, to be adjusted and printed.
+    pub fn report(&self) -> Report<'_> {
+        Report { profile: self, view: View::default(), fold_below: 0.1 }
+    }
+}
+
+impl Report<'_> {
+    /// Chooses the arrangement. The default is the tree.
+    pub fn view(self, view: View) -> Self {
+        Self { view, ..self }
+    }
+
+    /// Folds away rows with less than `percent` of the time in phases. The default is 0.1; 0 shows
+    /// every row. A report of at most 20 rows is never folded.
+    pub fn fold_below(self, percent: f64) -> Self {
+        Self { fold_below: percent, ..self }
+    }
+
+    fn views<'a>(&self, profile: &'a Profile) -> Views<'a> {
+        const FEW_ROWS: usize = 20;
+        let in_phases = profile.total_time().wall() - profile.unattributed().self_time().wall();
+        let share = if profile.paths().len() > FEW_ROWS && self.fold_below > 0.0 {
+            self.fold_below / 100.0
+        } else {
+            0.0
+        };
+        Views { profile, least: in_phases.mul_f64(share.min(1.0)) }
+    }
+
+    fn write_threads(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for run in self.profile.runs() {
+            for thread in run.threads() {
+                let mut heading = format!("thread {}", thread.name());
+                if thread.count() > 1 {
+                    heading += &format!(" x{}", thread.count());
+                }
+                if self.profile.runs().len() > 1 {
+                    heading += &format!(" in {}", run.pid());
+                }
+                self.views(&thread.profile()).tree(&heading).write(f, WIDTH)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Report<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let profile = self.profile;
+        if profile.runs().is_empty() {
+            return writeln!(f, "timevar: recording is off. Call timevar::init(), or set TIMEVAR_REPORT=1.");
+        }
+        writeln!(f, "{}", text::wrapped(&remarks::title(profile), WIDTH))?;
+        let mut lines = vec!["No phase was recorded.".to_owned()];
+        if !profile.phases().is_empty() {
+            let views = self.views(profile);
+            match self.view {
+                View::Tree => views.tree("phase").write(f, WIDTH)?,
+                View::Flat => views.flat().write(f, WIDTH)?,
+                View::Threads => self.write_threads(f)?,
+            }
+            if self.view != View::Threads {
+                views.calls().write(f, WIDTH)?;
+            }
+            writeln!(f)?;
+            lines = remarks::legend(profile, self.view != View::Threads);
+        }
+        lines.extend(remarks::warnings(profile));
+        lines.iter().try_for_each(|line| writeln!(f, "{}", text::wrapped(line, WIDTH)))
+    }
+}
+
+impl fmt::Display for Profile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.report().fmt(f)
+    }
+}

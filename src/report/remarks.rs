@@ -1,0 +1,93 @@
+//! The sentences above and below a report's tables.
+
+use super::text::{counted, duration, percent};
+use crate::profile::{Profile, Stats};
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+/// Misuse by more phases than this is summed up in one line.
+const MAX_MISUSE_LINES: usize = 10;
+
+pub(super) fn title(profile: &Profile) -> String {
+    let subject = match profile.runs() {
+        [run] => {
+            let labels: String = run.labels().iter().map(|(key, value)| format!(" {key}={value}")).collect();
+            format!("{}{labels}", run.program())
+        }
+        runs => counted(runs.len() as u64, "run"),
+    };
+    let threads = profile.runs().iter().flat_map(|run| run.threads()).map(|thread| thread.count());
+    let threads = counted(threads.fold(0, u64::saturating_add), "thread");
+    format!("timevar: {subject}, {threads}, {} elapsed", duration(profile.elapsed()))
+}
+
+pub(super) fn legend(profile: &Profile, has_calls: bool) -> Vec<String> {
+    let rows = || profile.paths().iter().chain([profile.unattributed()]);
+    let sentences = [
+        (true, "Times are summed over threads. Self adds up to the sum, and is user + system + waiting."),
+        (true, "Total includes the phases inside. (unattributed) is time outside every phase."),
+        (
+            has_calls,
+            "Elapsed is the time with at least one thread in the phase; parallel is total / elapsed.",
+        ),
+        (
+            rows().any(|row| row.is_split_estimated() || row.is_cpu_estimated()),
+            "~ marks an estimate: few kernel samples, or more CPU clock reads than the budget allows.",
+        ),
+        (profile.total_time().user().is_none(), "- marks what was not measured."),
+    ];
+    let mut lines: Vec<String> = sentences.iter().filter(|line| line.0).map(|line| line.1.into()).collect();
+    let (overhead, whole) = (profile.health().overhead(), profile.total_time().wall());
+    if !overhead.is_zero() {
+        let clocks: BTreeSet<_> = profile.runs().iter().map(|run| run.clock().name.as_str()).collect();
+        let clock = match profile.runs() {
+            [run] if run.clock().name != "os" => {
+                let clock = run.clock();
+                format!("{} at {:.3} GHz ± {:.1} ppm", clock.name, clock.hz / 1e9, clock.error * 1e6)
+            }
+            _ => Vec::from_iter(clocks).join(", "),
+        };
+        let (cost, share) = (duration(overhead), percent(overhead, whole));
+        lines.push(format!("Timing itself cost about {cost}, {share} of the sum. Clock: {clock}."));
+    }
+    lines
+}
+
+pub(super) fn warnings(profile: &Profile) -> Vec<String> {
+    let misuse = |phase: &Stats| {
+        let name = phase.name();
+        let cases = [
+            (phase.left_open(), "left open, and closed with the phase around it"),
+            (phase.not_open(), "popped while not open, which was ignored"),
+        ];
+        let say = |(times, what): (u64, &str)| {
+            format!("Misuse: \"{name}\" was {what} ({}).", counted(times, "time"))
+        };
+        cases.into_iter().filter(|case| case.0 > 0).map(say).collect::<Vec<_>>()
+    };
+    let mut lines: Vec<String> = profile.phases().iter().flat_map(misuse).collect();
+    if let Some(more @ 1..) = lines.len().checked_sub(MAX_MISUSE_LINES) {
+        lines.truncate(MAX_MISUSE_LINES);
+        lines.push(format!("Misuse: {} not shown.", counted(more as u64, "more case")));
+    }
+    let health = profile.health();
+    if health.skipped > 0 {
+        let events = counted(health.skipped, "event");
+        lines.push(format!("Skipped: {events} that interrupted another, or found no thread state to go in."));
+    }
+    if health.backward_steps > 0 {
+        lines.push(format!(
+            "The clock stepped back, and was clamped, {}.",
+            counted(health.backward_steps, "time")
+        ));
+    }
+    let unplaced = Duration::from_nanos(health.unplaced_wait_ns);
+    if unplaced > profile.total_time().wall() / 200 {
+        let unplaced = duration(unplaced);
+        lines.push(format!(
+            "Unplaced waiting: {unplaced} fell in gaps too short to check, and is shown as CPU time."
+        ));
+    }
+    lines.extend(profile.runs().iter().flat_map(|run| run.notes()).cloned().collect::<BTreeSet<_>>());
+    lines
+}

@@ -1,0 +1,110 @@
+//! Numbers and names as people read them.
+
+use std::time::Duration;
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+pub(super) const ABSENT: &str = "-";
+
+/// Three significant digits, in the unit that suits.
+pub(super) fn duration(time: Duration) -> String {
+    const UNITS: [(f64, f64, &str); 5] = [
+        (1e3, 999.5, "µs"),
+        (1e6, 999.5, "ms"),
+        (1e9, 999.5, "s"),
+        (6e10, 999.5, "min"),
+        (3.6e12, f64::MAX, "h"),
+    ];
+    let ns = time.as_nanos() as f64;
+    match UNITS.iter().find(|(unit, limit, _)| ns / unit < *limit) {
+        Some((unit, _, name)) if ns >= 1000.0 => format!("{} {name}", three_digits(ns / unit)),
+        _ if time.is_zero() => "0".into(),
+        _ => format!("{ns} ns"),
+    }
+}
+
+fn three_digits(value: f64) -> String {
+    let decimals = usize::from(value < 99.95) + usize::from(value < 9.995);
+    format!("{value:.decimals$}")
+}
+
+/// A time that may be absent or estimated.
+pub(super) fn figure(time: Option<Duration>, estimated: bool) -> String {
+    time.map_or(ABSENT.into(), |time| format!("{}{}", if estimated { "~" } else { "" }, duration(time)))
+}
+
+/// Exact below a billion.
+pub(super) fn count(count: u64) -> String {
+    if count >= 1_000_000_000 {
+        return format!("{} G", three_digits(count as f64 / 1e9));
+    }
+    match count / 1000 {
+        0 => count.to_string(),
+        thousands => format!("{},{:03}", self::count(thousands), count % 1000),
+    }
+}
+
+pub(super) fn counted(number: u64, noun: &str) -> String {
+    format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
+}
+
+pub(super) fn percent(part: Duration, whole: Duration) -> String {
+    if whole.is_zero() { ABSENT.into() } else { format!("{:.1}%", 100.0 * part.div_duration_f64(whole)) }
+}
+
+/// `text` with whatever could steer a terminal written as an escape.
+pub(crate) fn printable(text: &str) -> String {
+    let steers = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.chars().map(|c| if steers(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+}
+
+/// Takes out the middle, since long names tend to differ at their ends.
+pub(super) fn shortened(text: &str, width: usize) -> String {
+    fn fitting(chars: impl Iterator<Item = char>, mut room: usize) -> usize {
+        let fits =
+            |c: &char| room.checked_sub(c.width().unwrap_or(0).max(1)).map(|left| room = left).is_some();
+        chars.take_while(fits).map(char::len_utf8).sum()
+    }
+    if text.width() <= width {
+        return text.into();
+    }
+    let tail = fitting(text.chars().rev(), width / 3);
+    let head = fitting(text.chars(), width.saturating_sub(width / 3 + 1)).min(text.len() - tail);
+    format!("{}…{}", &text[..head], &text[text.len() - tail..])
+}
+
+/// Breaks a sentence into lines, with a hanging indent.
+pub(super) fn wrapped(text: &str, width: usize) -> String {
+    let (mut lines, mut used) = (String::new(), 0);
+    for word in printable(text).split(' ').map(|word| shortened(word, width.saturating_sub(2))) {
+        if used > 0 {
+            let fits = used + 1 + word.width() <= width;
+            lines += if fits { " " } else { "\n  " };
+            used = if fits { used + 1 } else { 2 };
+        }
+        used += word.width();
+        lines += &word;
+    }
+    lines
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn units_change_where_rounding_would_add_a_digit() {
+        let shown = [0, 999, 1000, 9_996, 999_499, 999_500, 12_340_000_000, 7_200_000_000_000];
+        assert_eq!(
+            shown.map(|ns| duration(Duration::from_nanos(ns))),
+            ["0", "999 ns", "1.00 µs", "10.0 µs", "999 µs", "1.00 ms", "12.3 s", "120 min"]
+        );
+        assert_eq!([7, 1_002_003, 12_500_000_000].map(count), ["7", "1,002,003", "12.5 G"]);
+    }
+
+    #[test]
+    fn names_stay_text_and_fit() {
+        assert_eq!(printable("a\x1b[2J\n\u{202e}é"), "a\\u{1b}[2J\\n\\u{202e}é");
+        assert_eq!(shortened("解析解析解析解析", 9), "解析…析");
+        assert_eq!(wrapped("one two three", 8), "one two\n  three");
+    }
+}

@@ -1,0 +1,143 @@
+//! The tables of a report.
+
+use super::table::Table;
+use super::text::{self, ABSENT, counted, duration, figure};
+use crate::profile::{Profile, Stats, Time};
+use std::cmp::Reverse;
+use std::time::Duration;
+
+/// A row that is shown, or the small ones beside it, folded.
+enum Entry<'a> {
+    Shown(&'a Stats),
+    Folded { depth: usize, rows: u64, time: Time },
+}
+
+pub(super) struct Views<'a> {
+    pub profile: &'a Profile,
+    /// Rows with less wall time are folded.
+    pub least: Duration,
+}
+
+impl Views<'_> {
+    /// Parts `rows` into the large ones, largest first, and the rest. One small row alone is kept,
+    /// since its line would be no shorter.
+    fn part<T>(&self, mut rows: Vec<T>, time: impl Fn(&T) -> Time) -> (Vec<T>, Vec<T>) {
+        rows.sort_by_key(|row| Reverse(time(row).wall()));
+        let large = rows.partition_point(|row| time(row).wall() >= self.least);
+        let small = rows.split_off(if rows.len() <= large + 1 { rows.len() } else { large });
+        (rows, small)
+    }
+
+    pub fn tree(&self, heading: &str) -> Table {
+        enum Step<'a> {
+            Subtree(&'a [Stats]),
+            Line(Entry<'a>),
+        }
+        let (mut entries, mut steps) = (Vec::new(), Vec::new());
+        let schedule = |steps: &mut Vec<_>, forest| {
+            let (large, small) = self.part(subtrees(forest), |tree| tree[0].total_time());
+            if let Some(first) = small.first() {
+                let rows = small.iter().map(|tree| tree.len() as u64).sum();
+                let time = small.iter().map(|tree| tree[0].total_time()).sum();
+                steps.push(Step::Line(Entry::Folded { depth: first[0].depth(), rows, time }));
+            }
+            steps.extend(large.into_iter().rev().map(Step::Subtree));
+        };
+        schedule(&mut steps, self.profile.paths());
+        while let Some(step) = steps.pop() {
+            match step {
+                Step::Line(entry) => entries.push(entry),
+                Step::Subtree(tree) => {
+                    entries.push(Entry::Shown(&tree[0]));
+                    schedule(&mut steps, &tree[1..]);
+                }
+            }
+        }
+        self.times(heading, entries)
+    }
+
+    pub fn flat(&self) -> Table {
+        let (mut large, small) =
+            self.part(self.profile.phases().iter().collect(), |phase| phase.total_time());
+        large.sort_by_key(|phase| Reverse(phase.self_time().wall()));
+        let mut entries: Vec<_> = large.into_iter().map(Entry::Shown).collect();
+        if !small.is_empty() {
+            let time = small.iter().map(|phase| phase.self_time()).sum();
+            entries.push(Entry::Folded { depth: 0, rows: small.len() as u64, time });
+        }
+        self.times("phase", entries)
+    }
+
+    fn times(&self, heading: &str, entries: Vec<Entry>) -> Table {
+        let (whole, rest) = (self.profile.total_time(), self.profile.unattributed());
+        let cells = |calls: String, total: String, own: Time, of: Option<&Stats>| {
+            let rough_cpu = of.is_some_and(Stats::is_cpu_estimated);
+            let rough_split = rough_cpu || of.is_some_and(Stats::is_split_estimated);
+            vec![
+                calls,
+                total,
+                duration(own.wall()),
+                text::percent(own.wall(), whole.wall()),
+                figure(own.user(), rough_split),
+                figure(own.sys(), rough_split),
+                figure(own.waiting(), rough_cpu),
+            ]
+        };
+        let mut table =
+            Table::new(heading, &["calls", "total", "self", "share", "user", "system", "waiting"]);
+        for entry in entries {
+            match entry {
+                Entry::Shown(row) => {
+                    let (calls, total) = (text::count(row.count()), duration(row.total_time().wall()));
+                    table.row(row.depth(), row.name(), cells(calls, total, row.self_time(), Some(row)));
+                }
+                Entry::Folded { depth, rows, time } => {
+                    let name = format!("({} folded)", counted(rows, "small row"));
+                    table.row(depth, &name, cells(String::new(), String::new(), time, None));
+                }
+            }
+        }
+        table.row(0, rest.name(), cells(String::new(), String::new(), rest.self_time(), Some(rest)));
+        table.row(0, "sum", cells(String::new(), String::new(), whole, None));
+        table
+    }
+
+    pub fn calls(&self) -> Table {
+        let mut table = Table::new("phase", &["elapsed", "parallel", "min", "p50", "p90", "p99", "max"]);
+        let (large, small) = self.part(self.profile.phases().iter().collect(), |phase| phase.total_time());
+        for phase in large {
+            let lengths = [
+                phase.min(),
+                phase.percentile(50.0),
+                phase.percentile(90.0),
+                phase.percentile(99.0),
+                phase.max(),
+            ];
+            let cells = elapsed(phase).into_iter().chain(lengths.map(|length| figure(length, false)));
+            table.row(0, phase.name(), cells.collect());
+        }
+        if !small.is_empty() {
+            table.row(0, &format!("({} folded)", counted(small.len() as u64, "small row")), Vec::new());
+        }
+        table
+    }
+}
+
+/// Splits a flattened forest at its roots.
+fn subtrees(forest: &[Stats]) -> Vec<&[Stats]> {
+    forest.chunk_by(|_, next| next.depth() > forest[0].depth()).collect()
+}
+
+/// Elapsed time and parallelism, with the bounds of the first where they are far apart.
+fn elapsed(phase: &Stats) -> [String; 2] {
+    let Some((least, most)) =
+        phase.elapsed().map(|range| range.into_inner()).filter(|range| !range.0.is_zero())
+    else {
+        return [ABSENT.into(), ABSENT.into()];
+    };
+    let parallel = phase.total_time().wall().div_duration_f64((least + most) / 2);
+    match most.div_duration_f64(least) {
+        ..1.02 => [duration((least + most) / 2), format!("{parallel:.1}x")],
+        _ => [format!("{}..{}", duration(least), duration(most)), format!("~{parallel:.1}x")],
+    }
+}

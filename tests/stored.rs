@@ -1,0 +1,87 @@
+//! Profiles in files, and as text.
+
+use timevar::{Profile, View};
+
+const SAMPLE: &str = include_str!("samples/version-1.json");
+
+fn sample() -> Profile {
+    Profile::from_json(SAMPLE).unwrap()
+}
+
+fn error_for(text: &str) -> String {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, text).unwrap();
+    let error = Profile::load(&file).unwrap_err().to_string();
+    error.strip_prefix(&format!("{}: ", file.path().display())).unwrap().into()
+}
+
+#[test]
+fn version_1_opens_whole() {
+    let json = |text: &str| serde_json::from_str::<serde_json::Value>(text).unwrap();
+    assert_eq!(json(&sample().to_json()), json(SAMPLE));
+}
+
+#[test]
+fn a_file_as_people_save_it_reads_the_same() {
+    let value: serde_json::Value = serde_json::from_str(SAMPLE).unwrap();
+    let pretty = serde_json::to_string_pretty(&value).unwrap().replace('\n', "\r\n");
+    let reversed =
+        format!("{{\"version\": 1, \"runs\": {}, \"format\": {}}}", value["runs"], value["format"]);
+    let around = format!("$ cat {{profile}}\n{{\"format\": \"other\"}}\n\n{SAMPLE}\n$ }}");
+    for text in [format!("\u{feff}{pretty}"), reversed, around, SAMPLE.repeat(2)] {
+        assert_eq!(Profile::from_json(&text).unwrap(), sample());
+    }
+}
+
+#[test]
+fn a_bad_file_gets_an_error_with_its_name_and_the_cause() {
+    let cases = [
+        (String::new(), "not a timevar profile"),
+        ("{\"traceEvents\": []}".into(), "not a timevar profile"),
+        (SAMPLE[..SAMPLE.len() / 2].into(), "the profile is cut short"),
+        (
+            "{\"format\":\"timevar-profile\",\"version\":9,\"runs\":{}}".into(),
+            "the profile has format version 9",
+        ),
+        (SAMPLE.replacen("\"parent\":0", "\"parent\":999", 1), "the profile is damaged: a row comes before"),
+        (SAMPLE.replacen("\"phase\":0", "\"phase\":999", 1), "the profile is damaged: a row names a phase"),
+        (
+            SAMPLE.replacen("\"parent\":0", &format!("\"parent\":{}", "[".repeat(100_000)), 1),
+            "the profile is damaged",
+        ),
+    ];
+    for (text, cause) in cases {
+        assert!(error_for(&text).starts_with(cause), "{cause}: {}", error_for(&text));
+    }
+}
+
+#[test]
+fn merging_adds_runs_in_any_order() {
+    let other =
+        Profile::from_json(&SAMPLE.replace(sample().runs()[0].id(), "0").replace("\"process\"", "\"was\""))
+            .unwrap();
+    let (mut forward, mut backward) = (sample(), other.clone());
+    forward.merge(other);
+    backward.merge(sample());
+    assert_eq!(forward.to_json(), backward.to_json());
+    let [one, two] = [sample(), forward].map(|profile| profile.phase("parse").unwrap());
+    assert_eq!((two.count(), two.self_time()), (2 * one.count(), one.self_time() + one.self_time()));
+    assert_eq!((two.max(), two.percentile(90.0)), (one.max(), one.percentile(90.0)));
+}
+
+#[test]
+fn every_view_fits_100_columns_and_says_what_it_folded() {
+    timevar::init();
+    let names = (0..60).map(|depth| format!("\x1b[31m{depth} {}", "解析 and more ".repeat(depth)));
+    let guards: Vec<_> = names.map(|name| timevar::scope!(name)).collect();
+    std::thread::sleep(std::time::Duration::from_millis(200));
+    guards.into_iter().rev().for_each(drop);
+    (0..30).for_each(|index| drop(timevar::scope!(format!("tiny {index}"))));
+    let profile = timevar::snapshot();
+    for view in [View::Tree, View::Flat, View::Threads] {
+        let report = profile.report().view(view).fold_below(20.0).to_string();
+        assert!(report.lines().all(|line| unicode_width::UnicodeWidthStr::width(line) <= 100), "{report}");
+        assert!(report.contains("(30 small rows folded)") && !report.contains('\x1b'), "{report}");
+        assert!(profile.report().view(view).fold_below(0.0).to_string().contains("tiny 29"));
+    }
+}
