@@ -1,3 +1,5 @@
+//! Nothing is lost when every ring is full.
+
 mod common;
 
 use common::*;

@@ -73,7 +73,7 @@ impl Group {
         for group in Self::named_in(list) {
             wanted[usize::from(group.0)] = true;
         }
-        for (index, wanted) in (0..).zip(wanted) {
+        for (index, wanted) in (0..=u8::MAX).zip(wanted) {
             Self(index).set_enabled(wanted);
         }
     }

@@ -28,7 +28,7 @@ pub(super) struct Pace {
     /// Set during an event, so that one which interrupts it is skipped.
     pub busy: Word,
     /// The latest stamp.
-    pub last: Plain,
+    last: Word,
     /// A gap of more ticks takes the slow path.
     pub long: Plain,
     /// So does an event at this stamp or later,
@@ -40,13 +40,27 @@ pub(super) struct Pace {
     pub serial: Plain,
 }
 
+impl Pace {
+    #[inline(always)]
+    pub fn last(&self) -> u64 {
+        // Relaxed: a reader follows it with a fence.
+        self.last.load(Relaxed)
+    }
+
+    #[inline(always)]
+    pub fn set_last(&self, now: u64) {
+        // Release: a reader that counts time up to this stamp also sees the events before it.
+        self.last.store(now, Release);
+    }
+}
+
 /// The tenant's last reading of its own clocks, for a reader to carry on from.
 #[derive(Default)]
 pub(super) struct Checkpoint {
-    pub stamp: Word,
-    pub cpu_ns: Word,
-    pub user_samples: Word,
-    pub system_samples: Word,
+    pub stamp: Plain,
+    pub cpu_ns: Plain,
+    pub user_samples: Plain,
+    pub system_samples: Plain,
 }
 
 /// Statistics, over all tenants.

@@ -7,6 +7,7 @@ use crate::event::{Edge, Event, Node};
 use crate::fold::{OpenFrames, Tally};
 use crate::os::Samples;
 use crate::profile::Measured;
+use crate::sync::fence;
 use std::sync::atomic::Ordering::Acquire;
 
 /// The one right to read a lane.
@@ -134,16 +135,22 @@ impl<'a> Reader<'a> {
     /// Copies the stack, between two readings of the position.
     fn look(&self) -> (OpenFrames, Position, Position) {
         let Lane { pace, ring, frames, .. } = self.lane;
-        let (last, before) = (pace.last.get(), ring.position());
+        let last = pace.last();
+        // Acquire: pairs with `set_last`, so the position is no older than the stamp.
+        fence(Acquire);
+        let before = ring.position();
         let copy = |frame: &super::stack::Frame| (frame.tag(), frame.start());
         let copies = frames[1..=before.depth()].iter().map(copy);
         let frames = copies.map(|(tag, start)| (tag.node(), start, tag.is_call())).collect();
         let mut open = OpenFrames { frames, now: last, ..OpenFrames::default() };
         let outside = (before.depth() > 0).then(|| self.read_from_outside(last));
+        // Acquire: pairs with `Frame::set` and `Writer::run`. If a frame or checkpoint was newer
+        // than `before`, that shows below.
+        fence(Acquire);
         // Acquire: pairs with the end of an event, whose position is then seen below.
         let busy = pace.busy.load(Acquire) != 0;
         let later = ring.position();
-        if let Some(outside) = outside.filter(|_| !busy && later == before && pace.last.get() == last) {
+        if let Some(outside) = outside.filter(|_| !busy && later == before && pace.last() == last) {
             (open.now, open.wait, open.samples) = outside;
         }
         (open, before, later)
@@ -152,12 +159,8 @@ impl<'a> Reader<'a> {
     /// The time now, and a quiet thread's waiting and samples since its event at `last`.
     fn read_from_outside(&self, last: u64) -> (u64, u64, Samples) {
         let Lane { checkpoint, tenants, context, .. } = self.lane;
-        // Acquire, all four: a newer value than the position's shows up as an event under way.
-        let (stamp, cpu_ns) = (checkpoint.stamp.load(Acquire), checkpoint.cpu_ns.load(Acquire));
-        let known = Samples {
-            user: checkpoint.user_samples.load(Acquire),
-            system: checkpoint.system_samples.load(Acquire),
-        };
+        let (stamp, cpu_ns) = (checkpoint.stamp.get(), checkpoint.cpu_ns.get());
+        let known = Samples { user: checkpoint.user_samples.get(), system: checkpoint.system_samples.get() };
         let (clock, measured) = (&context.clock, tenants.measured());
         let samples =
             (measured == Measured::UserAndSystem).then(|| clock.source.samples(tenants.thread())).flatten();

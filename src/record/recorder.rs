@@ -45,7 +45,7 @@ impl<'a> Recorder<'a> {
     #[inline(always)]
     fn is_ordinary(self, now: u64) -> bool {
         let pace = &self.0.pace;
-        now.wrapping_sub(pace.last.get()) <= pace.long.get() && (now.wrapping_sub(pace.due.get()) as i64) < 0
+        now.wrapping_sub(pace.last()) <= pace.long.get() && (now.wrapping_sub(pace.due.get()) as i64) < 0
     }
 
     /// `counter` reads the processor's counter.
@@ -61,7 +61,7 @@ impl<'a> Recorder<'a> {
             let serial = pace.serial.get().wrapping_add(Token::SERIAL_STEP);
             let token = Token::new(serial, phase);
             pace.serial.set(serial);
-            pace.last.set(now);
+            pace.set_last(now);
             frame.set(token, now, Tag::new(Kind::Call, node, depth + 1));
             ring.publish(position.moved(0, 1));
             Some(token)
@@ -78,7 +78,7 @@ impl<'a> Recorder<'a> {
             let now = Some(counter()).filter(|&now| self.is_ordinary(now))?;
             let start = frame.start();
             let length = Some(now.wrapping_sub(start)).filter(|&length| length <= MAX_SHORT_LENGTH)?;
-            pace.last.set(now);
+            pace.set_last(now);
             ring.write(position.head(), Event::timed(frame.tag(), start, length));
             ring.publish(position.moved(1, -1));
             Some(())

@@ -5,7 +5,7 @@ use crate::os::{Region, Zeroed};
 use crate::sync::Word;
 use crossbeam::utils::CachePadded;
 use std::ops::Range;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 /// The number of events written (48 bits, wrapping) above the depth of the stack (16).
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -124,8 +124,8 @@ impl Ring {
 
     /// Takes these events out of the ring, unless the other side was first.
     pub fn claim(&self, counts: Range<u64>) -> bool {
-        // Release: pairs with `tail`. Acquire: stands in for `tail`, for claims before this one.
-        self.tail.compare_exchange(counts.start, counts.end, AcqRel, Relaxed).is_ok()
+        // Release: pairs with `tail`.
+        self.tail.compare_exchange(counts.start, counts.end, Release, Relaxed).is_ok()
     }
 
     /// `len` events within one block. Until claimed they may be overwritten while being read.

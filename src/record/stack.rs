@@ -4,7 +4,7 @@ use crate::event::{Node, Tag};
 use crate::os::Zeroed;
 use crate::phase::PhaseId;
 use crate::sync::{Plain, Word};
-use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::Ordering::{Relaxed, Release};
 
 /// Names one push. From the lowest bit: its phase (16), three flags, and a serial number (45).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,13 +79,13 @@ impl Frame {
 
     #[inline(always)]
     pub fn start(&self) -> u64 {
-        // Acquire: pairs with `set`.
-        self.start.load(Acquire)
+        // Relaxed: a reader follows it with a fence.
+        self.start.load(Relaxed)
     }
 
     #[inline(always)]
     pub fn tag(&self) -> Tag {
-        // Acquire: pairs with `set`.
-        Tag(self.tag.load(Acquire))
+        // Relaxed: a reader follows it with a fence.
+        Tag(self.tag.load(Relaxed))
     }
 }

@@ -7,6 +7,8 @@ use super::{Lane, Token, Tuning};
 use crate::clock::between;
 use crate::event::{Edge, Event, Kind, MAX_SHORT_LENGTH, Node, Sum, Tag};
 use crate::phase::PhaseId;
+use crate::sync::fence;
+use std::sync::atomic::Ordering::Release;
 
 const ROOT_DEPTH: usize = 1;
 
@@ -20,6 +22,8 @@ impl Writer<'_> {
     /// # Safety
     /// The caller is the lane's tenant, and has no other writer.
     pub(super) unsafe fn run<R>(lane: &Lane, meter: &mut Meter, event: impl FnOnce(&mut Writer) -> R) -> R {
+        // Release: a reader that sees a new checkpoint also sees that an event is under way, or over.
+        fence(Release);
         let mut writer = Writer { lane, meter };
         let result = event(&mut writer);
         writer.open_fast_path();
@@ -235,7 +239,7 @@ impl Writer<'_> {
         for frame in parents.frames.iter().take(own_depth + 1).skip(ROOT_DEPTH + 1) {
             let token = Token(frame.token.get() & !Token::DETACHED);
             let (node, detached) = self.place(token.phase());
-            self.open(Token(token.0 | detached), Kind::Slice, node, pace.last.get());
+            self.open(Token(token.0 | detached), Kind::Slice, node, pace.last());
         }
     }
 }

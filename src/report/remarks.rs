@@ -43,7 +43,12 @@ pub(super) fn legend(profile: &Profile, has_calls: bool) -> Vec<String> {
         let clock = match profile.runs() {
             [run] if run.clock().name != "os" => {
                 let clock = run.clock();
-                format!("{} at {:.3} GHz ± {:.1} ppm", clock.name, clock.hz / 1e9, clock.error * 1e6)
+                format!(
+                    "{} at {:.3} GHz ± {:.1} ppm",
+                    clock.name,
+                    clock.hz / 1e9,
+                    (clock.error * 1e6).max(0.1)
+                )
             }
             _ => Vec::from_iter(clocks).join(", "),
         };

@@ -77,3 +77,9 @@ pub fn status(task: &Path, field: &str) -> String {
     let status = std::fs::read_to_string(task.join("status")).unwrap();
     status.lines().find_map(|line| line.strip_prefix(field)?.strip_prefix(':')).unwrap().trim().into()
 }
+
+/// Says so past the harness, which hides what a passing test prints.
+pub fn skipped(why: &str) {
+    let line = format!("SKIPPED {}: {why}\n", std::thread::current().name().unwrap());
+    std::io::Write::write_all(&mut std::io::stderr(), line.as_bytes()).unwrap();
+}

@@ -15,7 +15,6 @@ use crate::os::{Samples, ThreadId};
 use crate::profile::Measured;
 use budget::Budget;
 use gaps::Gaps;
-use std::sync::atomic::Ordering::Release;
 
 /// Going to sleep and waking again takes about this long, so a shorter gap rarely holds a wait.
 const LONG_GAP_NS: u64 = 25_000;
@@ -88,7 +87,7 @@ impl Writer<'_> {
         let (now, cost) = self.read_cpu().unwrap_or((reading.ticks, 0));
         self.meter.budget = Budget::new(tuning.budget, cost, self.meter.rate, now);
         self.schedule(reading);
-        self.lane.pace.last.set(now);
+        self.lane.pace.set_last(now);
         now
     }
 
@@ -108,10 +107,10 @@ impl Writer<'_> {
 
     fn end_gap(&mut self, must_read: bool) -> u64 {
         let (pace, clock, rate) = (&self.lane.pace, &self.lane.context.clock, self.meter.rate);
-        let (last, mut now) = (pace.last.get(), clock.stamp());
+        let (last, mut now) = (pace.last(), clock.stamp());
         let is_due = between(pace.due.get(), now) >= 0;
         if !must_read && !is_due && now.wrapping_sub(last) <= pace.long.get() {
-            pace.last.set(now);
+            pace.set_last(now);
             return now;
         }
         let (node, began) = (self.top(), now);
@@ -135,7 +134,7 @@ impl Writer<'_> {
             }
         }
         let now = if between(last, now) < 0 { last } else { now };
-        pace.last.set(now);
+        pace.set_last(now);
         now
     }
 
@@ -156,9 +155,8 @@ impl Writer<'_> {
                 break;
             }
         }
-        // Release, both: a reader that sees either also sees that an event is under way, or over.
-        self.lane.checkpoint.stamp.store(meter.stamp, Release);
-        self.lane.checkpoint.cpu_ns.store(meter.cpu_ns, Release);
+        self.lane.checkpoint.stamp.set(meter.stamp);
+        self.lane.checkpoint.cpu_ns.set(meter.cpu_ns);
         Some((meter.stamp, took?))
     }
 
@@ -237,9 +235,8 @@ impl Writer<'_> {
         };
         let new = all.since(meter.samples);
         meter.samples = all;
-        // Release, both: as in `read_cpu`.
-        self.lane.checkpoint.user_samples.store(all.user, Release);
-        self.lane.checkpoint.system_samples.store(all.system, Release);
+        self.lane.checkpoint.user_samples.set(all.user);
+        self.lane.checkpoint.system_samples.set(all.system);
         Some(new)
     }
 

@@ -6,7 +6,10 @@ fn gccs_stack_vector_and_self_times_add_up() {
     let thread = rig.thread();
     rig.work(5);
     let [a, b, c] = [("A", 1), ("B", 2), ("C", 4)].map(|(name, then)| (thread.push(name), rig.work(then)).0);
-    for (token, then) in [(c, 1), (b, 2), (a, 6)] { thread.pop(token); rig.work(then); }
+    for (token, then) in [(c, 1), (b, 2), (a, 6)] {
+        thread.pop(token);
+        rig.work(then);
+    }
     let profile = rig.profile();
     assert_eq!(tree(&profile), ["A (1, 3, 10)", "  B (1, 3, 7)", "    C (1, 4, 4)"]);
     assert_eq!((ns(profile.unattributed().self_time().wall()), ns(profile.total_time().wall())), (11, 21));

@@ -14,7 +14,9 @@ fn cycle(rig: &Rig, length_ns: u64) -> Profile {
     let thread = rig.thread();
     for round in 0..2_000_000_000 / 3 / length_ns {
         // Uneven, so that the rounds do not keep step with the kernel's tick.
-        KINDS.into_iter().for_each(|(name, doing)| thread.call(name, doing, length_ns + round * 7919 % (length_ns / 4)));
+        KINDS
+            .into_iter()
+            .for_each(|(name, doing)| thread.call(name, doing, length_ns + round * 7919 % (length_ns / 4)));
     }
     thread.end();
     rig.profile()

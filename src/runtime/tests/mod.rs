@@ -3,6 +3,10 @@
 mod accounting;
 mod cpu;
 mod model;
+#[cfg(not(loom))]
+mod progress;
+#[cfg(loom)]
+mod races;
 
 use super::Engine;
 use crate::clock::Source;
@@ -56,7 +60,9 @@ impl Actor<'_> {
     }
 
     fn pop(&self, token: Token) {
-        self.recorder.pop(token, || self.rig.script.counter());
+        if token != Token::INERT {
+            self.recorder.pop(token, || self.rig.script.counter());
+        }
     }
 
     fn call(&self, name: &str, doing: Doing, ns: u64) {

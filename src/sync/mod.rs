@@ -1,16 +1,20 @@
-//! The ways that a recording thread shares memory with a reader.
+//! The ways that a recording thread shares memory with a reader. Tests swap in instrumented ones,
+//! so that loom, and the tests that freeze a thread, run the real code.
+
+#[cfg(test)]
+pub(crate) mod checked;
 
 use crate::os::Zeroed;
-use std::sync::atomic::AtomicU64;
+#[cfg(test)]
+pub(crate) use checked::{Word, fence};
 use std::sync::atomic::Ordering::Relaxed;
+#[cfg(not(test))]
+pub(crate) use std::sync::atomic::{AtomicU64 as Word, fence};
 
-/// A word whose orderings carry a protocol.
-pub(crate) use std::sync::atomic::AtomicU64 as Word;
-
-/// A word with one writer at a time, that publishes nothing. Others read it only as a statistic,
-/// or after a [`Word`] has ordered them behind the writer.
+/// A word that publishes nothing. Other threads read it only as a statistic, or once a [`Word`]
+/// or a fence has ordered them after its writer.
 #[derive(Default)]
-pub(crate) struct Plain(AtomicU64);
+pub(crate) struct Plain(Word);
 
 impl Plain {
     #[inline(always)]
@@ -33,7 +37,10 @@ impl Plain {
 }
 
 /// A value that threads take turns with, under a protocol that its owner enforces.
+#[cfg(not(loom))]
 pub(crate) struct Turns<T>(std::cell::UnsafeCell<T>);
+#[cfg(loom)]
+pub(crate) struct Turns<T>(loom::cell::UnsafeCell<T>);
 
 // SAFETY: `with` is the only way in, and its callers promise to be alone.
 unsafe impl<T: Send> Sync for Turns<T> {}
@@ -47,11 +54,15 @@ impl<T> Turns<T> {
     /// No other call may overlap this one, and the previous one must happen before it.
     pub unsafe fn with<R>(&self, work: impl FnOnce(&mut T) -> R) -> R {
         // SAFETY: the caller is alone.
-        work(unsafe { &mut *self.0.get() })
+        let work = |value: *mut T| work(unsafe { &mut *value });
+        #[cfg(loom)]
+        return self.0.with_mut(work);
+        #[cfg(not(loom))]
+        work(self.0.get())
     }
 }
 
-// SAFETY: an atomic integer of zero bytes holds 0.
+// SAFETY: an atomic integer of zero bytes holds 0. Under loom, a region constructs its values.
 unsafe impl Zeroed for Word {}
 // SAFETY: as above.
 unsafe impl Zeroed for Plain {}

@@ -1,0 +1,100 @@
+//! Atomics for tests. A thread can be interrupted before any step, and under loom any one
+//! ordering can be weakened.
+
+#[cfg(loom)]
+use loom::sync::atomic;
+#[cfg(not(loom))]
+use std::sync::atomic;
+use std::sync::atomic::Ordering;
+
+#[derive(Default)]
+pub(crate) struct Word(atomic::AtomicU64);
+
+impl Word {
+    pub fn new(value: u64) -> Self {
+        Self(atomic::AtomicU64::new(value))
+    }
+
+    #[track_caller]
+    pub fn load(&self, order: Ordering) -> u64 {
+        self.0.load(step(order))
+    }
+
+    #[track_caller]
+    pub fn store(&self, value: u64, order: Ordering) {
+        self.0.store(value, step(order));
+    }
+
+    #[track_caller]
+    pub fn fetch_add(&self, value: u64, order: Ordering) -> u64 {
+        self.0.fetch_add(value, step(order))
+    }
+
+    #[track_caller]
+    pub fn fetch_or(&self, value: u64, order: Ordering) -> u64 {
+        self.0.fetch_or(value, step(order))
+    }
+
+    #[track_caller]
+    pub fn compare_exchange(
+        &self,
+        old: u64,
+        new: u64,
+        order: Ordering,
+        on_failure: Ordering,
+    ) -> Result<u64, u64> {
+        self.0.compare_exchange(old, new, step(order), on_failure)
+    }
+}
+
+#[track_caller]
+pub(crate) fn fence(order: Ordering) {
+    match step(order) {
+        Ordering::Relaxed => {}
+        order => atomic::fence(order),
+    }
+}
+
+#[cfg(not(loom))]
+pub(crate) use interruption::*;
+
+#[cfg(not(loom))]
+mod interruption {
+    use std::cell::Cell;
+
+    type Interruption = (usize, Box<dyn FnOnce()>);
+    thread_local!(static NEXT: Cell<Option<Interruption>> = const { Cell::new(None) });
+
+    pub(super) fn step<T>(order: T) -> T {
+        match NEXT.take() {
+            Some((0, interruption)) => interruption(),
+            next => NEXT.set(next.map(|(steps, interruption)| (steps - 1, interruption))),
+        }
+        order
+    }
+
+    /// Runs `work`, frozen after `steps` atomic steps for as long as `meanwhile` runs. Says whether
+    /// it had that many.
+    pub fn freezing(steps: usize, meanwhile: impl FnOnce() + 'static, work: impl FnOnce()) -> bool {
+        NEXT.set(Some((steps, Box::new(meanwhile))));
+        work();
+        NEXT.take().is_none()
+    }
+}
+
+/// With `WEAKEN=FILE:LINE:Acquire` (or `Release`), that line does without that half.
+#[cfg(loom)]
+#[track_caller]
+fn step(order: Ordering) -> Ordering {
+    use Ordering::*;
+    static WEAKEN: std::sync::LazyLock<String> =
+        std::sync::LazyLock::new(|| std::env::var("WEAKEN").unwrap_or_default());
+    let at = std::panic::Location::caller();
+    let half = WEAKEN.strip_prefix(at.file()).and_then(|rest| rest.strip_prefix(&format!(":{}:", at.line())));
+    match (order, half) {
+        (Acquire, Some("Acquire")) | (Release, Some("Release")) => Relaxed,
+        (AcqRel, Some("Acquire")) => Release,
+        (AcqRel, Some("Release")) => Acquire,
+        _ => order,
+    }
+}

@@ -1,0 +1,97 @@
+//! Threads that move, counters that lie, and cores that are shared.
+
+use crate::trial::{Trial, sound_snapshot, spin, under_load};
+use std::time::{Duration, Instant};
+use timevar::{Profile, scope};
+
+/// The stated bound on wall time, against the OS clock: a fraction, and a step that goes unnoticed.
+const MAX_DRIFT: f64 = 0.002;
+const MAX_STEP: Duration = Duration::from_micros(100);
+
+/// Times `step`, over and over, by timevar and by the OS clock. Gives the error and the clock.
+fn against_the_os_clock(trial: &Trial, mut step: impl FnMut()) -> (f64, String) {
+    drop(scope!("first"));
+    let (before, guard, inside) = (Instant::now(), scope!("all"), Instant::now());
+    trial.repeat(|| (scope!("step"), step()).1);
+    let least = inside.elapsed();
+    drop(guard);
+    let (most, profile) = (before.elapsed(), sound_snapshot());
+    let (measured, run) = (profile.phase("all").expect("the phase").total_time().wall(), &profile.runs()[0]);
+    let error = measured.abs_diff(measured.clamp(least, most));
+    assert!(error <= most.mul_f64(MAX_DRIFT) + MAX_STEP, "{measured:?} for {least:?}\n{profile}");
+    assert_eq!(run.clock().name == "os", run.notes().iter().any(|note| note.starts_with("Fell back")));
+    (error.div_duration_f64(most), run.clock().name.clone())
+}
+
+/// A thread that changes core inside every phase.
+pub fn migration(trial: &Trial) -> String {
+    timevar::init();
+    let (cores, mut random) = (core_affinity::get_core_ids().expect("cores"), trial.random());
+    let (error, clock) = against_the_os_clock(trial, || {
+        assert!(core_affinity::set_for_current(cores[random.usize(..cores.len())]))
+    });
+    format!("{:.1} ppm off, on {clock}", error * 1e6)
+}
+
+/// A counter that jumps, restarts, drifts, changes rate or differs by core.
+#[cfg(target_arch = "x86_64")]
+pub fn counter(trial: &Trial) -> String {
+    use super::false_counter::{self, FAULTS};
+    if let Some(&(_, fault)) = FAULTS.iter().find(|fault| fault.0 == trial.part) {
+        // An aggregator would read the true counter, and so notice sooner.
+        timevar::Builder::new().aggregator(false).clock(timevar::ClockMode::Counter).init();
+        spin(Duration::from_millis(50));
+        let (cores, start) = (core_affinity::get_core_ids().expect("cores"), Instant::now());
+        let (mut cores, mut fault) = (cores.iter().cycle(), Some(fault));
+        let (error, clock) = against_the_os_clock(trial, || {
+            fault.take_if(|_| start.elapsed() > trial.duration / 3).map(false_counter::begin);
+            cores.next().map(|&core| core_affinity::set_for_current(core));
+            spin(Duration::from_micros(100));
+        });
+        return format!("{}: {:.0} ppm on {clock}", trial.part, error * 1e6);
+    }
+    if trial.sanitized {
+        return "left out under a sanitizer".into();
+    }
+    FAULTS.map(|(name, _)| output_of(trial.part(name))).join("; ")
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+pub fn counter(_: &Trial) -> String {
+    "left out: only x86-64 lets a program trap its counter".into()
+}
+
+fn output_of(mut command: std::process::Command) -> String {
+    let output = command.stderr(std::process::Stdio::inherit()).output().expect("a process");
+    assert!(output.status.success(), "{command:?}: {}", output.status);
+    String::from_utf8_lossy(&output.stdout).trim().into()
+}
+
+/// Four busy threads to a core, by default and in the exact mode.
+pub fn oversubscribed(trial: &Trial) -> String {
+    const PHASES: [(&str, u64); 3] = [("short", 50), ("medium", 500), ("long", 2000)];
+    if !trial.part.is_empty() {
+        timevar::init();
+        let work = |us: u64| (0..us * 500).for_each(|step| _ = std::hint::black_box(step));
+        // Equal time in each phase.
+        let round =
+            || PHASES.iter().for_each(|&(name, us)| (0..2000 / us).for_each(|_| (scope!(name), work(us)).1));
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        under_load(4 * cores, round, || std::thread::sleep(3 * trial.duration));
+        return sound_snapshot().to_json();
+    }
+    let [sampled, exact] = ["sampled", "exact"].map(|mode| {
+        let mut command = trial.part(mode);
+        command.env("TIMEVAR_CPU", mode);
+        let profile = Profile::from_json(&output_of(command)).expect("a profile");
+        let on_cpu =
+            |time: timevar::Time| 100.0 * time.cpu().expect("CPU time").div_duration_f64(time.wall());
+        PHASES.map(|(name, _)| on_cpu(profile.phase(name).expect("the phase").self_time()))
+    });
+    let summary = format!("CPU in percent of wall: {sampled:.1?} by default, {exact:.1?} exact");
+    assert!(
+        trial.sanitized || sampled.iter().zip(exact).all(|(sampled, exact)| (sampled - exact).abs() <= 5.0),
+        "{summary}"
+    );
+    summary
+}
