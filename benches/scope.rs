@@ -44,8 +44,8 @@ impl Bench {
         }
     }
 
-    fn against_floor(&mut self, name: &str, target: &str, scopes: u64, mut work: impl FnMut()) {
-        self.compare(name, target, |n| time(n, floor), |n| time(n.div_ceil(scopes), &mut work));
+    fn against_floor(&mut self, name: &str, target: &str, scopes: u64, work: impl Fn() + Copy) {
+        self.compare(name, target, |n| time(n, floor), |n| time(n.div_ceil(scopes), work));
     }
 }
 
@@ -65,17 +65,17 @@ fn eight_deep() {
 }
 
 /// The mean over all cores of the time in bursts, with pauses between them that are not counted.
-fn in_bursts(iterations: u64, scopes: u64, work: impl Fn() + Sync) -> Duration {
+fn in_bursts(iterations: u64, scopes: u64, work: impl Fn() + Copy + Sync) -> Duration {
     let bursts = iterations.div_ceil(BURST).min(200);
     let burst =
-        |_| (std::thread::sleep(Duration::from_micros(500)), time(BURST / scopes, &work)).1.as_secs_f64();
+        |_| (std::thread::sleep(Duration::from_micros(500)), time(BURST / scopes, work)).1.as_secs_f64();
     let typical = median(on_threads(cores(), || median((0..bursts).map(burst))));
     Duration::from_secs_f64(typical * iterations as f64 / BURST as f64)
 }
 
-fn whole_process(iterations: u64, work: impl Fn() + Sync) -> Duration {
+fn whole_process(iterations: u64, work: impl Fn() + Copy + Sync) -> Duration {
     let start = process_cpu();
-    on_threads(cores(), || time(iterations, &work));
+    on_threads(cores(), || time(iterations, work));
     (process_cpu() - start) / cores() as u32
 }
 
@@ -140,7 +140,7 @@ fn main() {
         |n| whole_process(n, flat),
     );
     bench.against_floor("`Instant` and a shared atomic", "", 1, instant_and_atomic);
-    let mut stack = UsageStack::default();
-    bench.against_floor("a `getrusage` stack", "", 1, || stack.scope());
+    let stack = std::cell::RefCell::new(UsageStack::default());
+    bench.against_floor("a `getrusage` stack", "", 1, || stack.borrow_mut().scope());
     println!("\n| Work | ns | Floor, ns | Ratio | Target |\n|---|---|---|---|---|\n{}", bench.table);
 }

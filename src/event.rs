@@ -84,15 +84,16 @@ pub(crate) enum Kind {
 }
 
 const FIRST_SUM: u64 = 4;
-const NODE_SHIFT: u32 = 4;
-const DEPTH_SHIFT: u32 = NODE_SHIFT + Node::BITS;
+const KIND_SHIFT: u32 = Node::BITS;
+const KIND_BITS: u32 = 4;
+const DEPTH_SHIFT: u32 = KIND_SHIFT + KIND_BITS;
 const DEPTH_BITS: u32 = 14;
 const LENGTH_SHIFT: u32 = DEPTH_SHIFT + DEPTH_BITS;
 
 /// The longest call that fits in one event: about 100 ms at 2.6 GHz.
 pub(crate) const MAX_SHORT_LENGTH: u64 = u64::MAX >> LENGTH_SHIFT;
 
-/// An event's kind (4 bits), node (18) and the depth of the frame that it closes, or 0 (14).
+/// An event's node (18 bits), kind (4) and the depth of the frame that it closes, or 0 (14).
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Tag(pub u64);
 
@@ -106,12 +107,12 @@ impl Tag {
             Kind::Padding => 3,
             Kind::Add(sum) => FIRST_SUM + sum as u64,
         };
-        Self(kind | u64::from(node.0) << NODE_SHIFT | (depth as u64) << DEPTH_SHIFT)
+        Self(u64::from(node.0) | kind << KIND_SHIFT | (depth as u64) << DEPTH_SHIFT)
     }
 
     #[inline(always)]
     pub fn kind(self) -> Kind {
-        match self.0 & ((1 << NODE_SHIFT) - 1) {
+        match self.0 >> KIND_SHIFT & ((1 << KIND_BITS) - 1) {
             0 => Kind::Call,
             1 => Kind::Slice,
             2 => Kind::Long,
@@ -120,14 +121,15 @@ impl Tag {
         }
     }
 
+    /// A call's node as an index. For any other kind, an index beyond every node.
     #[inline(always)]
-    pub fn is_call(self) -> bool {
-        self.0 & ((1 << NODE_SHIFT) - 1) == 0
+    pub fn call_index(self) -> usize {
+        self.0 as usize & ((1 << DEPTH_SHIFT) - 1)
     }
 
     #[inline(always)]
     pub fn node(self) -> Node {
-        Node((self.0 >> NODE_SHIFT) as u32 & Node::LAST)
+        Node(self.0 as u32 & Node::LAST)
     }
 
     pub fn depth(self) -> usize {
@@ -144,7 +146,7 @@ pub(crate) struct Event {
 }
 
 impl Event {
-    pub const PADDING: Self = Self { value: 0, packed: 3 };
+    pub const PADDING: Self = Self { value: 0, packed: 3 << KIND_SHIFT };
 
     /// `length` is at most `MAX_SHORT_LENGTH`, or a `Long` goes before.
     #[inline(always)]

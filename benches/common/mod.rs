@@ -29,7 +29,9 @@ pub fn floor() {
 #[inline(always)]
 pub fn time(iterations: u64, mut work: impl FnMut()) -> Duration {
     let start = Instant::now();
-    (0..iterations).for_each(|_| work());
+    for _ in 0..iterations {
+        work();
+    }
     start.elapsed()
 }
 

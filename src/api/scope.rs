@@ -1,6 +1,6 @@
 //! Phases on a thread's stack.
 
-use crate::phase::{Phase, Site};
+use crate::phase::{Group, Phase, Site};
 use crate::record;
 use crate::runtime::local;
 use std::marker::PhantomData;
@@ -21,12 +21,13 @@ use std::marker::PhantomData;
 /// time; it is evaluated only while recording is on.
 #[macro_export]
 macro_rules! scope {
-    ($name:literal $(,)?) => {
-        $crate::scope!(group: "default", $name)
-    };
+    ($name:literal $(,)?) => {{
+        static SITE: $crate::__private::Site = $crate::__private::Site::new("default", $name);
+        $crate::Scope::__at(&SITE, true)
+    }};
     (group: $group:literal, $name:literal $(,)?) => {{
         static SITE: $crate::__private::Site = $crate::__private::Site::new($group, $name);
-        $crate::Scope::__at(&SITE)
+        $crate::Scope::__at(&SITE, false)
     }};
     ($phase:expr $(,)?) => {{
         use $crate::__private::ToPhase as _;
@@ -55,15 +56,26 @@ impl Scope {
 
     #[doc(hidden)]
     #[inline(always)]
-    pub fn __at(site: &'static Site) -> Self {
-        Self(if site.may_record() { Token(enter_site(site)) } else { Token::INERT }, PhantomData)
+    pub fn __at(site: &'static Site, in_default_group: bool) -> Self {
+        let phase = site.cached();
+        if !if in_default_group { Group::DEFAULT } else { phase.group() }.is_recording() {
+            return Self::__INERT;
+        }
+        Self(local::try_push(phase.id()).map_or_else(|| push_site_slowly(site), Token), PhantomData)
     }
 }
 
 impl Drop for Scope {
     #[inline(always)]
     fn drop(&mut self) {
-        pop(self.0);
+        // A call, so that the drop glue is small enough to inline, and costs nothing when inert.
+        #[inline(never)]
+        extern "C" fn leave(token: Token) {
+            pop_live(token);
+        }
+        if self.0 != Token::INERT {
+            leave(self.0);
+        }
     }
 }
 
@@ -78,6 +90,7 @@ impl Phase {
 /// Names one [`push`], for the [`pop`] that ends it.
 #[must_use = "the phase stays open until the token is popped"]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(transparent)]
 pub struct Token(record::Token);
 
 impl Token {
@@ -104,7 +117,10 @@ impl Token {
 /// ```
 #[inline(always)]
 pub fn push(phase: Phase) -> Token {
-    if phase.group().is_recording() { Token(enter(phase)) } else { Token::INERT }
+    if !phase.group().is_recording() {
+        return Token::INERT;
+    }
+    local::try_push(phase.id()).map_or_else(|| push_slowly(phase), Token)
 }
 
 /// Ends the phase that `token` opened, and any that were left open inside it.
@@ -113,29 +129,36 @@ pub fn push(phase: Phase) -> Token {
 #[inline(always)]
 pub fn pop(token: Token) {
     if token != Token::INERT {
-        leave(token.0);
+        pop_live(token);
     }
 }
 
-// The three below are out of line, to keep call sites small, and `extern "C"`, which cannot unwind.
-
-#[inline(never)]
-extern "C" fn enter(phase: Phase) -> record::Token {
-    local::push(phase.id())
+#[inline(always)]
+fn pop_live(token: Token) {
+    if local::try_pop(token.0).is_none() {
+        pop_slowly(token);
+    }
 }
 
+// These are `extern "C"` because such a function cannot unwind, which keeps call sites small.
+
+#[cold]
+#[inline(never)]
+extern "C" fn push_slowly(phase: Phase) -> Token {
+    local::write(|writer| writer.push(phase.id())).map_or(Token::INERT, Token)
+}
+
+#[cold]
 #[inline(never)]
 #[allow(improper_ctypes_definitions, reason = "only Rust calls it")]
-extern "C" fn enter_site(site: &'static Site) -> record::Token {
-    #[cold]
-    #[inline(never)]
-    extern "C" fn first_use(site: &'static Site) -> record::Token {
-        push(site.look_up()).0
-    }
-    site.known_phase().map_or_else(|| first_use(site), |phase| local::push(phase.id()))
+extern "C" fn push_site_slowly(site: &Site) -> Token {
+    Some(site.phase())
+        .filter(|phase| phase.group().is_recording())
+        .map_or(Token::INERT, |phase| push_slowly(phase))
 }
 
+#[cold]
 #[inline(never)]
-extern "C" fn leave(token: record::Token) {
-    local::pop(token);
+extern "C" fn pop_slowly(token: Token) {
+    local::write(|writer| writer.pop(token.0));
 }

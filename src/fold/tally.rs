@@ -128,7 +128,7 @@ impl Tally {
             let (hot, arena, ns_per_tick) = (&mut *self.hot, &mut *self.arena.items, self.ns_per_tick);
             let mut fold_if_usual = |event: Event| {
                 let (start, length) = (event.value, event.short_length());
-                let cell = hot.get_mut(event.tag().node().index()).filter(|_| event.tag().is_call())?;
+                let cell = hot.get_mut(event.tag().call_index())?;
                 if length.wrapping_sub(cell.min) >= cell.width || start.wrapping_sub(cell.end) > cell.bridge {
                     return None;
                 }

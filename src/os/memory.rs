@@ -12,8 +12,6 @@ pub(crate) unsafe trait Zeroed: Default {}
 unsafe impl Zeroed for u32 {}
 // SAFETY: zero is an integer.
 unsafe impl Zeroed for u64 {}
-// SAFETY: a `Cell` has the layout of its contents.
-unsafe impl<T: Zeroed> Zeroed for std::cell::Cell<T> {}
 
 /// A value in pages of its own.
 pub(crate) struct Mapped<T: ?Sized>(NonNull<T>);

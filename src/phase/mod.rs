@@ -58,7 +58,7 @@ impl PhaseId {
 pub struct Phase(u32);
 
 impl Phase {
-    const UNKNOWN: Self = Self::of(Group::UNKNOWN, PhaseId::OTHER);
+    const UNKNOWN: Self = Self::of(Group::UNKNOWN, PhaseId::UNATTRIBUTED);
 
     const fn of(group: Group, id: PhaseId) -> Self {
         Self((group.0 as u32) << 16 | id.0 as u32)
@@ -131,25 +131,19 @@ impl Site {
         Self { phase: AtomicU32::new(Phase::UNKNOWN.0), group, name }
     }
 
+    /// Until the first use, a phase that no thread has a shortcut for, in a group that is on.
     #[inline(always)]
-    fn cached(&self) -> Phase {
-        // Acquire: pairs with `look_up`, so the phase's name can be read.
+    pub(crate) fn cached(&self) -> Phase {
+        // Acquire: pairs with `look_up`, so the name can be read.
         Phase(self.phase.load(Acquire))
     }
 
-    /// False only if the phase would surely not be recorded.
-    #[inline(always)]
-    pub(crate) fn may_record(&self) -> bool {
-        self.cached().group().is_recording()
-    }
-
-    #[inline(always)]
-    pub(crate) fn known_phase(&self) -> Option<Phase> {
-        Some(self.cached()).filter(|&phase| phase != Phase::UNKNOWN)
+    pub(crate) fn phase(&self) -> Phase {
+        Some(self.cached()).filter(|&phase| phase != Phase::UNKNOWN).unwrap_or_else(|| self.look_up())
     }
 
     #[cold]
-    pub(crate) fn look_up(&self) -> Phase {
+    fn look_up(&self) -> Phase {
         let phase = Phase::in_group(Group::new(self.group), self.name);
         // Release: publishes the name to `cached`. Threads that race here store the same phase.
         self.phase.store(phase.0, Release);

@@ -3,12 +3,12 @@
 use super::cpu::Meter;
 use super::paths::Paths;
 use super::ring::Ring;
-use super::stack::{Frame, Token};
+use super::stack::Frame;
 use super::tallies::Tallies;
 use super::{Context, Limits};
 use crate::os::{Region, ThreadId};
 use crate::profile::Measured;
-use crate::sync::{Plain, Turns, Word};
+use crate::sync::{Own, Plain, Turns, Word};
 use crossbeam::utils::CachePadded;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -30,14 +30,11 @@ pub(super) struct Pace {
     /// The latest stamp.
     last: Word,
     /// A gap of more ticks takes the slow path.
-    pub long: Plain,
+    pub long: Own<u64>,
     /// So does an event at this stamp or later,
-    pub due: Plain,
-    /// a push at this depth or more,
-    pub fast_depth: Plain,
-    /// and a pop when the ring's head is here.
-    pub stop: Plain,
-    pub serial: Plain,
+    pub due: Own<u64>,
+    /// and a pop at this position or later.
+    pub stop: Own<u64>,
 }
 
 impl Pace {
@@ -118,18 +115,20 @@ pub(super) fn to_name(name: &[u8]) -> Name {
     std::array::from_fn(|at| name.get(at).copied().unwrap_or(0))
 }
 
+// In this order, so that what the hot path reads has short offsets.
+#[repr(C)]
 pub(crate) struct Lane {
-    pub(super) pace: CachePadded<Pace>,
-    pub(super) ring: Ring,
-    /// By depth. The root is at 1, and the last holds whichever phase is on top past the limit.
+    pub(super) pace: Pace,
+    /// By depth. The root is at 1, and one past the limit holds whichever phase is on top there.
     pub(super) frames: Region<Frame>,
     pub(super) paths: Paths,
+    pub(super) ring: Ring,
     pub(super) context: &'static Context,
     pub limits: Limits,
     pub(super) tallies: CachePadded<Tallies>,
     pub(super) meter: Turns<Meter>,
     /// How far past the depth limit the tenant is.
-    pub(super) deep_level: Plain,
+    pub(super) deep_level: Own<u64>,
     pub(super) checkpoint: Checkpoint,
     pub(super) tenants: Tenants,
     pub counters: Counters,
@@ -139,18 +138,18 @@ pub(crate) struct Lane {
 impl Lane {
     /// `number` differs from lane to lane, and sets its tokens far apart from the others'.
     pub(super) fn new(context: &'static Context, limits: Limits, number: u64) -> Option<Self> {
-        let pace = Pace::default();
-        pace.serial.set(number.wrapping_mul(0x9e37_79b9_7f4a_7c15) & !(Token::SERIAL_STEP - 1) | Token::LIVE);
+        // Tests start just short of the wrap, and so cross it.
+        let first_block = if cfg!(test) { -4i64 as u64 } else { number.wrapping_mul(0x9e37_79b9) };
         Some(Self {
-            pace: pace.into(),
-            ring: Ring::new(limits.block, limits.blocks)?,
-            frames: Region::zeroed(limits.depth + 3)?,
+            pace: Pace::default(),
+            ring: Ring::new(limits.block, limits.blocks, first_block)?,
+            frames: Region::zeroed(limits.depth + 4)?,
             paths: Paths::new(limits)?,
             context,
             limits,
             tallies: Tallies::new(limits.nodes(), 1.0 / context.clock.rate().ticks_per_ns)?.into(),
             meter: Turns::new(Meter::new(limits.nodes())?),
-            deep_level: Plain::default(),
+            deep_level: Own::default(),
             checkpoint: Checkpoint::default(),
             tenants: Tenants::default(),
             counters: Counters::default(),

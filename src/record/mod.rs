@@ -30,3 +30,9 @@ pub(crate) use lanes::Lanes;
 pub(crate) use reader::Reader;
 pub(crate) use recorder::Recorder;
 pub(crate) use stack::Token;
+pub(crate) use writer::Writer;
+
+/// Tells the compiler to lay the calling branch out of line.
+#[cold]
+#[inline(always)]
+fn unlikely() {}

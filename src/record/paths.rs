@@ -1,71 +1,103 @@
 //! A thread's call tree, as a hash table from a parent and a phase to a node.
 
 use super::Limits;
-use crate::event::{Edge, Node};
+use crate::event::{Edge, Node, Tag};
 use crate::os::{Region, Zeroed};
 use crate::phase::PhaseId;
-use crate::sync::Plain;
-use std::sync::atomic::AtomicU32;
-use std::sync::atomic::Ordering::Relaxed;
+use crate::sync::{Own, Plain};
 
 const CHAIN_BITS: u32 = 13;
-const EDGE_BITS: u32 = 16 + Node::BITS;
 
-/// The first node of a chain. The root is in none, so 0 ends one. Relaxed: only the tenant looks.
 #[derive(Default)]
-struct Chain(AtomicU32);
+#[repr(align(32))]
+struct Entry {
+    /// The hot path's way in: the phase, under the tag of the frame that it was last pushed on.
+    /// It is 0 for a node that must be reached by the slow path.
+    key: Own<u64>,
+    /// The tag of the frame that such a push opens.
+    tag: Own<u64>,
+    /// The root is in no chain, so 0 ends one.
+    next: Own<u32>,
+    edge: Plain,
+}
 
-// SAFETY: an atomic integer of zero bytes holds 0.
-unsafe impl Zeroed for Chain {}
+// SAFETY: it is integers.
+unsafe impl Zeroed for Entry {}
 
 pub(super) struct Paths {
-    chains: Region<Chain>,
-    /// By node: the next node of its chain, above its edge.
-    entries: Region<Plain>,
-    len: Plain,
+    /// The first node of each.
+    chains: Region<Own<u32>>,
+    /// By node.
+    entries: Region<Entry>,
+    len: Own<u32>,
     limits: Limits,
 }
 
 #[inline(always)]
-fn edge_bits(entry: u64) -> u64 {
-    entry & ((1 << EDGE_BITS) - 1)
+fn key(top: Tag, phase: PhaseId) -> u64 {
+    top.0 << 16 | u64::from(phase.0)
 }
 
 impl Paths {
     pub fn new(limits: Limits) -> Option<Self> {
         let (chains, entries) = (Region::zeroed(1 << CHAIN_BITS)?, Region::zeroed(limits.nodes())?);
-        let paths = Self { chains, entries, len: Plain::default(), limits };
-        paths.entries.first()?.set(Edge { parent: Node::THREAD, phase: PhaseId::UNATTRIBUTED }.to_bits());
+        let paths = Self { chains, entries, len: Own::default(), limits };
+        paths
+            .entries
+            .first()?
+            .edge
+            .set(Edge { parent: Node::THREAD, phase: PhaseId::UNATTRIBUTED }.to_bits());
         paths.len.set(1);
         Some(paths)
     }
 
+    /// `bits` is a key or an edge: their low halves are the same.
     #[inline(always)]
-    fn chain(&self, edge: Edge) -> Option<&Chain> {
+    fn chain(&self, bits: u64) -> &Own<u32> {
         // Fibonacci hashing.
-        self.chains.get((edge.to_bits().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - CHAIN_BITS)) as usize)
+        let index = (bits as u32).wrapping_mul(0x9e37_79b9) >> (32 - CHAIN_BITS);
+        // SAFETY: the index has `CHAIN_BITS` bits.
+        unsafe { self.chains.get_unchecked(index as usize) }
     }
 
     #[inline(always)]
-    pub fn find(&self, edge: Edge) -> Option<Node> {
-        // Relaxed: see `Chain`.
-        let mut node = Node(self.chain(edge)?.0.load(Relaxed));
+    fn search(&self, bits: u64, matches: impl Fn(&Entry) -> bool) -> Option<(Node, &Entry)> {
+        let mut node = self.chain(bits).get();
         loop {
-            let entry = self.entries.get(node.index())?.get();
-            if edge_bits(entry) == edge.to_bits() {
-                return Some(node);
+            // SAFETY: chains hold only the root, and nodes that `find_or_add` found room for.
+            let entry = unsafe { self.entries.get_unchecked(node as usize) };
+            if matches(entry) {
+                return Some((Node(node), entry));
             }
-            node = Some(Node((entry >> EDGE_BITS) as u32)).filter(|&next| next != Node::ROOT)?;
+            super::unlikely();
+            node = Some(entry.next.get()).filter(|&next| next != 0)?;
+        }
+    }
+
+    /// The tag for a push of `phase` on a frame of `top`, if the hot path may take it.
+    #[inline(always)]
+    pub fn shortcut(&self, top: Tag, phase: PhaseId) -> Option<Tag> {
+        self.search(key(top, phase), |entry| entry.key.get() == key(top, phase))
+            .map(|(_, entry)| Tag(entry.tag.get()))
+    }
+
+    pub fn set_shortcut(&self, top: Tag, phase: PhaseId, pushed: Tag) {
+        if let Some(entry) = self.entries.get(pushed.node().index()) {
+            entry.key.set(key(top, phase));
+            entry.tag.set(pushed.0);
         }
     }
 
     fn find_or_add(&self, edge: Edge, limit: usize) -> Option<Node> {
-        self.find(edge).or_else(|| {
-            let (node, chain) = (Node(self.len.get() as u32), self.chain(edge)?);
+        let bits = edge.to_bits();
+        self.search(bits, |entry| entry.edge.get() == bits).map(|(node, _)| node).or_else(|| {
+            let (node, chain) = (Node(self.len.get()), self.chain(bits));
             let entry = self.entries.get(node.index()).filter(|_| node.index() < limit)?;
-            // Relaxed: see `Chain`.
-            entry.set(u64::from(chain.0.swap(node.0, Relaxed)) << EDGE_BITS | edge.to_bits());
-            self.len.set(u64::from(node.0) + 1);
+            entry.key.set(0);
+            entry.edge.set(bits);
+            entry.next.set(chain.get());
+            chain.set(node.0);
+            self.len.set(node.0 + 1);
             Some(node)
         })
     }
@@ -90,20 +122,18 @@ impl Paths {
 
     /// Whether `node` is a call path.
     pub fn holds(&self, node: Node) -> bool {
-        u64::from(node.0) < self.len.get() && !self.edge(node).parent.is_section()
+        node.0 < self.len.get() && !self.edge(node).parent.is_section()
     }
 
+    /// The one thing here that a reader may ask.
     pub fn edge(&self, node: Node) -> Edge {
-        Edge::from_bits(edge_bits(self.entries.get(node.index()).map_or(0, Plain::get)))
+        Edge::from_bits(self.entries.get(node.index()).map_or(0, |entry| entry.edge.get()))
     }
 
     /// Forgets all but the root, and says how many nodes there were.
     pub fn clear(&self) -> usize {
-        let len = self.len.get() as u32;
-        for chain in (1..len).filter_map(|node| self.chain(self.edge(Node(node)))) {
-            // Relaxed: see `Chain`.
-            chain.0.store(0, Relaxed);
-        }
+        let len = self.len.get();
+        (1..len).for_each(|node| self.chain(self.edge(Node(node)).to_bits()).set(0));
         self.len.set(1);
         len as usize
     }

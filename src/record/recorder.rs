@@ -1,8 +1,11 @@
 //! The hot path. Whatever is out of the ordinary it hands, whole, to the [`Writer`].
 
+use super::ring::Position;
+use super::stack::Frame;
 use super::writer::Writer;
 use super::{Lane, Token};
-use crate::event::{Edge, Event, Kind, MAX_SHORT_LENGTH, Tag};
+use crate::clock::between;
+use crate::event::{Event, MAX_SHORT_LENGTH};
 use crate::phase::PhaseId;
 use std::marker::PhantomData;
 use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
@@ -45,60 +48,56 @@ impl<'a> Recorder<'a> {
     #[inline(always)]
     fn is_ordinary(self, now: u64) -> bool {
         let pace = &self.0.pace;
-        now.wrapping_sub(pace.last()) <= pace.long.get() && (now.wrapping_sub(pace.due.get()) as i64) < 0
+        now.wrapping_sub(pace.last()) <= pace.long.get() && between(pace.due.get(), now) < 0
     }
 
-    /// `counter` reads the processor's counter.
+    /// The top frame, and the one that a push would fill.
     #[inline(always)]
-    pub fn push(self, phase: PhaseId, counter: impl FnOnce() -> u64) -> Token {
-        let Lane { pace, ring, frames, paths, .. } = self.0;
-        let ordinary = || {
-            let position = ring.own_position();
-            let depth = Some(position.depth()).filter(|&depth| (depth as u64) < pace.fast_depth.get())?;
-            let [top, frame] = frames.get(depth..depth + 2)? else { return None };
-            let node = paths.find(Edge { parent: top.tag().node(), phase })?;
-            let now = Some(counter()).filter(|&now| self.is_ordinary(now))?;
-            let serial = pace.serial.get().wrapping_add(Token::SERIAL_STEP);
-            let token = Token::new(serial, phase);
-            pace.serial.set(serial);
-            pace.set_last(now);
-            frame.set(token, now, Tag::new(Kind::Call, node, depth + 1));
-            ring.publish(position.moved(0, 1));
-            Some(token)
-        };
-        self.alone(ordinary).unwrap_or_else(|| self.push_slowly(phase))
+    fn frames(self, position: Position) -> &'a [Frame; 2] {
+        // SAFETY: the writer keeps the depth at least two below the number of frames.
+        unsafe { &*self.0.frames.as_ptr().add(position.depth()).cast() }
     }
 
+    /// Records an ordinary push, or nothing. `counter` reads the processor's counter.
     #[inline(always)]
-    pub fn pop(self, token: Token, counter: impl FnOnce() -> u64) {
-        let Lane { pace, ring, frames, .. } = self.0;
-        let ordinary = || {
-            let position = Some(ring.own_position()).filter(|position| position.head() != pace.stop.get())?;
-            let frame = frames.get(position.depth()).filter(|frame| frame.token.get() == token.0)?;
-            let now = Some(counter()).filter(|&now| self.is_ordinary(now))?;
-            let start = frame.start();
-            let length = Some(now.wrapping_sub(start)).filter(|&length| length <= MAX_SHORT_LENGTH)?;
-            pace.set_last(now);
-            ring.write(position.head(), Event::timed(frame.tag(), start, length));
-            ring.publish(position.moved(1, -1));
-            Some(())
-        };
-        self.alone(ordinary).unwrap_or_else(|| self.pop_slowly(token));
+    pub fn try_push(self, phase: PhaseId, counter: impl FnOnce() -> u64) -> Option<Token> {
+        let Lane { pace, ring, paths, .. } = self.0;
+        self.alone(
+            #[inline(always)]
+            || {
+                let position = ring.own_position();
+                let [top, frame] = self.frames(position);
+                // There is a shortcut only below the depth limit, and while the counter is the clock.
+                let tag = paths.shortcut(top.tag(), phase)?;
+                let now = Some(counter()).filter(|&now| self.is_ordinary(now))?;
+                let token = Token::new(position, phase);
+                pace.set_last(now);
+                frame.set(token, now, tag);
+                ring.publish(position.moved(0, 1));
+                Some(token)
+            },
+        )
     }
 
-    // `extern "C"` cannot unwind, which lets the hot path end in a jump.
-    #[cold]
-    #[inline(never)]
-    #[allow(improper_ctypes_definitions, reason = "only Rust calls it")]
-    pub extern "C" fn push_slowly(self, phase: PhaseId) -> Token {
-        self.slowly(|writer| writer.push(phase)).unwrap_or(Token::INERT)
-    }
-
-    #[cold]
-    #[inline(never)]
-    #[allow(improper_ctypes_definitions, reason = "only Rust calls it")]
-    pub extern "C" fn pop_slowly(self, token: Token) {
-        self.slowly(|writer| writer.pop(token));
+    /// Records an ordinary pop, or nothing.
+    #[inline(always)]
+    pub fn try_pop(self, token: Token, counter: impl FnOnce() -> u64) -> Option<()> {
+        let Lane { pace, ring, .. } = self.0;
+        self.alone(
+            #[inline(always)]
+            || {
+                let position =
+                    Some(ring.own_position()).filter(|position| between(pace.stop.get(), position.0) < 0)?;
+                let frame = Some(&self.frames(position)[0]).filter(|frame| frame.token.get() == token.0)?;
+                let now = Some(counter()).filter(|&now| self.is_ordinary(now))?;
+                let start = frame.start();
+                let length = Some(now.wrapping_sub(start)).filter(|&length| length <= MAX_SHORT_LENGTH)?;
+                pace.set_last(now);
+                ring.write(position.head(), Event::timed(frame.tag(), start, length));
+                ring.publish(position.moved(1, -1));
+                Some(())
+            },
+        )
     }
 
     /// Runs `event` with the full set of checks, or counts it as skipped.

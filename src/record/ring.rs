@@ -25,6 +25,11 @@ impl Position {
         usize::from(self.0 as u16)
     }
 
+    /// The first position that has `events` more events.
+    pub fn limit_after(self, events: usize) -> u64 {
+        after(self.head(), events) << DEPTH_BITS
+    }
+
     #[inline(always)]
     pub fn moved(self, events: usize, frames: isize) -> Self {
         Self(self.0.wrapping_add((events as u64) << DEPTH_BITS).wrapping_add(frames as u64))
@@ -43,6 +48,8 @@ pub(super) fn after(count: u64, events: usize) -> u64 {
 #[derive(Default)]
 struct Slot([Word; 2]);
 
+const _: () = assert!(size_of::<Slot>().is_power_of_two());
+
 // SAFETY: it is two words.
 unsafe impl Zeroed for Slot {}
 
@@ -56,6 +63,8 @@ impl Slot {
 
 pub(super) struct Ring {
     slots: Region<Slot>,
+    /// The last slot's offset in bytes.
+    mask: usize,
     block: usize,
     position: CachePadded<Word>,
     /// The count of events claimed.
@@ -63,11 +72,12 @@ pub(super) struct Ring {
 }
 
 impl Ring {
-    pub fn new(block: usize, blocks: usize) -> Option<Self> {
-        // Close to the wrap, so that every long test crosses it.
-        let start = COUNT_MASK + 1 - 4 * block as u64;
+    pub fn new(block: usize, blocks: usize, first_block: u64) -> Option<Self> {
+        let start = first_block.wrapping_mul(block as u64) & COUNT_MASK;
         let (position, tail) = (Word::new(start << DEPTH_BITS).into(), Word::new(start).into());
-        Some(Self { slots: Region::zeroed(block * blocks)?, block, position, tail })
+        let (slots, mask) =
+            (Region::zeroed(block * blocks)?, (block * blocks).checked_sub(1)? * size_of::<Slot>());
+        Some(Self { slots, mask, block, position, tail })
     }
 
     pub fn capacity(&self) -> usize {
@@ -98,11 +108,13 @@ impl Ring {
     /// The slot must be free: less than a ring's length from the tail.
     #[inline(always)]
     pub fn write(&self, count: u64, event: Event) {
-        if let Some(Slot([value, packed])) = self.slots.get(self.index(count)) {
-            // Relaxed, both: `publish` follows.
-            value.store(event.value, Relaxed);
-            packed.store(event.packed, Relaxed);
-        }
+        // SAFETY: the slots' number and size are powers of two, so this is the offset of one.
+        let Slot([value, packed]) = unsafe {
+            &*self.slots.as_ptr().byte_add((count as usize).wrapping_mul(size_of::<Slot>()) & self.mask)
+        };
+        // Relaxed, both: `publish` follows.
+        value.store(event.value, Relaxed);
+        packed.store(event.packed, Relaxed);
     }
 
     #[inline(always)]

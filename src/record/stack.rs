@@ -1,12 +1,14 @@
 //! A thread's open phases, and the tokens that close them.
 
+use super::ring::Position;
 use crate::event::{Node, Tag};
 use crate::os::Zeroed;
 use crate::phase::PhaseId;
-use crate::sync::{Plain, Word};
+use crate::sync::{Own, Word};
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
-/// Names one push. From the lowest bit: its phase (16), three flags, and a serial number (45).
+/// Names one push. From the lowest bit: its phase (16), two flags, and the low bits of the ring's
+/// position before it, which no two pushes share.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(transparent)]
 pub(crate) struct Token(pub u64);
@@ -17,12 +19,11 @@ impl Token {
     /// Set in a frame's copy only, to keep its pop off the fast path: the frame's node is not a
     /// child of the node below, so closing it takes more than one event.
     pub(super) const DETACHED: u64 = 1 << 16;
-    /// The push was past the depth limit. In place of a serial number, the token holds the node
-    /// that was on top, and how far past the limit the push went.
+    /// The push was past the depth limit. In place of a position, the token holds the node that
+    /// was on top, and how far past the limit the push went.
     const DEEP: u64 = 1 << 17;
-    pub(super) const LIVE: u64 = 1 << 18;
-    pub(super) const SERIAL_STEP: u64 = 1 << 19;
-    const LEVEL_SHIFT: u32 = 19 + Node::BITS;
+    const SHIFT: u32 = 18;
+    const LEVEL_SHIFT: u32 = Self::SHIFT + Node::BITS;
     pub(super) const MAX_LEVEL: u64 = u64::MAX >> Self::LEVEL_SHIFT;
 
     /// No number from outside may pass for a detached frame's token.
@@ -31,21 +32,17 @@ impl Token {
         Self(bits & !Self::DETACHED)
     }
 
-    /// `serial` is a multiple of `SERIAL_STEP`, plus `LIVE`.
     #[inline(always)]
-    pub(super) fn new(serial: u64, phase: PhaseId) -> Self {
-        Self(serial | u64::from(phase.0))
+    pub(super) fn new(position: Position, phase: PhaseId) -> Self {
+        Self(position.0 << Self::SHIFT | u64::from(phase.0))
     }
 
     pub(super) fn deep(phase: PhaseId, below: Node, level: u64) -> Self {
-        Self::new(
-            level << Self::LEVEL_SHIFT | (u64::from(below.0) * Self::SERIAL_STEP) | Self::LIVE | Self::DEEP,
-            phase,
-        )
+        Self(level << Self::LEVEL_SHIFT | u64::from(below.0) << Self::SHIFT | Self::DEEP | u64::from(phase.0))
     }
 
     pub(super) fn as_deep(self) -> Option<(Node, u64)> {
-        let below = Node((self.0 / Self::SERIAL_STEP) as u32 & ((1 << Node::BITS) - 1));
+        let below = Node((self.0 >> Self::SHIFT) as u32 & ((1 << Node::BITS) - 1));
         (self.0 & Self::DEEP != 0).then_some((below, self.0 >> Self::LEVEL_SHIFT))
     }
 
@@ -58,7 +55,7 @@ impl Token {
 #[derive(Default)]
 #[repr(align(32))]
 pub(super) struct Frame {
-    pub token: Plain,
+    pub token: Own<u64>,
     start: Word,
     /// That of the event that will close the frame.
     tag: Word,

@@ -32,12 +32,14 @@ impl Writer<'_> {
 
     /// Lets the hot path go on to the end of this block, if there is room and its clock will do.
     fn open_fast_path(&mut self) {
-        let Lane { pace, ring, limits, context, .. } = self.lane;
-        let head = self.position().head();
-        let fast = context.clock.uses_counter() && !self.meter.reads_always();
+        let (Lane { pace, ring, .. }, head, fast) = (self.lane, self.position().head(), self.is_fast());
         let room = if fast && self.has_room(head) { ring.left_in_block(head) } else { 0 };
-        pace.stop.set(after(head, room));
-        pace.fast_depth.set(if fast { (ROOT_DEPTH + limits.depth) as u64 } else { 0 });
+        pace.stop.set(self.position().limit_after(room));
+        pace.long.set(if fast { self.meter.long_gap() } else { 0 });
+    }
+
+    fn is_fast(&self) -> bool {
+        self.lane.context.clock.uses_counter() && !self.meter.reads_always()
     }
 
     fn position(&self) -> Position {
@@ -139,14 +141,20 @@ impl Writer<'_> {
         }
     }
 
-    pub(super) fn push(&mut self, phase: PhaseId) -> Token {
-        let Lane { pace, limits, .. } = self.lane;
-        if self.position().depth() >= ROOT_DEPTH + limits.depth {
+    pub fn push(&mut self, phase: PhaseId) -> Token {
+        let depth = self.position().depth();
+        if depth >= ROOT_DEPTH + self.lane.limits.depth {
             return self.push_deep(phase);
         }
         let (node, detached) = self.place(phase);
-        pace.serial.set(pace.serial.get().wrapping_add(Token::SERIAL_STEP));
-        let (token, now) = (Token::new(pace.serial.get(), phase), self.stamp());
+        if detached == 0 && self.is_fast() {
+            self.lane.paths.set_shortcut(
+                self.frame(depth).tag(),
+                phase,
+                Tag::new(Kind::Call, node, depth + 1),
+            );
+        }
+        let (token, now) = (Token::new(self.position(), phase), self.stamp());
         self.open(Token(token.0 | detached), Kind::Call, node, now);
         token
     }
@@ -174,7 +182,7 @@ impl Writer<'_> {
         self.lane.deep_level.set(level);
     }
 
-    pub(super) fn pop(&mut self, token: Token) {
+    pub fn pop(&mut self, token: Token) {
         let (depth, deep_level) = (self.position().depth(), self.lane.deep_level.get());
         match token.as_deep() {
             Some((below, level)) if (1..=deep_level).contains(&level) && self.lane.paths.holds(below) => {

@@ -3,7 +3,7 @@
 use super::Runtime;
 use crate::clock::counter;
 use crate::phase::PhaseId;
-use crate::record::{Lane, Recorder, Token};
+use crate::record::{Lane, Recorder, Token, Writer};
 use std::cell::Cell;
 use std::ptr;
 
@@ -26,7 +26,7 @@ pub(crate) fn recorder() -> Option<Recorder<'static>> {
 
 /// As `recorder`, and gets a new thread its lane.
 #[cold]
-pub(crate) fn recorder_or_new() -> Option<Recorder<'static>> {
+fn recorder_or_new() -> Option<Recorder<'static>> {
     let runtime = Runtime::current()?;
     if LANE.get() == NEW {
         LANE.set(WITHOUT);
@@ -71,23 +71,17 @@ pub(super) fn move_to_child() {
     }
 }
 
-#[inline(always)]
-pub(crate) fn push(phase: PhaseId) -> Token {
-    #[cold]
-    #[inline(never)]
-    #[allow(improper_ctypes_definitions, reason = "only Rust calls it")]
-    extern "C" fn first(phase: PhaseId) -> Token {
-        recorder_or_new().map_or(Token::INERT, |recorder| recorder.push_slowly(phase))
-    }
-    recorder().map_or_else(|| first(phase), |recorder| recorder.push(phase, counter::read))
+/// Runs `event` on this thread's writer, unless it has to be skipped.
+pub(crate) fn write<R>(event: impl FnOnce(&mut Writer) -> R) -> Option<R> {
+    recorder().or_else(recorder_or_new)?.slowly(event)
 }
 
 #[inline(always)]
-pub(crate) fn pop(token: Token) {
-    #[cold]
-    #[inline(never)]
-    extern "C" fn stray(token: Token) {
-        recorder_or_new().inspect(|recorder| recorder.pop_slowly(token));
-    }
-    recorder().map_or_else(|| stray(token), |recorder| recorder.pop(token, counter::read));
+pub(crate) fn try_push(phase: PhaseId) -> Option<Token> {
+    recorder()?.try_push(phase, counter::read)
+}
+
+#[inline(always)]
+pub(crate) fn try_pop(token: Token) -> Option<()> {
+    recorder()?.try_pop(token, counter::read)
 }

@@ -36,6 +36,27 @@ impl Plain {
     }
 }
 
+/// A value that only a lane's holder touches: its tenant, or the collector between tenants. It is
+/// no atomic, which saves the hot path an instruction at each comparison.
+#[derive(Default)]
+pub(crate) struct Own<T>(std::cell::Cell<T>);
+
+// SAFETY: the lane's status orders one holder after another, and its busy flag keeps out a signal
+// handler. ThreadSanitizer checks that no reader strays in.
+unsafe impl<T: Send> Sync for Own<T> {}
+
+impl<T: Copy> Own<T> {
+    #[inline(always)]
+    pub fn get(&self) -> T {
+        self.0.get()
+    }
+
+    #[inline(always)]
+    pub fn set(&self, value: T) {
+        self.0.set(value);
+    }
+}
+
 /// A value that threads take turns with, under a protocol that its owner enforces.
 #[cfg(not(loom))]
 pub(crate) struct Turns<T>(std::cell::UnsafeCell<T>);
@@ -66,3 +87,5 @@ impl<T> Turns<T> {
 unsafe impl Zeroed for Word {}
 // SAFETY: as above.
 unsafe impl Zeroed for Plain {}
+// SAFETY: it has the layout of its contents.
+unsafe impl<T: Zeroed> Zeroed for Own<T> {}

@@ -34,6 +34,8 @@ pub(super) struct Meter {
     mode: CpuMode,
     measured: Measured,
     rate: Rate,
+    /// In ticks.
+    long_gap: u64,
     budget: Budget,
     gaps: Gaps,
     /// The last checkpoint.
@@ -54,6 +56,7 @@ impl Meter {
             mode: CpuMode::WallOnly,
             measured: Measured::Wall,
             rate: Rate::NANOSECONDS,
+            long_gap: 0,
             budget: Budget::default(),
             gaps: Gaps::new(nodes)?,
             stamp: 0,
@@ -63,6 +66,10 @@ impl Meter {
             tick: 0,
             owed_sample: None,
         })
+    }
+
+    pub fn long_gap(&self) -> u64 {
+        self.long_gap
     }
 
     pub fn reads_always(&self) -> bool {
@@ -109,7 +116,7 @@ impl Writer<'_> {
         let (pace, clock, rate) = (&self.lane.pace, &self.lane.context.clock, self.meter.rate);
         let (last, mut now) = (pace.last(), clock.stamp());
         let is_due = between(pace.due.get(), now) >= 0;
-        if !must_read && !is_due && now.wrapping_sub(last) <= pace.long.get() {
+        if !must_read && !is_due && now.wrapping_sub(last) <= self.meter.long_gap {
             pace.set_last(now);
             return now;
         }
@@ -123,7 +130,7 @@ impl Writer<'_> {
             self.lane.counters.backward_steps.add(1);
         } else if self.meter.measured != Measured::Wall {
             let gap = now.wrapping_sub(last);
-            let is_long = gap > pace.long.get() || self.meter.reads_always();
+            let is_long = gap > self.meter.long_gap || self.meter.reads_always();
             let wanted = self.meter.budget.allows(now, is_long.then_some(gap));
             if wanted || must_read || is_due || (is_long && self.meter.gaps.is_full()) {
                 now = self.checkpoint(is_long.then_some((node, last))).unwrap_or(now);
@@ -246,10 +253,7 @@ impl Writer<'_> {
         (self.meter.tick, self.meter.rate) = (reading.ns / period, rate);
         let next = if self.meter.owed_sample.is_some() { SAMPLE_DELAY_NS } else { period };
         pace.due.set(reading.ticks.wrapping_add(rate.ticks(next.saturating_sub(reading.ns % period))));
-        pace.long.set(rate.ticks(if self.meter.measured == Measured::Wall {
-            SUSPECT_GAP_NS
-        } else {
-            LONG_GAP_NS
-        }));
+        self.meter.long_gap =
+            rate.ticks(if self.meter.measured == Measured::Wall { SUSPECT_GAP_NS } else { LONG_GAP_NS });
     }
 }

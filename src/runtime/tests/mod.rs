@@ -56,12 +56,14 @@ struct Actor<'a> {
 
 impl Actor<'_> {
     fn push(&self, name: &str) -> Token {
-        self.recorder.push(Phase::new(name).id(), || self.rig.script.counter())
+        let (recorder, phase) = (self.recorder, Phase::new(name).id());
+        let ordinary = recorder.try_push(phase, || self.rig.script.counter());
+        ordinary.or_else(|| recorder.slowly(|writer| writer.push(phase))).unwrap_or(Token::INERT)
     }
 
     fn pop(&self, token: Token) {
-        if token != Token::INERT {
-            self.recorder.pop(token, || self.rig.script.counter());
+        if token != Token::INERT && self.recorder.try_pop(token, || self.rig.script.counter()).is_none() {
+            self.recorder.slowly(|writer| writer.pop(token));
         }
     }
 

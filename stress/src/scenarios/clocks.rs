@@ -72,7 +72,11 @@ pub fn oversubscribed(trial: &Trial) -> String {
     const PHASES: [(&str, u64); 3] = [("short", 50), ("medium", 500), ("long", 2000)];
     if !trial.part.is_empty() {
         timevar::init();
-        let work = |us: u64| (0..us * 500).for_each(|step| _ = std::hint::black_box(step));
+        let steps = |steps: u64| (0..steps).for_each(|step| _ = std::hint::black_box(step));
+        let timed = |_| (Instant::now(), steps(100_000)).0.elapsed();
+        let per_us = 100_000_000 / (0..20).map(timed).min().unwrap_or_default().as_nanos().max(1) as u64;
+        // A fixed amount of work, and uneven, so that rounds do not keep step with the scheduler.
+        let work = |us: u64| steps(fastrand::u64(us * per_us..2 * us * per_us));
         // Equal time in each phase.
         let round =
             || PHASES.iter().for_each(|&(name, us)| (0..2000 / us).for_each(|_| (scope!(name), work(us)).1));
