@@ -4,6 +4,7 @@
 //! event names its call path, and so stands alone: anyone can fold any of them, in any order.
 
 use crate::phase::PhaseId;
+use crate::profile::Section;
 
 /// A call path on one thread: an index into that thread's tree.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -23,12 +24,27 @@ impl Node {
     /// Above a count, per phase, of pops that found no such call open.
     pub const NOT_OPEN: Self = Self(Self::LAST - 2);
 
+    /// Above time between stamps, with CPU time and without.
+    pub const SPAN: Self = Self(Self::LAST - 3);
+    pub const WALL_SPAN: Self = Self(Self::LAST - 4);
+    pub const COUNTER: Self = Self(Self::LAST - 5);
+    pub const GAUGE: Self = Self(Self::LAST - 6);
+    /// Above each kind of unit, which is above the phases within such units.
+    pub const UNIT: Self = Self(Self::LAST - 7);
+    pub const SELECTED_UNIT: Self = Self(Self::LAST - 8);
+
+    pub fn section(self) -> Option<Section> {
+        use Section::*;
+        let sections = [Thread, LeftOpen, NotOpen, Span, WallSpan, Counter, Gauge, Unit, SelectedUnit];
+        sections.get((Self::LAST - self.0) as usize).copied()
+    }
+
     pub fn index(self) -> usize {
         self.0 as usize
     }
 
     pub fn is_section(self) -> bool {
-        self.0 > Self::LAST - 16
+        self.section().is_some()
     }
 }
 
@@ -64,10 +80,18 @@ pub(crate) enum Sum {
     /// Nanoseconds of the kernel's samples.
     UserSamples,
     SystemSamples,
+    Bytes,
+    /// Calls that were taken out of this node's time, and their ticks.
+    Interruptions,
+    Interrupted,
 }
 
 impl Sum {
-    pub const COUNT: usize = Self::SystemSamples as usize + 1;
+    pub const COUNT: usize = Self::Interrupted as usize + 1;
+    pub const ALL: [Self; Self::COUNT] = {
+        use Sum::*;
+        [Calls, Shift, Wait, Estimated, UserSamples, SystemSamples, Bytes, Interruptions, Interrupted]
+    };
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -79,11 +103,21 @@ pub(crate) enum Kind {
     /// The length of the next event, where that is too long for its own field.
     Long,
     Padding,
+    /// A stamp for the number in the `Long` before it.
+    Value,
     /// An amount for the `Sum` of this index.
     Add(usize),
 }
 
-const FIRST_SUM: u64 = 4;
+// No frame closes as either of these kinds, so in a frame's tag they mean something else.
+impl Kind {
+    /// The frame holds the mark of some laps.
+    pub const LAPS: Self = Self::Padding;
+    /// The frame lends its time to a node that may be open further down.
+    pub const LENT: Self = Self::Long;
+}
+
+const FIRST_SUM: u64 = 5;
 const KIND_SHIFT: u32 = Node::BITS;
 const KIND_BITS: u32 = 4;
 const DEPTH_SHIFT: u32 = KIND_SHIFT + KIND_BITS;
@@ -105,6 +139,7 @@ impl Tag {
             Kind::Slice => 1,
             Kind::Long => 2,
             Kind::Padding => 3,
+            Kind::Value => 4,
             Kind::Add(sum) => FIRST_SUM + sum as u64,
         };
         Self(u64::from(node.0) | kind << KIND_SHIFT | (depth as u64) << DEPTH_SHIFT)
@@ -117,6 +152,7 @@ impl Tag {
             1 => Kind::Slice,
             2 => Kind::Long,
             3 => Kind::Padding,
+            4 => Kind::Value,
             sum => Kind::Add((sum - FIRST_SUM) as usize),
         }
     }
@@ -130,6 +166,12 @@ impl Tag {
     #[inline(always)]
     pub fn node(self) -> Node {
         Node(self.0 as u32 & Node::LAST)
+    }
+
+    /// What a lap's shortcut is kept under, so that a push on the same frame does not find it.
+    #[inline(always)]
+    pub fn for_lap(self) -> Self {
+        Self(self.0 ^ 1 << KIND_SHIFT)
     }
 
     pub fn depth(self) -> usize {
@@ -158,6 +200,7 @@ impl Event {
         Self { value: length, packed: Tag::new(Kind::Long, Node(0), 0).0 }
     }
 
+    #[inline(always)]
     pub fn add(sum: Sum, node: Node, amount: u64) -> Self {
         Self { value: amount, packed: Tag::new(Kind::Add(sum as usize), node, 0).0 }
     }

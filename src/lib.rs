@@ -28,17 +28,20 @@ mod report;
 mod runtime;
 mod sync;
 
-pub use api::{Builder, Scope, Token, flush, init, pop, push, snapshot};
+pub use api::*;
 pub use phase::{Group, Phase};
-pub use profile::{ClockInfo, Error, Health, Profile, Run, Stats, Thread, Time};
+pub use profile::{
+    ClockInfo, Error, Health, Profile, Run, Stats, Thread, Time, UnitPhase, UnitRecord, Units, Values,
+};
 pub use record::CpuMode;
-pub use report::{Report, View};
+pub use report::{Readable, Report, View};
 pub use runtime::ClockMode;
+pub use timevar_macros::timed;
 
 /// What the macros expand to.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::phase::{Site, ToPhase, is_started};
+    pub use crate::phase::{Line, Site, Table, ToPhase, is_started};
 }
 
 /// Settings for a property test that tries the same cases on every run.

@@ -108,7 +108,7 @@ fn a_bad_value_gets_one_warning_and_the_program_runs_on() {
         assert_eq!(count(&timevar::snapshot(), "parse"), 1);
     });
     let expected = [
-        "timevar: ignoring TIMEVAR_REPORT=ple\\u{1b}ase: expected 1, 0, tree, flat or threads",
+        "timevar: ignoring TIMEVAR_REPORT=ple\\u{1b}ase: expected 1, 0, tree, flat, threads or units",
         "timevar: ignoring Builder::budget_percent: expected a percentage from 0.1 to 100",
     ];
     assert_eq!(Vec::from_iter(stderr.lines()), expected);

@@ -37,6 +37,19 @@ impl Builder {
         self.with(|settings| change(settings).unwrap_or_else(warn))
     }
 
+    /// Sets whatever the variable `name` sets, from its text: for settings from a file, or from C.
+    pub fn variable(self, name: &str, value: &str) -> Self {
+        let is_known = std::cell::Cell::new(false);
+        let lookup = |asked: &str| (asked == name).then(|| (is_known.set(true), value.into()).1);
+        let builder = self.with(|settings| {
+            settings.read_variables(lookup).iter().for_each(|warning| runtime::warn(warning))
+        });
+        if !is_known.get() {
+            runtime::warn(&format!("ignoring {name}: there is no such setting"));
+        }
+        builder
+    }
+
     /// With `false`, nothing is recorded, now or after a later `init` (`TIMEVAR`).
     pub fn enabled(self, enabled: bool) -> Self {
         self.with(|settings| settings.off = !enabled)
@@ -84,6 +97,21 @@ impl Builder {
         self.checked("ring_bytes", |settings| settings.set_ring(bytes))
     }
 
+    /// Aborts at the first misuse, as GCC does, in place of counting it (`TIMEVAR_STRICT`).
+    pub fn strict(self, strict: bool) -> Self {
+        self.with(|settings| settings.tuning.is_strict = strict)
+    }
+
+    /// How many of the slowest units a profile keeps, up to 100. The default is 10 (`TIMEVAR_SLOWEST`).
+    pub fn slowest_units(self, units: usize) -> Self {
+        self.checked("slowest_units", |settings| settings.set_slowest(units))
+    }
+
+    /// Selects the units with `text` in their names, for a second summary (`TIMEVAR_UNITS`).
+    pub fn unit_filter(self, text: &str) -> Self {
+        self.with(|settings| settings.set_unit_filter(text))
+    }
+
     /// With `false`, no thread is started, and each thread folds its own events (`TIMEVAR_AGGREGATOR`).
     pub fn aggregator(self, enabled: bool) -> Self {
         self.with(|settings| settings.aggregator = enabled)
@@ -95,7 +123,7 @@ impl Builder {
     }
 
     /// Starts recording. If it has started, these settings replace the earlier ones, but threads
-    /// that have recorded keep their ring, CPU mode and budget, and the OS clock stays once chosen.
+    /// that have recorded keep those that concern their own recording, and the OS clock stays once chosen.
     pub fn init(self) {
         runtime::start(Some(self.0));
     }

@@ -1,18 +1,34 @@
 //! Guards, macros and the builder. They hold no logic of their own.
 
 mod builder;
+mod counter;
+mod laps;
+mod memory;
+mod parent;
 mod scope;
+mod span;
+mod table;
+mod timer;
+mod unit;
 
 pub use builder::Builder;
+pub use counter::Counter;
+pub use laps::Laps;
+pub use memory::{CountingAlloc, count_bytes};
+pub use parent::{Parent, Timed, TimedFuture};
 pub use scope::{Scope, Token, pop, push};
+pub use span::{Span, Stamp};
+pub use timer::{Timer, TimerScope};
+pub use unit::{Unit, on_units};
 
 use crate::profile::Profile;
-use crate::runtime::{self, Runtime};
+use crate::runtime::{self, Runtime, local};
 
 /// Starts recording, with the defaults and the `TIMEVAR` variables. It is harmless to repeat.
 ///
 /// Recording also starts by itself if `TIMEVAR_REPORT` or `TIMEVAR_OUT` is set. Until then a scope
 /// costs one test, and no thread is started. To choose settings in code, use a [`Builder`].
+#[inline]
 pub fn init() {
     runtime::start(None);
 }
@@ -29,4 +45,24 @@ pub fn snapshot() -> Profile {
 /// replaces the file.
 pub fn flush() {
     Runtime::current().map(Runtime::flush);
+}
+
+/// Stops opening phases, on all threads. Those that are open run on, and end as usual.
+pub fn pause() {
+    crate::phase::set_resumed(false);
+}
+
+/// Undoes any number of calls to [`pause`].
+pub fn resume() {
+    crate::phase::set_resumed(true);
+}
+
+/// Names the calling thread in profiles, in up to 64 bytes. Call it once recording has started.
+pub fn set_thread_name(name: &str) {
+    local::name_thread(name);
+}
+
+/// Records nothing more on the calling thread.
+pub fn ignore_thread() {
+    local::ignore_thread();
 }

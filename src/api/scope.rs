@@ -29,9 +29,27 @@ macro_rules! scope {
         static SITE: $crate::__private::Site = $crate::__private::Site::new($group, $name);
         $crate::Scope::__at(&SITE, false)
     }};
+    ($phase:expr $(,)?) => {
+        if $crate::__private::is_started() {
+            $crate::__phase!($phase).enter()
+        } else {
+            $crate::Scope::__INERT
+        }
+    };
+}
+
+/// The phase that `scope!` would open.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __phase {
+    ($name:literal $(,)?) => { $crate::__phase!(group: "default", $name) };
+    (group: $group:literal, $name:literal $(,)?) => {{
+        static SITE: $crate::__private::Site = $crate::__private::Site::new($group, $name);
+        SITE.phase()
+    }};
     ($phase:expr $(,)?) => {{
         use $crate::__private::ToPhase as _;
-        if $crate::__private::is_started() { $phase.to_phase().enter() } else { $crate::Scope::__INERT }
+        $phase.to_phase()
     }};
 }
 
@@ -51,12 +69,51 @@ macro_rules! scope {
 pub struct Scope(Token, PhantomData<*const ()>);
 
 impl Scope {
+    /// Ends this phase and begins `next` at the same instant, with one read of the clock.
+    pub fn switch(&mut self, next: impl Into<Phase>) {
+        let (open, next) = (self.0, next.into());
+        self.0 = if open != Token::INERT && next.group().is_recording() {
+            local::write(|writer| writer.switch(open.0, next.id())).map_or(open, Token)
+        } else {
+            pop(open);
+            push(next)
+        };
+    }
+
+    /// Leaves the phase open, for [`pop`] to end.
+    #[inline(always)]
+    pub fn into_token(self) -> Token {
+        std::mem::ManuallyDrop::new(self).0
+    }
+
+    /// The guard that pops `token`.
+    pub fn from_token(token: Token) -> Self {
+        Self(token, PhantomData)
+    }
+
+    /// The guard of whatever `open` opens, if `group` is recording.
+    #[inline]
+    pub(super) fn opened(group: Group, open: impl FnOnce(&mut record::Writer) -> record::Token) -> Self {
+        Self(
+            group.is_recording().then(|| local::write(open)).flatten().map_or(Token::INERT, Token),
+            PhantomData,
+        )
+    }
+
+    #[inline(always)]
+    pub(super) fn token(&self) -> Token {
+        self.0
+    }
+
     #[doc(hidden)]
     pub const __INERT: Self = Self(Token::INERT, PhantomData);
 
     #[doc(hidden)]
     #[inline(always)]
     pub fn __at(site: &'static Site, in_default_group: bool) -> Self {
+        if cfg!(feature = "off") {
+            return Self::__INERT;
+        }
         let phase = site.cached();
         if !if in_default_group { Group::DEFAULT } else { phase.group() }.is_recording() {
             return Self::__INERT;
@@ -85,16 +142,33 @@ impl Phase {
     pub fn enter(self) -> Scope {
         Scope(push(self), PhantomData)
     }
+
+    /// Opens the phase at the top of the call tree, so that its time is taken out of the totals of
+    /// the phases that it interrupts: a call from a JIT into its runtime, say, or a collection.
+    pub fn interrupt(self) -> Scope {
+        Scope::opened(self.group(), |writer| writer.interrupt(self.id()))
+    }
+
+    /// Opens the phase for one of several stretches that make up one call, which the first counts.
+    /// Stretches add time, but no lengths to the percentiles.
+    pub fn enter_stretch(self, is_first: bool) -> Scope {
+        Scope::opened(self.group(), |writer| writer.push_slice(self.id(), is_first))
+    }
 }
 
 /// Names one [`push`], for the [`pop`] that ends it.
 #[must_use = "the phase stays open until the token is popped"]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(transparent)]
-pub struct Token(record::Token);
+pub struct Token(pub(super) record::Token);
 
 impl Token {
-    const INERT: Self = Self(record::Token::INERT);
+    pub(super) const INERT: Self = Self(record::Token::INERT);
+
+    /// A token that no push gave. Popping it counts as misuse of `phase`.
+    pub fn never_pushed(phase: Phase) -> Self {
+        Self(record::Token::never_pushed(phase.id()))
+    }
 
     /// The token as a number, which is 0 if its push recorded nothing.
     #[inline(always)]

@@ -1,34 +1,56 @@
 //! What the threads of a run have in common: the phases, and what is known of each.
 
 use crate::os::Samples;
-use crate::phase::PhaseId;
-use crate::profile::{Coverage, Overlap, PhaseRecord};
+use crate::phase::{self, PhaseId};
+use crate::profile::{Coverage, Overlap, PhaseRecord, UnitRecord, rank};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 /// A row with fewer samples takes its split from all rows of its phase.
 const OWN_SPLIT_SAMPLES: u64 = 8;
 
+#[derive(Default)]
 pub(crate) struct Books {
     pub phases: BTreeMap<u32, Arc<PhaseRecord>>,
     samples: BTreeMap<PhaseId, Samples>,
     sample_ns: u64,
+    revision: u32,
+    pub slowest: Vec<UnitRecord>,
+    pub most_slowest: usize,
+    /// Units on their way to the program's callback.
+    pub unit_log: Vec<UnitRecord>,
 }
 
 impl Books {
     /// `sample_ns` is the kernel's tick period. It does not allocate.
-    pub fn new(sample_ns: Option<u64>) -> Self {
-        Self { phases: BTreeMap::new(), samples: BTreeMap::new(), sample_ns: sample_ns.unwrap_or(u64::MAX) }
+    pub fn new(sample_ns: Option<u64>, most_slowest: usize) -> Self {
+        Self { sample_ns: sample_ns.unwrap_or(u64::MAX), most_slowest, ..Self::default() }
     }
 
     pub(super) fn learn(&mut self, phase: PhaseId) -> &mut Arc<PhaseRecord> {
         self.phases.entry(phase.0.into()).or_insert_with(|| {
-            Arc::new(PhaseRecord {
-                name: phase.name().into(),
-                group: phase.group().name().into(),
-                ..Default::default()
-            })
+            let (name, group) = (phase.name().into(), phase.group().name().into());
+            Arc::new(PhaseRecord { name, group, ..Default::default() })
         })
+    }
+
+    /// Takes in whatever the program has declared since the last call.
+    pub fn learn_declarations(&mut self) {
+        let revision = phase::revision();
+        if std::mem::replace(&mut self.revision, revision) == revision {
+            return;
+        }
+        for phase in phase::declared() {
+            phase.parent().map(|parent| self.learn(parent));
+            let record = Arc::make_mut(self.learn(phase));
+            record.declared = true;
+            (record.parent, record.short_name) =
+                (phase.parent().map(|parent| parent.0.into()), phase.short_name().map(Arc::from));
+        }
+    }
+
+    pub(super) fn rank_unit(&mut self, unit: UnitRecord) {
+        rank(&mut self.slowest, &unit, self.most_slowest);
     }
 
     pub(super) fn cover(&mut self, phase: PhaseId, coverage: &Coverage) {

@@ -6,10 +6,10 @@
 use super::tally::{Busy, Totals};
 use super::{Books, Scale, Tally};
 use crate::clock::between;
-use crate::event::{Edge, Node, Sum};
+use crate::event::{Edge, Kind, Node, Sum};
 use crate::os::Samples;
 use crate::phase::PhaseId;
-use crate::profile::{Coverage, Overlap, Row, Section, Stretch, Under, widest};
+use crate::profile::{Coverage, Overlap, Row, Stretch, Under, Values, widest};
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
@@ -35,6 +35,8 @@ impl Amounts {
 
 struct Account {
     edge: Edge,
+    /// It is a call path, whose time is a part of its parent's.
+    in_tree: bool,
     /// No phase around it is the same one, so its calls add to that phase's elapsed time.
     outermost: bool,
     /// What events have added, less the ticks paid out.
@@ -47,8 +49,8 @@ struct Account {
 /// A thread's stack at one moment.
 #[derive(Default)]
 pub(crate) struct OpenFrames {
-    /// From the root up: each frame's node, its start, and whether it counts as a call.
-    pub frames: Vec<(Node, u64, bool)>,
+    /// From the root up: each frame's node, its start, and its kind.
+    pub frames: Vec<(Node, u64, Kind)>,
     pub now: u64,
     /// What the top frame has had since its thread last read its own clocks.
     pub wait: u64,
@@ -89,15 +91,15 @@ impl Ledger {
 
     fn open_account(&mut self, edge: Edge) -> Node {
         let above = |edge: &Edge| self.accounts.get(edge.parent.index()).map(|account| account.edge);
-        let outermost = std::iter::successors(above(&edge), above).all(|outer| outer.phase != edge.phase);
-        let under = match edge.parent {
-            Node::THREAD => Under::Section(Section::Thread),
-            Node::LEFT_OPEN => Under::Section(Section::LeftOpen),
-            Node::NOT_OPEN => Under::Section(Section::NotOpen),
-            parent => Under::Row(parent.0),
-        };
+        let in_tree = self
+            .accounts
+            .get(edge.parent.index())
+            .map_or(edge.parent == Node::THREAD, |parent| parent.in_tree);
+        let outermost =
+            in_tree && std::iter::successors(above(&edge), above).all(|outer| outer.phase != edge.phase);
+        let under = edge.parent.section().map_or(Under::Row(edge.parent.0), Under::Section);
         let (owed, open) = Default::default();
-        self.accounts.push(Account { edge, outermost, owed, open, changed: false });
+        self.accounts.push(Account { edge, in_tree, outermost, owed, open, changed: false });
         self.rows.push(Arc::new(Row::new(under, edge.phase.0.into())));
         Node(self.rows.len() as u32 - 1)
     }
@@ -123,6 +125,7 @@ impl Ledger {
             self.credit(&totals, scale, books);
         });
         self.cover(stretches, scale, Overlap::Never);
+        tally.units.drain(scale, books);
     }
 
     fn credit(&mut self, totals: &Totals, scale: Scale, books: &mut Books) {
@@ -135,16 +138,23 @@ impl Ledger {
             estimated: totals.sum(Sum::Estimated) as i64,
             samples,
         });
-        let Edge { parent, phase } = account.edge;
-        if !parent.is_section() {
+        let (Edge { parent, phase }, in_tree) = (account.edge, account.in_tree);
+        if in_tree && !parent.is_section() {
             self.change(parent)
                 .owed
                 .add(Amounts { own: totals.ticks.wrapping_neg() as i64, ..Default::default() });
         }
-        self.samples = self.samples.plus(samples);
-        books.add_samples(phase, samples);
+        if in_tree {
+            self.samples = self.samples.plus(samples);
+            books.add_samples(phase, samples);
+        }
+        let row = Arc::make_mut(&mut self.rows[totals.node.index()]);
+        row.sums.bytes = row.sums.bytes.saturating_add(totals.sum(Sum::Bytes));
+        row.sums.interruptions += totals.sum(Sum::Interruptions);
+        row.sums.interrupted_ns += scale.recent.ns(totals.sum(Sum::Interrupted));
+        let dated = |values: Values| Values { last: (scale.unix_ns(values.last.0), values.last.1), ..values };
+        row.values = Values::merged(row.values, totals.values.map(dated));
         if let Some((min, max)) = totals.extremes {
-            let row = Arc::make_mut(&mut self.rows[totals.node.index()]);
             row.extremes_ns = widest(row.extremes_ns, Some((scale.recent.ns(min), scale.recent.ns(max))));
             for (bucket, &count) in (totals.first_bucket..).zip(totals.buckets).filter(|entry| *entry.1 > 0) {
                 row.histogram.add(bucket, count);
@@ -177,15 +187,24 @@ impl Ledger {
             self.change(node).open = Amounts::default();
         }
         let mut stretches = Vec::new();
-        for &(node, start, counts) in &open.frames {
+        for &(node, start, kind) in &open.frames {
             self.learn(node, edge_of, books);
             let ticks = between(start, open.now).max(0);
-            self.change(node).open.add(Amounts { calls: counts.into(), own: ticks, ..Default::default() });
+            self.change(node).open.add(Amounts {
+                calls: (kind == Kind::Call).into(),
+                own: ticks,
+                ..Default::default()
+            });
             if let Some(&below) = self.open.last() {
                 self.change(below).open.own -= ticks;
             }
             self.open.push(node);
-            stretches.push(Busy { node, start, end: open.now, ticks: ticks as u64 });
+            stretches.extend((kind != Kind::LAPS).then_some(Busy {
+                node,
+                start,
+                end: open.now,
+                ticks: ticks as u64,
+            }));
         }
         if let Some(&top) = self.open.last() {
             self.change(top).open.add(Amounts {
@@ -202,8 +221,9 @@ impl Ledger {
         self.hand_over_coverage(books);
         for node in self.changed.drain(..) {
             let account = &mut self.accounts[node.index()];
+            // A lap is paid once it has ended, and has a name.
             let mut due = account.owed;
-            due.add(account.open);
+            due.add(if account.edge.phase == PhaseId::LAPS { Amounts::default() } else { account.open });
             let own = due.own.max(0);
             let (wait, estimated) = (due.wait.clamp(0, own), due.estimated.clamp(0, own));
             account.owed.add(Amounts { own: -own, wait: -wait, estimated: -estimated, ..Default::default() });
@@ -242,7 +262,11 @@ impl Ledger {
             let Edge { parent, phase } = account.edge;
             let mut edge =
                 Edge { parent: if parent.is_section() { parent } else { nodes[parent.index()] }, phase };
-            if !parent.is_section() && self.accounts.len() >= max_nodes && self.find(edge).is_none() {
+            if account.in_tree
+                && !parent.is_section()
+                && self.accounts.len() >= max_nodes
+                && self.find(edge).is_none()
+            {
                 books.learn(PhaseId::OVER_LIMIT);
                 edge.parent = self.find_or_open(Edge { parent: Node::ROOT, phase: PhaseId::OVER_LIMIT });
             }

@@ -5,11 +5,14 @@
 
 mod books;
 mod ledger;
+mod stack;
 mod tally;
+mod units;
 
 pub(crate) use books::Books;
 pub(crate) use ledger::{Ledger, OpenFrames};
 pub(crate) use tally::Tally;
+pub(crate) use units::{MAX_SLOWEST, MAX_UNIT_NAME, MAX_UNIT_PARTS, UnitHead, UnitPart, UnitStore};
 
 use crate::clock::{Rate, between};
 
@@ -18,6 +21,8 @@ use crate::clock::{Rate, between};
 pub(crate) struct Scale {
     /// The run's first stamp.
     pub origin: u64,
+    /// The time of day at the origin.
+    pub origin_unix_ns: u64,
     /// Since the origin: places a stamp in the run.
     pub mean: Rate,
     /// Of late: converts what has just been recorded.
@@ -25,6 +30,10 @@ pub(crate) struct Scale {
 }
 
 impl Scale {
+    pub fn unix_ns(self, stamp: u64) -> u64 {
+        self.origin_unix_ns.saturating_add(self.offset_ns(stamp))
+    }
+
     pub fn offset_ns(self, stamp: u64) -> u64 {
         self.mean.ns(between(self.origin, stamp).max(0) as u64)
     }

@@ -1,10 +1,12 @@
 //! Sums and histograms per node, in reserved memory: folding never allocates, and so can run on a
 //! recording thread whose ring is full.
 
+use super::UnitStore;
+use super::stack::Stack;
 use crate::clock::between;
 use crate::event::{Event, Kind, Node, Sum};
 use crate::os::{Region, Zeroed};
-use crate::profile::bucket_of;
+use crate::profile::{Values, bucket_of};
 
 /// A node's first gaps all end a stretch. After that only gaps of an eighth of its life do, which
 /// keeps their number logarithmic.
@@ -40,6 +42,7 @@ struct Cold {
     window: (u16, u16),
     stretches: u32,
     touched: bool,
+    has_values: bool,
 }
 
 /// Some calls of one node, close together: they took `ticks` between `start` and `end`.
@@ -51,7 +54,7 @@ pub(super) struct Busy {
     pub ticks: u64,
 }
 
-// SAFETY: integers and a `bool`, all of which default to zero.
+// SAFETY: integers and `bool`s, all of which default to zero.
 unsafe impl Zeroed for Hot {}
 // SAFETY: as above.
 unsafe impl Zeroed for Cold {}
@@ -59,7 +62,10 @@ unsafe impl Zeroed for Cold {}
 unsafe impl Zeroed for Busy {}
 
 /// What a tally held for one node.
+#[derive(Default)]
 pub(super) struct Totals<'a> {
+    /// With a stamp in place of the time of the last.
+    pub values: Option<Values>,
     pub node: Node,
     pub calls: u64,
     pub ticks: u64,
@@ -75,27 +81,8 @@ impl Totals<'_> {
     }
 }
 
-/// A region that fills from the front.
-struct Stack<T> {
-    items: Region<T>,
-    len: usize,
-}
-
-impl<T: Zeroed> Stack<T> {
-    fn new(capacity: usize) -> Option<Self> {
-        Some(Self { items: Region::zeroed(capacity)?, len: 0 })
-    }
-
-    fn push(&mut self, item: T) -> bool {
-        self.items.get_mut(self.len).map(|slot| (*slot, self.len) = (item, self.len + 1)).is_some()
-    }
-
-    fn is_half_full(&self) -> bool {
-        self.len > self.items.len() / 2
-    }
-}
-
 pub(crate) struct Tally {
+    pub units: UnitStore,
     hot: Region<Hot>,
     cold: Region<Cold>,
     touched: Stack<u32>,
@@ -108,6 +95,7 @@ pub(crate) struct Tally {
 impl Tally {
     pub fn new(nodes: usize, ns_per_tick: f64) -> Option<Self> {
         Some(Self {
+            units: UnitStore::default(),
             hot: Region::zeroed(nodes)?,
             cold: Region::zeroed(nodes)?,
             touched: Stack::new(nodes)?,
@@ -160,8 +148,21 @@ impl Tally {
             }
             Kind::Slice => self.add_time(node, event.value, length),
             Kind::Add(sum) => cold.sums.get_mut(sum).map_or((), |sum| *sum = sum.wrapping_add(event.value)),
+            Kind::Value => self.add_value(node, event.value, length as i64),
             Kind::Long | Kind::Padding => {}
         }
+    }
+
+    /// A node of values has no calls, so their fields serve: `ticks` for the sum, `end` for the
+    /// latest stamp and `bridge` for its value.
+    fn add_value(&mut self, node: Node, stamp: u64, value: i64) {
+        let (hot, cold) = (&mut self.hot[node.index()], &mut self.cold[node.index()]);
+        let (min, max) = if cold.has_values { (hot.min as i64, cold.max as i64) } else { (value, value) };
+        (hot.min, cold.max) = (min.min(value) as u64, max.max(value) as u64);
+        if !std::mem::replace(&mut cold.has_values, true) || between(hot.end, stamp) >= 0 {
+            (hot.end, hot.bridge) = (stamp, value as u64);
+        }
+        (hot.calls, hot.ticks) = (hot.calls + 1, hot.ticks.wrapping_add_signed(value));
     }
 
     fn add_time(&mut self, node: Node, start: u64, length: u64) {
@@ -211,15 +212,23 @@ impl Tally {
 
     /// Hands over all that it holds, and starts afresh at a new scale.
     pub(super) fn drain(&mut self, ns_per_tick: f64, mut each: impl FnMut(Totals)) -> Vec<Busy> {
-        let mut stretches = self.stretches.items[..self.stretches.len].to_vec();
-        for &index in &self.touched.items[..self.touched.len] {
+        let mut stretches = self.stretches.take().to_vec();
+        for &index in self.touched.take() {
             let node = Node(index);
             let hot = std::mem::take(&mut self.hot[node.index()]);
             let cold = std::mem::take(&mut self.cold[node.index()]);
+            if cold.has_values {
+                let (extremes, last) =
+                    (Some((hot.min as i64, cold.max as i64)), (hot.end, hot.bridge as i64));
+                let values = Some(Values { count: hot.calls, sum: hot.ticks as i64, extremes, last });
+                each(Totals { node, values, ..Totals::default() });
+                continue;
+            }
             stretches.extend((cold.stretches > 0).then(|| last_stretch(node, &hot, &cold)));
             let from = hot.base.wrapping_add(cold.window.0.into());
             each(Totals {
                 node,
+                values: None,
                 calls: hot.calls,
                 ticks: hot.ticks,
                 extremes: (hot.calls > 0).then_some((hot.min, cold.max)),
@@ -229,7 +238,7 @@ impl Tally {
             });
         }
         self.arena.items[..self.arena.len].fill(0);
-        (self.touched.len, self.arena.len, self.stretches.len, self.ns_per_tick) = (0, 0, 0, ns_per_tick);
+        (self.arena.len, self.ns_per_tick) = (0, ns_per_tick);
         stretches
     }
 }

@@ -4,6 +4,7 @@ pub(crate) use platform::*;
 
 /// CPU time as the kernel's tick sampled it, in nanoseconds.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[repr(C)]
 pub(crate) struct Samples {
     pub user: u64,
     pub system: u64,

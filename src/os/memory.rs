@@ -98,16 +98,16 @@ mod pages {
     pub fn map(layout: Layout) -> Option<NonNull<u8>> {
         let (access, flags) = (PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON | MAP_NORESERVE);
         // SAFETY: a new anonymous mapping disturbs nothing, and is aligned to a page.
-        let start = unsafe { libc::mmap(std::ptr::null_mut(), layout.size(), access, flags, -1, 0) };
+        let start = crate::os::keeping_errno(|| unsafe {
+            libc::mmap(std::ptr::null_mut(), layout.size(), access, flags, -1, 0)
+        });
         if start == MAP_FAILED {
             return None;
         }
         // A huge page would make the first touch of a sparse table cost 2 MiB.
         #[cfg(target_os = "linux")]
         // SAFETY: advice about the range that was just mapped.
-        unsafe {
-            libc::madvise(start, layout.size(), libc::MADV_NOHUGEPAGE)
-        };
+        crate::os::keeping_errno(|| unsafe { libc::madvise(start, layout.size(), libc::MADV_NOHUGEPAGE) });
         NonNull::new(start.cast())
     }
 

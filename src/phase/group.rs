@@ -24,8 +24,13 @@ const RESUMED: u8 = 4;
 /// Whether a phase was ever made in each group. Relaxed: it only feeds a warning.
 static USED: [AtomicBool; 256] = [const { AtomicBool::new(false) }; 256];
 
-fn set(switches: &[AtomicU8], switch: u8, on: bool) {
-    for switches in switches {
+/// Whether each group has been off since recording started. Relaxed: it only excuses misuse.
+static WAS_OFF: [AtomicBool; 256] = [const { AtomicBool::new(false) }; 256];
+
+fn set(groups: std::ops::RangeInclusive<usize>, switch: u8, on: bool) {
+    for (switches, was_off) in SWITCHES[groups.clone()].iter().zip(&WAS_OFF[groups]) {
+        // Relaxed: see `WAS_OFF`.
+        was_off.fetch_or(!on, Relaxed);
         // Relaxed: see `SWITCHES`.
         _ = if on { switches.fetch_or(switch, Relaxed) } else { switches.fetch_and(!switch, Relaxed) };
     }
@@ -36,7 +41,7 @@ impl Group {
     pub const DEFAULT: Self = Self(0);
     const OTHER: Self = Self(254);
     /// Stands in for a call site's group until its first use, and cannot be deselected.
-    pub(super) const UNKNOWN: Self = Self(255);
+    pub(crate) const UNKNOWN: Self = Self(255);
 
     /// The group of this name. It takes no lock and does not allocate.
     pub fn new(name: &str) -> Self {
@@ -56,14 +61,20 @@ impl Group {
 
     /// Switches the group on or off, for all threads. Phases that are open stay balanced.
     pub fn set_enabled(self, enabled: bool) {
-        set(std::slice::from_ref(&SWITCHES[usize::from(self.0)]), SELECTED, enabled);
+        set(self.0.into()..=self.0.into(), SELECTED, enabled);
     }
 
     /// Whether a phase of this group would be recorded now.
     #[inline(always)]
     pub fn is_recording(self) -> bool {
         // Relaxed: see `SWITCHES`.
-        SWITCHES[usize::from(self.0)].load(Relaxed) == STARTED | SELECTED | RESUMED
+        !cfg!(feature = "off") && SWITCHES[usize::from(self.0)].load(Relaxed) == STARTED | SELECTED | RESUMED
+    }
+
+    /// As `is_recording`, for a `Timer`, which needs no global run.
+    pub(crate) fn is_wanted(self) -> bool {
+        // Relaxed: see `SWITCHES`.
+        SWITCHES[usize::from(self.0)].load(Relaxed) | STARTED == STARTED | SELECTED | RESUMED
     }
 
     /// Records only the groups in `list`, which commas, semicolons or spaces separate. `all` and
@@ -81,6 +92,11 @@ impl Group {
     pub(crate) fn named_in(list: &str) -> impl Iterator<Item = Self> {
         let is_keyword = |name: &str| ["all", "none"].iter().any(|word| name.eq_ignore_ascii_case(word));
         list_items(list).filter(move |name| !is_keyword(name)).map(Self::new)
+    }
+
+    pub(crate) fn was_ever_off(self) -> bool {
+        // Relaxed: see `WAS_OFF`.
+        WAS_OFF[usize::from(self.0)].load(Relaxed)
     }
 
     pub(super) fn mark_used(self) {
@@ -101,7 +117,11 @@ fn list_items(list: &str) -> impl Iterator<Item = &str> {
 }
 
 pub(crate) fn set_started(started: bool) {
-    set(&SWITCHES, STARTED, started);
+    set(0..=255, STARTED, started);
+}
+
+pub(crate) fn set_resumed(resumed: bool) {
+    set(0..=255, RESUMED, resumed);
 }
 
 /// Whether any group could be recording.

@@ -2,10 +2,14 @@
 
 mod group;
 mod names;
+mod table;
 
 pub use group::Group;
 pub use group::is_started;
-pub(crate) use group::set_started;
+pub(crate) use group::{set_resumed, set_started};
+pub(crate) use names::truncated;
+pub use table::{Line, Table};
+pub(crate) use table::{MAX_ANCESTORS, declared, revision};
 
 use names::{Case, Names};
 use std::sync::atomic::AtomicU32;
@@ -17,10 +21,12 @@ pub(crate) const MAX_PHASES: usize = 32_768;
 static NAMES: Names<MAX_PHASES, { 4 << 20 }> = Names::new();
 
 /// The rows that the runtime adds itself, in the order of their ids.
-const BUILT_IN: [&str; 3] = ["(unattributed)", "(other phases)", "(over the limit)"];
+const BUILT_IN: [&str; 6] =
+    ["(unattributed)", "(other phases)", "(over the limit)", "(laps)", "(slop)", "(size)"];
 
 /// A phase without its group's switch: what events and profiles carry.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[repr(transparent)]
 pub(crate) struct PhaseId(pub u16);
 
 impl PhaseId {
@@ -30,6 +36,18 @@ impl PhaseId {
     pub const OTHER: Self = Self(1);
     /// The parent of calls that were too deep, or on one path too many.
     pub const OVER_LIMIT: Self = Self(2);
+
+    /// A lap that has not ended, and so has no name.
+    pub const LAPS: Self = Self(3);
+    /// Time among laps that none of them claimed.
+    pub const SLOP: Self = Self(4);
+    /// The sizes of a kind's units.
+    pub const SIZE: Self = Self(5);
+
+    /// A number from C may be anything.
+    pub fn or_other(self) -> Self {
+        if self.is_named() { self } else { Self::OTHER }
+    }
 
     fn entry(self) -> Option<(u8, &'static str)> {
         NAMES.get(usize::from(self.0).checked_sub(BUILT_IN.len())?)
@@ -87,9 +105,27 @@ impl Phase {
         Group((self.0 >> 16) as u8)
     }
 
+    /// The phase as a number, which holds only within this process.
+    #[inline(always)]
+    pub fn to_bits(self) -> u32 {
+        self.0
+    }
+
+    /// The phase that `bits` came from. A number that was never one records as `(other phases)`.
+    #[inline(always)]
+    pub fn from_bits(bits: u32) -> Self {
+        Self(bits)
+    }
+
     #[inline(always)]
     pub(crate) fn id(self) -> PhaseId {
         PhaseId(self.0 as u16)
+    }
+}
+
+impl From<&str> for Phase {
+    fn from(name: &str) -> Self {
+        Self::new(name)
     }
 }
 
@@ -138,7 +174,7 @@ impl Site {
         Phase(self.phase.load(Acquire))
     }
 
-    pub(crate) fn phase(&self) -> Phase {
+    pub fn phase(&self) -> Phase {
         Some(self.cached()).filter(|&phase| phase != Phase::UNKNOWN).unwrap_or_else(|| self.look_up())
     }
 
@@ -149,4 +185,8 @@ impl Site {
         self.phase.store(phase.0, Release);
         phase
     }
+}
+
+pub(crate) fn is_built_in(name: &str) -> bool {
+    BUILT_IN.contains(&name)
 }

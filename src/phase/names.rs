@@ -98,6 +98,12 @@ impl<const COUNT: usize, const BYTES: usize> Names<COUNT, BYTES> {
         Some(index)
     }
 
+    /// No index is this large.
+    pub fn len(&self) -> usize {
+        // Relaxed: `get` checks each entry.
+        self.entries_used.load(Relaxed)
+    }
+
     pub fn get(&self, index: usize) -> Option<(u8, &str)> {
         // Acquire: pairs with `add`, for the text.
         let place = self.entries.get(index)?.place.load(Acquire);

@@ -9,6 +9,8 @@ mod store;
 mod summary;
 mod thread;
 mod time;
+mod units;
+mod values;
 
 pub(crate) use coverage::{Coverage, Overlap, Stretch};
 pub(crate) use histogram::{Histogram, bucket_of};
@@ -19,7 +21,11 @@ pub use stats::Stats;
 pub use store::Error;
 pub(crate) use thread::ThreadRecord;
 pub use time::Time;
+pub use units::{UnitPhase, UnitRecord, Units};
+pub(crate) use units::{Unstored, rank};
+pub use values::Values;
 
+use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::OnceLock;
 use std::time::{Duration, SystemTime};
@@ -48,6 +54,38 @@ impl Profile {
     /// Every phase that something was recorded for, in the order that they were first named.
     pub fn phases(&self) -> &[Stats] {
         &self.summary().phases
+    }
+
+    /// As [`phases`](Self::phases), with those that were declared and never ran.
+    pub fn table(&self) -> &[Stats] {
+        &self.summary().table
+    }
+
+    /// The phases whose spans took less wall time, on some thread, than those of their declared
+    /// parts, and by how much. Such parts must have overlapped, or have run outside their whole.
+    pub fn overruns(&self) -> BTreeMap<&str, Duration> {
+        let mut overruns = BTreeMap::new();
+        for (name, excess) in self.runs.iter().flat_map(Run::overruns) {
+            *overruns.entry(name).or_default() += excess;
+        }
+        overruns
+    }
+
+    /// The finished units, by kind.
+    pub fn units(&self) -> &[Units] {
+        &self.summary().units[0]
+    }
+
+    /// As [`units`](Self::units), for those that passed the filter.
+    pub fn selected_units(&self) -> &[Units] {
+        &self.summary().units[1]
+    }
+
+    /// The slowest units of each run, slowest first.
+    pub fn slowest_units(&self) -> Vec<&UnitRecord> {
+        let mut units = Vec::from_iter(self.runs.iter().flat_map(|run| &run.slowest_units));
+        units.sort_by_key(|unit| std::cmp::Reverse(unit.time.wall));
+        units
     }
 
     /// One call path, given as the names of its phases from the outermost inwards.
@@ -100,7 +138,7 @@ impl Profile {
         *self = std::mem::take(&mut self.runs).into_iter().chain(other.runs).collect();
     }
 
-    /// What happened after `earlier`. Extremes and elapsed times do not subtract, and are absent.
+    /// What happened after `earlier`. Extremes, elapsed times and slowest units do not subtract, and are absent.
     pub fn since(&self, earlier: &Self) -> Self {
         let since = |run: &Run| {
             let before = earlier

@@ -1,6 +1,6 @@
 //! One call path on one thread: the unit that everything else is summed from.
 
-use super::{Histogram, Time, cancel, is_default};
+use super::{Histogram, Time, Values, cancel, is_default};
 use serde::{Deserialize, Serialize};
 
 /// The top of one of a thread's lists of rows.
@@ -13,6 +13,14 @@ pub(crate) enum Section {
     LeftOpen,
     /// Pops that found no such call open.
     NotOpen,
+    /// Time beside the stack. Those between two threads have no CPU time.
+    Span,
+    WallSpan,
+    Counter,
+    Gauge,
+    /// A row per kind, and under it a row per phase within, and one of sizes.
+    Unit,
+    SelectedUnit,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -45,6 +53,8 @@ pub(crate) struct Row {
     pub extremes_ns: Option<(u64, u64)>,
     #[serde(default, skip_serializing_if = "Histogram::is_empty")]
     pub histogram: Histogram,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub values: Option<Values>,
 }
 
 /// Declares a struct of counters that add up, and that are stored only where they are not zero.
@@ -84,6 +94,10 @@ counters! {
         estimated_ns,
         /// Kernel ticks that the split into user and system time rests on.
         samples,
+        bytes,
+        /// Calls that were taken out of this row's time, and their wall time.
+        interruptions,
+        interrupted_ns,
     }
 }
 
@@ -104,12 +118,29 @@ pub(crate) fn widest(ours: Option<(u64, u64)>, theirs: Option<(u64, u64)>) -> Op
 
 impl Row {
     pub fn new(parent: Under, phase: u32) -> Self {
-        Self { parent, phase, sums: Sums::default(), extremes_ns: None, histogram: Histogram::default() }
+        Self {
+            parent,
+            phase,
+            sums: Sums::default(),
+            extremes_ns: None,
+            histogram: Histogram::default(),
+            values: None,
+        }
     }
 
     pub fn merge(&mut self, other: &Self) {
         self.sums.add(&other.sums);
         self.extremes_ns = widest(self.extremes_ns, other.extremes_ns);
         self.histogram.merge(&other.histogram);
+        self.values = Values::merged(self.values, other.values);
+    }
+
+    /// Removes from both what they have in common.
+    pub fn cancel(&mut self, other: &mut Self) {
+        self.sums.cancel(&mut other.sums);
+        self.histogram.cancel(&mut other.histogram);
+        if let Some(values) = &mut self.values {
+            *values = other.values.take().map_or(*values, |earlier| values.without(earlier));
+        }
     }
 }

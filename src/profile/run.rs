@@ -1,7 +1,7 @@
 //! What one copy of the runtime recorded in one process.
 
 use super::row::counters;
-use super::{Coverage, Profile, ThreadRecord, Under, cancel, is_default};
+use super::{Coverage, Profile, Row, Section, ThreadRecord, Under, UnitRecord, Values, cancel, is_default};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -27,12 +27,22 @@ pub struct Run {
     pub(crate) notes: Vec<String>,
     pub(crate) phases: BTreeMap<u32, Arc<PhaseRecord>>,
     pub(crate) threads: Vec<ThreadRecord>,
+    /// Slowest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) slowest_units: Vec<UnitRecord>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct PhaseRecord {
     pub name: Arc<str>,
     pub group: Arc<str>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub declared: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub short_name: Option<Arc<str>>,
+    /// The phase that it is declared a part of.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub parent: Option<u32>,
     #[serde(default, skip_serializing_if = "Coverage::is_empty")]
     pub coverage: Coverage,
 }
@@ -69,6 +79,8 @@ counters! {
         backward_steps,
         /// Waiting in gaps too short to check. The phases' figures count it as CPU time.
         unplaced_wait_ns,
+        /// Units that [`on_units`](crate::on_units) missed, because it fell behind. Totals have them.
+        units_dropped,
     }
 }
 
@@ -142,11 +154,37 @@ impl Run {
         Profile::from_iter([self.clone()])
     }
 
+    /// The phases that `phase` is declared a part of, from the inside out.
+    pub(super) fn ancestors(&self, phase: u32) -> impl Iterator<Item = u32> {
+        let parent =
+            |phase: &u32| self.phases.get(phase)?.parent.filter(|parent| self.phases.contains_key(parent));
+        std::iter::successors(parent(&phase), parent).take(crate::phase::MAX_ANCESTORS)
+    }
+
+    pub(super) fn overruns(&self) -> impl Iterator<Item = (&str, Duration)> {
+        self.threads.iter().flat_map(move |thread| {
+            let spans = || thread.rows.iter().filter(|row| row.parent == Under::Section(Section::Span));
+            let wall = |row: &Arc<Row>| row.sums.time(thread.measured).wall();
+            let mut parts: BTreeMap<u32, Duration> = BTreeMap::new();
+            for (parent, row) in spans().filter_map(|row| Some((self.ancestors(row.phase).next()?, row))) {
+                *parts.entry(parent).or_default() += wall(row);
+            }
+            spans().filter(|whole| whole.sums.count > 0).filter_map(move |whole| {
+                let excess = parts.get(&whole.phase)?.checked_sub(wall(whole))?;
+                // Rows are rounded, and converted at slightly different rates.
+                (excess > wall(whole) / 10_000 + Duration::from_micros(1))
+                    .then(|| (&*self.phases[&whole.phase].name, excess))
+            })
+        })
+    }
+
     pub(super) fn without_coverage(&self, phase: u32) -> Option<(u32, Arc<PhaseRecord>)> {
-        let PhaseRecord { name, group, .. } = &**self.phases.get(&phase)?;
         Some((
             phase,
-            Arc::new(PhaseRecord { name: name.clone(), group: group.clone(), ..Default::default() }),
+            Arc::new(PhaseRecord {
+                coverage: Coverage::default(),
+                ..PhaseRecord::clone(self.phases.get(&phase)?)
+            }),
         ))
     }
 
@@ -173,8 +211,14 @@ impl Run {
             }
         }
         for row in run.threads.iter_mut().flat_map(|thread| &mut thread.rows) {
-            Arc::make_mut(row).extremes_ns = None;
+            let row = Arc::make_mut(row);
+            row.extremes_ns = None;
+            row.values = row
+                .values
+                .filter(|values| values.count > 0)
+                .map(|values| Values { extremes: None, ..values });
         }
+        run.slowest_units.clear();
         run
     }
 
@@ -231,8 +275,9 @@ impl<'a> Thread<'a> {
     /// A profile of this thread alone. It has no elapsed times.
     pub fn profile(&self) -> Profile {
         let Run { id, program, host, labels, clock, .. } = self.run;
-        let phases =
+        let used =
             self.record.rows.iter().map(|row| row.phase).chain(self.record.open.iter().map(|open| open.0));
+        let phases = used.flat_map(|phase| [phase].into_iter().chain(self.run.ancestors(phase)));
         Profile::from_iter([Run {
             id: format!("{id}-{}", self.record.id),
             program: program.clone(),

@@ -1,6 +1,6 @@
 //! The figures of one phase, or of one call path.
 
-use super::{Histogram, Measured, Row, Sums, Time, widest};
+use super::{Histogram, Measured, Row, Sums, Time, Values, widest};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,7 +13,13 @@ const ENOUGH_SAMPLES: u64 = 25;
 pub struct Stats {
     pub(super) name: Arc<str>,
     pub(super) group: Arc<str>,
+    pub(super) short_name: Option<Arc<str>>,
+    pub(super) parent: Option<Arc<str>>,
+    pub(super) is_declared: bool,
     pub(super) depth: usize,
+    pub(super) spans: Option<Box<Stats>>,
+    pub(super) counter: Option<Values>,
+    pub(super) gauge: Option<Values>,
     pub(super) sums: Sums,
     pub(super) self_time: Time,
     pub(super) total_time: Time,
@@ -27,6 +33,34 @@ pub struct Stats {
 }
 
 impl Stats {
+    pub(super) fn named(name: Arc<str>, group: Arc<str>) -> Self {
+        Self { name, group, ..Self::default() }
+    }
+
+    /// The same names, with no figures.
+    pub(super) fn blank(&self) -> Self {
+        Self {
+            short_name: self.short_name.clone(),
+            parent: self.parent.clone(),
+            is_declared: self.is_declared,
+            ..Self::named(self.name.clone(), self.group.clone())
+        }
+    }
+
+    /// Adds a row whose time overlaps the stack's, and so is no self time.
+    pub(super) fn add_overlapping(&mut self, row: &Row, measured: Measured) {
+        self.add(row, measured);
+        self.total_time += std::mem::take(&mut self.self_time);
+    }
+
+    /// A phase that was never on a stack takes its figures from its spans.
+    pub(super) fn stand_in_spans(&mut self) {
+        if let Some(spans) = self.spans.clone().filter(|_| self.sums == Sums::default()) {
+            self.add_path(&spans);
+            (self.total_time, self.elapsed_ns) = (spans.total_time, None);
+        }
+    }
+
     pub(super) fn add(&mut self, row: &Row, measured: Measured) {
         self.sums.add(&row.sums);
         self.self_time += row.sums.time(measured);
@@ -45,7 +79,10 @@ impl Stats {
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.sums == Sums::default() && self.total_time.wall == 0 && self.left_open == 0 && self.not_open == 0
+        let has_others = self.spans.is_some()
+            || self.counter.or(self.gauge).is_some()
+            || self.left_open | self.not_open != 0;
+        self.sums == Sums::default() && self.total_time.wall == 0 && !has_others
     }
 
     /// The phase's name.
@@ -56,6 +93,21 @@ impl Stats {
     /// The name of the phase's group.
     pub fn group(&self) -> &str {
         &self.group
+    }
+
+    /// Whether the phase is from a table, and not just named where it is used.
+    pub fn is_declared(&self) -> bool {
+        self.is_declared
+    }
+
+    /// The abbreviation that the phase was declared with.
+    pub fn short_name(&self) -> Option<&str> {
+        self.short_name.as_deref()
+    }
+
+    /// The name of the phase that this one was declared a part of.
+    pub fn parent(&self) -> Option<&str> {
+        self.parent.as_deref()
     }
 
     /// For a call path, how many phases it lies within. Otherwise 0.
@@ -116,12 +168,41 @@ impl Stats {
 
     /// Whether the split into user and system time rests on too few samples to trust.
     pub fn is_split_estimated(&self) -> bool {
-        self.sums.samples < ENOUGH_SAMPLES && self.self_time.sys.is_some() && self.self_time.cpu != Some(0)
+        self.sums.samples < ENOUGH_SAMPLES
+            && self.total_time.sys.is_some()
+            && self.sums.user_ns | self.sums.sys_ns != 0
     }
 
     /// Whether CPU time was estimated for over 1% of the self time, to stay within the budget.
     pub fn is_cpu_estimated(&self) -> bool {
-        self.sums.estimated_ns > self.self_time.wall / 100
+        self.sums.estimated_ns > self.sums.time(Measured::Wall).wall / 100
+    }
+
+    /// What the phase got beside the stack, from [`Span`](crate::Span)s and stamps, as a count, a
+    /// total time and lengths. A phase that was never on a stack has these as its own figures too.
+    pub fn spans(&self) -> Option<&Stats> {
+        self.spans.as_deref()
+    }
+
+    /// The amounts added to the phase's [`Counter`](crate::Counter).
+    pub fn counter(&self) -> Option<Values> {
+        self.counter
+    }
+
+    /// The values that the phase's [`Counter`](crate::Counter) was set to.
+    pub fn gauge(&self) -> Option<Values> {
+        self.gauge
+    }
+
+    /// The memory counted during self time. See [`count_bytes`](crate::count_bytes).
+    pub fn bytes(&self) -> u64 {
+        self.sums.bytes
+    }
+
+    /// How many calls were taken out of this phase, and their wall time: those opened by
+    /// [`Phase::interrupt`](crate::Phase::interrupt), or within a lap.
+    pub fn interruptions(&self) -> (u64, Duration) {
+        (self.sums.interruptions, Duration::from_nanos(self.sums.interrupted_ns))
     }
 
     /// Calls that were closed by the pop of a phase around them, and not by their own.

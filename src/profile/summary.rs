@@ -1,17 +1,40 @@
 //! A profile's rows, added up over runs and threads by the names of their phases.
 
-use super::{Coverage, Overlap, Run, Section, Stats, Stretch, ThreadRecord, Time, Under};
+use super::{
+    Coverage, Measured, Overlap, Run, Section, Stats, Stretch, Sums, ThreadRecord, Time, Under, Units, Values,
+};
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 #[derive(Clone, Debug)]
 pub(super) struct Summary {
     /// In the order that they were first named.
+    pub table: Vec<Stats>,
+    /// Those of the table that have figures.
     pub phases: Vec<Stats>,
+    /// All, and the selected ones.
+    pub units: [Vec<Units>; 2],
     /// Each path comes before the paths within it.
     pub paths: Vec<Stats>,
     /// Its self time is the unattributed time, and its total the whole.
     pub root: Stats,
+}
+
+#[derive(Default)]
+struct Phase {
+    stats: Stats,
+    stretches: Vec<Stretch>,
+    /// From the inside out.
+    ancestors: Vec<usize>,
+    /// Some of its total is that of its parts, which ran while it was not open.
+    is_heading: bool,
+}
+
+#[derive(Default)]
+struct Kind {
+    whole: Option<Stats>,
+    size: Option<Values>,
+    phases: BTreeMap<usize, Stats>,
 }
 
 struct Path {
@@ -25,7 +48,8 @@ const ROOT: usize = 0;
 
 #[derive(Default)]
 struct Summing {
-    phases: Vec<(Stats, Vec<Stretch>)>,
+    phases: Vec<Phase>,
+    units: [BTreeMap<usize, Kind>; 2],
     phase_by_name: HashMap<Arc<str>, usize>,
     /// Parents come first.
     paths: Vec<Path>,
@@ -35,8 +59,7 @@ struct Summing {
 impl Summary {
     pub fn of(runs: &[Run]) -> Self {
         let mut summing = Summing::default();
-        let mut root = Stats::default();
-        root.name = "(unattributed)".into();
+        let root = Stats::named("(unattributed)".into(), "default".into());
         summing.paths.push(Path { phase: 0, parent: ROOT, children: Vec::new(), stats: root });
         for run in runs {
             let phases = summing.add_phases(run);
@@ -69,6 +92,7 @@ fn seen_twice(runs: &[Run]) -> Time {
 }
 
 impl Summing {
+    /// Gives the index of each of the run's phases.
     fn add_phases(&mut self, run: &Run) -> HashMap<u32, usize> {
         let on_one_axis = |Stretch { start, end, least, most }| {
             [start.saturating_add(run.start_unix_ns), end.saturating_add(run.start_unix_ns), least, most]
@@ -76,38 +100,97 @@ impl Summing {
         let mut indexes = HashMap::with_capacity(run.phases.len());
         for (&id, record) in &run.phases {
             let index = *self.phase_by_name.entry(record.name.clone()).or_insert_with(|| {
-                let mut stats = Stats::default();
-                (stats.name, stats.group) = (record.name.clone(), record.group.clone());
-                self.phases.push((stats, Vec::new()));
+                self.phases.push(Phase {
+                    stats: Stats::named(record.name.clone(), record.group.clone()),
+                    ..Phase::default()
+                });
                 self.phases.len() - 1
             });
-            self.phases[index].1.extend(record.coverage.stretches().map(on_one_axis).map(Stretch::from));
+            self.phases[index]
+                .stretches
+                .extend(record.coverage.stretches().map(on_one_axis).map(Stretch::from));
             indexes.insert(id, index);
+        }
+        for (&id, record) in &run.phases {
+            let phase = &mut self.phases[indexes[&id]];
+            phase.stats.is_declared |= record.declared;
+            phase.stats.short_name = phase.stats.short_name.take().or(record.short_name.clone());
+            if let Some(parent) = run.ancestors(id).next().filter(|_| phase.ancestors.is_empty()) {
+                phase.stats.parent = Some(run.phases[&parent].name.clone());
+                phase.ancestors = run.ancestors(id).map(|above| indexes[&above]).collect();
+            }
         }
         indexes
     }
 
     fn add_thread(&mut self, thread: &ThreadRecord, phases: &HashMap<u32, usize>) {
         let mut paths = vec![ROOT; thread.rows.len()];
-        for (index, row) in thread.rows.iter().enumerate() {
+        for (index, (row, section)) in thread.rows.iter().zip(thread.sections()).enumerate() {
             let phase = phases[&row.phase];
-            let count = |misuse: &mut u64| *misuse = misuse.saturating_add(row.sums.count);
-            match row.parent {
-                Under::Section(Section::Thread) => self.paths[ROOT].stats.add(row, thread.measured),
-                Under::Section(Section::LeftOpen) => count(&mut self.phases[phase].0.left_open),
-                Under::Section(Section::NotOpen) => count(&mut self.phases[phase].0.not_open),
-                Under::Row(parent) => {
-                    paths[index] = self.path(paths[parent as usize], phase);
+            let stats = &mut self.phases[phase].stats;
+            match (section, row.parent) {
+                (Section::Thread, Under::Section(_)) => self.paths[ROOT].stats.add(row, thread.measured),
+                (Section::Thread, Under::Row(parent)) => {
+                    paths[index] = self.path_within_family(paths[parent as usize], phase);
                     self.paths[paths[index]].stats.add(row, thread.measured);
+                }
+                (Section::LeftOpen, _) => stats.left_open = stats.left_open.saturating_add(row.sums.count),
+                (Section::NotOpen, _) => stats.not_open = stats.not_open.saturating_add(row.sums.count),
+                (Section::Counter, _) => stats.counter = Values::merged(stats.counter, row.values),
+                (Section::Gauge, _) => stats.gauge = Values::merged(stats.gauge, row.values),
+                _ if row.sums == Sums::default() && row.values.is_none() => {}
+                (Section::Span | Section::WallSpan, _) => {
+                    let (blank, measured) = (
+                        stats.blank(),
+                        if section == Section::Span { thread.measured } else { Measured::Wall },
+                    );
+                    stats.spans.get_or_insert_with(|| blank.into()).add_overlapping(row, measured);
+                }
+                (Section::Unit | Section::SelectedUnit, under) => {
+                    let kinds = &mut self.units[usize::from(section == Section::SelectedUnit)];
+                    let Under::Row(kind) = under else {
+                        kinds
+                            .entry(phase)
+                            .or_default()
+                            .whole
+                            .get_or_insert_with(|| stats.blank())
+                            .add_overlapping(row, thread.measured);
+                        continue;
+                    };
+                    let kind = kinds.entry(phases[&thread.rows[kind as usize].phase]).or_default();
+                    kind.size = Values::merged(kind.size, row.values);
+                    if row.values.is_none() {
+                        kind.phases
+                            .entry(phase)
+                            .or_insert_with(|| stats.blank())
+                            .add_overlapping(row, Measured::Wall);
+                    }
                 }
             }
         }
     }
 
+    /// As `path`, by way of those of the phase's declared parents that were not open around it.
+    fn path_within_family(&mut self, mut parent: usize, phase: usize) -> usize {
+        let ancestors = self.phases[phase].ancestors.clone();
+        let around = || {
+            std::iter::successors(Some(parent), |&path| Some(self.paths[path].parent))
+                .take_while(|&path| path != ROOT)
+        };
+        let missing = ancestors
+            .iter()
+            .take_while(|&&above| around().all(|path| self.paths[path].phase != above))
+            .count();
+        for &above in ancestors[..missing].iter().rev() {
+            self.phases[above].is_heading = true;
+            parent = self.path(parent, above);
+        }
+        self.path(parent, phase)
+    }
+
     fn path(&mut self, parent: usize, phase: usize) -> usize {
         *self.path_by_edge.entry((parent, phase)).or_insert_with(|| {
-            let (mut stats, named, index) = (Stats::default(), &self.phases[phase].0, self.paths.len());
-            (stats.name, stats.group) = (named.name.clone(), named.group.clone());
+            let (mut stats, index) = (self.phases[phase].stats.blank(), self.paths.len());
             stats.depth = if parent == ROOT { 0 } else { self.paths[parent].stats.depth + 1 };
             self.paths[parent].children.push(index);
             self.paths.push(Path { phase, parent, children: Vec::new(), stats });
@@ -139,7 +222,8 @@ impl Summing {
             while let Some(closed) = open.pop_if(|path| *path != parent) {
                 times_open[self.paths[closed].phase] -= 1;
             }
-            let (stats, whole) = (std::mem::take(&mut self.paths[index].stats), &mut self.phases[phase].0);
+            let (stats, whole) =
+                (std::mem::take(&mut self.paths[index].stats), &mut self.phases[phase].stats);
             whole.add_path(&stats);
             if times_open[phase] == 0 {
                 whole.total_time += stats.total_time;
@@ -149,16 +233,29 @@ impl Summing {
             to_visit.extend(self.paths[index].children.iter().rev());
             paths.push(stats);
         }
-        let with_elapsed = |(mut stats, stretches): (Stats, Vec<Stretch>)| {
-            let mut coverage = Coverage::default();
-            coverage.extend(stretches, Overlap::Possible);
-            let ((least, most), total) = (coverage.bounds(), stats.total_time.wall);
-            stats.elapsed_ns =
-                (has_elapsed && !coverage.is_empty()).then(|| (least.min(total), most.min(total)));
-            stats
+        let table = Vec::from_iter(self.phases.into_iter().map(|phase| phase.finish(has_elapsed)));
+        let phases = table.iter().filter(|stats| !stats.is_empty()).cloned().collect();
+        let finish = |kind: Kind| {
+            Some(Units { whole: kind.whole?, size: kind.size, phases: kind.phases.into_values().collect() })
         };
-        let phases =
-            self.phases.into_iter().filter(|(stats, _)| !stats.is_empty()).map(with_elapsed).collect();
-        Summary { phases, paths, root: std::mem::take(&mut self.paths[ROOT].stats) }
+        let units = self.units.map(|kinds| kinds.into_values().filter_map(finish).collect());
+        // A row such as `(laps)` that the runtime keeps for itself has no place in the table.
+        let table = table
+            .into_iter()
+            .filter(|stats| !(stats.is_empty() && crate::phase::is_built_in(&stats.name)))
+            .collect();
+        Summary { phases, table, paths, units, root: std::mem::take(&mut self.paths[ROOT].stats) }
+    }
+}
+
+impl Phase {
+    fn finish(self, has_elapsed: bool) -> Stats {
+        let (mut stats, mut coverage) = (self.stats, Coverage::default());
+        coverage.extend(self.stretches, Overlap::Possible);
+        let ((least, most), total) = (coverage.bounds(), stats.total_time.wall);
+        stats.elapsed_ns = (has_elapsed && !self.is_heading && !coverage.is_empty())
+            .then(|| (least.min(total), most.min(total)));
+        stats.stand_in_spans();
+        stats
     }
 }

@@ -1,6 +1,6 @@
 //! One thread's rows, or those of several finished threads of one name.
 
-use super::{Measured, Row, Time, Under, is_default};
+use super::{Measured, Row, Section, Time, Under, is_default};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -24,7 +24,21 @@ pub(crate) struct ThreadRecord {
 
 impl ThreadRecord {
     pub fn time(&self) -> Time {
-        self.rows.iter().map(|row| row.sums.time(self.measured)).sum()
+        let in_tree =
+            self.rows.iter().zip(self.sections()).filter(|(_, section)| *section == Section::Thread);
+        in_tree.map(|(row, _)| row.sums.time(self.measured)).sum()
+    }
+
+    /// The section of each row.
+    pub fn sections(&self) -> Vec<Section> {
+        let mut sections = Vec::with_capacity(self.rows.len());
+        for row in &self.rows {
+            sections.push(match row.parent {
+                Under::Row(parent) => sections[parent as usize],
+                Under::Section(section) => section,
+            });
+        }
+        sections
     }
 
     /// Removes from both threads what they have in common, path by path.
@@ -39,9 +53,7 @@ impl ThreadRecord {
             let found = parent.and_then(|parent| ours.get(&(parent, theirs.phase)).copied());
             matches.push(found);
             if let Some(index) = found {
-                let (row, theirs) = (Arc::make_mut(&mut self.rows[index as usize]), Arc::make_mut(theirs));
-                row.sums.cancel(&mut theirs.sums);
-                row.histogram.cancel(&mut theirs.histogram);
+                Arc::make_mut(&mut self.rows[index as usize]).cancel(Arc::make_mut(theirs));
             }
         }
     }

@@ -6,10 +6,13 @@ use std::time::Duration;
 /// Wall time, summed over threads, and how much of it was on a CPU.
 ///
 /// A part is `None` if it was not measured for all of the time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Time {
+    #[serde(rename = "wall_ns")]
     pub(crate) wall: u64,
+    #[serde(rename = "cpu_ns", default, skip_serializing_if = "Option::is_none")]
     pub(crate) cpu: Option<u64>,
+    #[serde(rename = "sys_ns", default, skip_serializing_if = "Option::is_none")]
     pub(crate) sys: Option<u64>,
 }
 

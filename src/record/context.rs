@@ -51,10 +51,23 @@ pub(crate) struct Tuning {
     /// The fraction of a thread's time that checkpoints may take.
     pub budget: f64,
     pub limits: Limits,
+    /// Misuse aborts.
+    pub is_strict: bool,
+    /// How many units are kept in full.
+    pub slowest: usize,
+    /// Units with this in their names are selected.
+    pub unit_filter: Option<&'static str>,
 }
 
 impl Tuning {
-    pub const DEFAULT: Self = Self { cpu: CpuMode::Sampled, budget: 0.01, limits: Limits::DEFAULT };
+    pub const DEFAULT: Self = Self {
+        cpu: CpuMode::Sampled,
+        budget: 0.01,
+        limits: Limits::DEFAULT,
+        is_strict: false,
+        slowest: 10,
+        unit_filter: None,
+    };
 }
 
 pub(crate) struct Context {
@@ -62,11 +75,28 @@ pub(crate) struct Context {
     /// The kernel's tick period.
     pub sample_ns: Option<u64>,
     pub bell: Bell,
+    /// Relaxed: it guards no data.
+    logs_units: AtomicBool,
 }
 
 impl Context {
     pub fn new(clock: Clock) -> Self {
-        Self { sample_ns: clock.source.tick_period_ns(), clock, bell: Bell::default() }
+        Self {
+            sample_ns: clock.source.tick_period_ns(),
+            clock,
+            bell: Bell::default(),
+            logs_units: false.into(),
+        }
+    }
+
+    pub fn logs_units(&self) -> bool {
+        // Relaxed: see the field.
+        self.logs_units.load(Relaxed)
+    }
+
+    pub fn log_units(&self) {
+        // Relaxed: see the field.
+        self.logs_units.store(true, Relaxed);
     }
 
     /// What the calling thread's clocks can tell.

@@ -1,10 +1,10 @@
 //! All the state of one recording thread. A lane outlives its tenant, and is let again.
 
-use super::cpu::Meter;
 use super::paths::Paths;
 use super::ring::Ring;
 use super::stack::Frame;
 use super::tallies::Tallies;
+use super::writer::Private;
 use super::{Context, Limits};
 use crate::os::{Region, ThreadId};
 use crate::profile::Measured;
@@ -35,6 +35,8 @@ pub(super) struct Pace {
     pub due: Own<u64>,
     /// and a pop at this position or later.
     pub stop: Own<u64>,
+    /// All the memory counted so far.
+    pub bytes: Own<u64>,
 }
 
 impl Pace {
@@ -69,6 +71,7 @@ pub(crate) struct Counters {
     pub checkpoint_ticks: Plain,
     pub unplaced_wait_ticks: Plain,
     pub self_folded: Plain,
+    pub units_dropped: Plain,
 }
 
 const NAME_WORDS: usize = 8;
@@ -126,7 +129,7 @@ pub(crate) struct Lane {
     pub(super) context: &'static Context,
     pub limits: Limits,
     pub(super) tallies: CachePadded<Tallies>,
-    pub(super) meter: Turns<Meter>,
+    pub(super) private: Turns<Private>,
     /// How far past the depth limit the tenant is.
     pub(super) deep_level: Own<u64>,
     pub(super) checkpoint: Checkpoint,
@@ -148,7 +151,7 @@ impl Lane {
             context,
             limits,
             tallies: Tallies::new(limits.nodes(), 1.0 / context.clock.rate().ticks_per_ns)?.into(),
-            meter: Turns::new(Meter::new(limits.nodes())?),
+            private: Turns::new(Private::new(limits.nodes())?),
             deep_level: Own::default(),
             checkpoint: Checkpoint::default(),
             tenants: Tenants::default(),
@@ -184,6 +187,15 @@ impl Lane {
     /// For the tenant.
     pub fn has_open_phases(&self) -> bool {
         self.ring.own_position().depth() > 1
+    }
+
+    /// For the tenant.
+    pub fn rename(&self, name: &str) {
+        self.tenants.set_name(&to_name(crate::phase::truncated(name, size_of::<Name>()).as_bytes()));
+    }
+
+    pub fn logs_units(&self) -> bool {
+        self.context.logs_units()
     }
 
     pub fn tenant_count(&self) -> u64 {

@@ -122,7 +122,7 @@ impl Lanes {
             drain();
             let nodes = lane.paths.clear();
             // SAFETY: a draining lane has no tenant.
-            unsafe { lane.meter.with(|meter| meter.forget(nodes)) };
+            unsafe { lane.private.with(|private| private.meter.forget(nodes)) };
             lane.tenants.count.set(0);
             lane.leave_as(Status::Free);
             self.free.fetch_add(1, Relaxed);

@@ -13,24 +13,41 @@
 
 mod context;
 mod cpu;
+mod frames;
 mod lane;
 mod lanes;
+mod laps;
+mod parents;
 mod paths;
 mod reader;
 mod recorder;
 mod ring;
+mod spans;
 mod stack;
 mod tallies;
+mod units;
 mod writer;
 
 pub use context::CpuMode;
 pub(crate) use context::{Context, Limits, Tuning};
 pub(crate) use lane::{Counters, Lane, Status};
 pub(crate) use lanes::Lanes;
+pub(crate) use parents::Lineage;
 pub(crate) use reader::Reader;
 pub(crate) use recorder::Recorder;
+pub(crate) use spans::Moment;
 pub(crate) use stack::Token;
 pub(crate) use writer::Writer;
+
+use crate::os::{Region, Zeroed};
+
+/// A region that is mapped on first use.
+fn lazily<T: Zeroed>(region: &mut Option<Region<T>>, len: usize) -> Option<&mut Region<T>> {
+    if region.is_none() {
+        *region = Region::zeroed(len);
+    }
+    region.as_mut()
+}
 
 /// Tells the compiler to lay the calling branch out of line.
 #[cold]

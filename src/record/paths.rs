@@ -81,8 +81,9 @@ impl Paths {
             .map(|(_, entry)| Tag(entry.tag.get()))
     }
 
-    pub fn set_shortcut(&self, top: Tag, phase: PhaseId, pushed: Tag) {
-        if let Some(entry) = self.entries.get(pushed.node().index()) {
+    /// `node` is that of `phase` under the node of `top`.
+    pub fn set_shortcut(&self, node: Node, top: Tag, phase: PhaseId, pushed: Tag) {
+        if let Some(entry) = self.entries.get(node.index()) {
             entry.key.set(key(top, phase));
             entry.tag.set(pushed.0);
         }
@@ -118,6 +119,10 @@ impl Paths {
             |parent, phase| self.find_or_add(Edge { parent, phase }, usize::MAX).unwrap_or(Node::ROOT);
         let parent = reserved(Node::ROOT, PhaseId::OVER_LIMIT);
         self.spare(Edge { parent, phase }).unwrap_or_else(|| reserved(parent, PhaseId::OTHER))
+    }
+
+    pub fn len(&self) -> u32 {
+        self.len.get()
     }
 
     /// Whether `node` is a call path.

@@ -3,7 +3,7 @@
 use super::Lane;
 use super::ring::{Position, after, distance};
 use crate::clock::between;
-use crate::event::{Edge, Event, Kind, Node};
+use crate::event::{Edge, Event, Node};
 use crate::fold::{OpenFrames, Tally};
 use crate::os::Samples;
 use crate::profile::Measured;
@@ -141,7 +141,7 @@ impl<'a> Reader<'a> {
         let before = ring.position();
         let copy = |frame: &super::stack::Frame| (frame.tag(), frame.start());
         let copies = frames[1..=before.depth()].iter().map(copy);
-        let frames = copies.map(|(tag, start)| (tag.node(), start, tag.kind() == Kind::Call)).collect();
+        let frames = copies.map(|(tag, start)| (tag.node(), start, tag.kind())).collect();
         let mut open = OpenFrames { frames, now: last, ..OpenFrames::default() };
         let outside = (before.depth() > 0).then(|| self.read_from_outside(last));
         // Acquire: pairs with `Frame::set` and `Writer::run`. If a frame or checkpoint was newer

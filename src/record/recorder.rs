@@ -5,7 +5,7 @@ use super::stack::Frame;
 use super::writer::Writer;
 use super::{Lane, Token};
 use crate::clock::between;
-use crate::event::{Event, MAX_SHORT_LENGTH};
+use crate::event::{Event, MAX_SHORT_LENGTH, Sum, Tag};
 use crate::phase::PhaseId;
 use std::marker::PhantomData;
 use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
@@ -79,22 +79,73 @@ impl<'a> Recorder<'a> {
         )
     }
 
+    /// The position, if an event can be written there.
+    #[inline(always)]
+    fn writable(self) -> Option<Position> {
+        Some(self.0.ring.own_position()).filter(|position| between(self.0.pace.stop.get(), position.0) < 0)
+    }
+
+    /// Writes the call that `frame` has timed, if it is ordinary, and gives its end.
+    #[inline(always)]
+    fn write_call(
+        self,
+        position: Position,
+        frame: &Frame,
+        tag: impl FnOnce() -> Tag,
+        now: u64,
+    ) -> Option<u64> {
+        let start = Some(frame).filter(|_| self.is_ordinary(now))?.start();
+        let length = Some(now.wrapping_sub(start)).filter(|&length| length <= MAX_SHORT_LENGTH)?;
+        self.0.pace.set_last(now);
+        self.0.ring.write(position.head(), Event::timed(tag(), start, length));
+        Some(now)
+    }
+
     /// Records an ordinary pop, or nothing.
     #[inline(always)]
     pub fn try_pop(self, token: Token, counter: impl FnOnce() -> u64) -> Option<()> {
+        self.alone(
+            #[inline(always)]
+            || {
+                let position = self.writable()?;
+                let frame = Some(&self.frames(position)[0]).filter(|frame| frame.token.get() == token.0)?;
+                self.write_call(position, frame, || frame.tag(), counter())?;
+                self.0.ring.publish(position.moved(1, -1));
+                Some(())
+            },
+        )
+    }
+
+    /// Records the end of an ordinary lap, or nothing.
+    #[inline(always)]
+    pub fn try_lap(self, token: Token, phase: PhaseId, counter: impl FnOnce() -> u64) -> Option<()> {
+        self.alone(
+            #[inline(always)]
+            || {
+                let position = self.writable()?;
+                let frame = Some(&self.frames(position)[0])
+                    .filter(|frame| frame.token.get() == token.0 | Token::LAPS)?;
+                let tag = self.0.paths.shortcut(frame.tag().for_lap(), phase)?;
+                let now = self.write_call(position, frame, || tag, counter())?;
+                self.0.ring.publish(position.moved(1, 0));
+                frame.restart(now);
+                Some(())
+            },
+        )
+    }
+
+    /// Counts memory for the top phase, or does nothing.
+    #[inline(always)]
+    pub fn try_add_bytes(self, bytes: u64) -> Option<()> {
         let Lane { pace, ring, .. } = self.0;
         self.alone(
             #[inline(always)]
             || {
-                let position =
-                    Some(ring.own_position()).filter(|position| between(pace.stop.get(), position.0) < 0)?;
-                let frame = Some(&self.frames(position)[0]).filter(|frame| frame.token.get() == token.0)?;
-                let now = Some(counter()).filter(|&now| self.is_ordinary(now))?;
-                let start = frame.start();
-                let length = Some(now.wrapping_sub(start)).filter(|&length| length <= MAX_SHORT_LENGTH)?;
-                pace.set_last(now);
-                ring.write(position.head(), Event::timed(frame.tag(), start, length));
-                ring.publish(position.moved(1, -1));
+                let position = self.writable()?;
+                let top = Some(&self.frames(position)[0]).filter(|frame| !frame.is_laps())?;
+                pace.bytes.set(pace.bytes.get().wrapping_add(bytes));
+                ring.write(position.head(), Event::add(Sum::Bytes, top.tag().node(), bytes));
+                ring.publish(position.moved(1, 0));
                 Some(())
             },
         )
@@ -103,8 +154,8 @@ impl<'a> Recorder<'a> {
     /// Runs `event` with the full set of checks, or counts it as skipped.
     pub fn slowly<R>(self, event: impl FnOnce(&mut Writer) -> R) -> Option<R> {
         // SAFETY: we are the tenant, and `alone` keeps out a second call on this thread.
-        let result =
-            self.alone(|| Some(unsafe { self.0.meter.with(|meter| Writer::run(self.0, meter, event)) }));
+        let result = self
+            .alone(|| Some(unsafe { self.0.private.with(|private| Writer::run(self.0, private, event)) }));
         if result.is_none() {
             self.0.counters.skipped.add(1);
         }

@@ -1,7 +1,7 @@
 //! A thread's open phases, and the tokens that close them.
 
 use super::ring::Position;
-use crate::event::{Node, Tag};
+use crate::event::{Kind, Node, Tag};
 use crate::os::Zeroed;
 use crate::phase::PhaseId;
 use crate::sync::{Own, Word};
@@ -16,25 +16,30 @@ pub(crate) struct Token(pub u64);
 impl Token {
     /// Stands for a push that recorded nothing.
     pub const INERT: Self = Self(0);
-    /// Set in a frame's copy only, to keep its pop off the fast path: the frame's node is not a
-    /// child of the node below, so closing it takes more than one event.
-    pub(super) const DETACHED: u64 = 1 << 16;
+    /// Set in a frame's copy only, to keep its pop off the hot path.
+    const SLOW: u64 = 1 << 16;
     /// The push was past the depth limit. In place of a position, the token holds the node that
     /// was on top, and how far past the limit the push went.
     const DEEP: u64 = 1 << 17;
+    /// In a frame's copy: it holds laps, and the hot path may end the next.
+    pub(super) const LAPS: u64 = Self::SLOW | Self::DEEP;
     const SHIFT: u32 = 18;
     const LEVEL_SHIFT: u32 = Self::SHIFT + Node::BITS;
     pub(super) const MAX_LEVEL: u64 = u64::MAX >> Self::LEVEL_SHIFT;
 
-    /// No number from outside may pass for a detached frame's token.
+    /// No number from outside may pass for a frame's own copy.
     #[inline(always)]
     pub fn from_bits(bits: u64) -> Self {
-        Self(bits & !Self::DETACHED)
+        Self(bits & !Self::SLOW)
     }
 
     #[inline(always)]
     pub(super) fn new(position: Position, phase: PhaseId) -> Self {
         Self(position.0 << Self::SHIFT | u64::from(phase.0))
+    }
+
+    pub fn never_pushed(phase: PhaseId) -> Self {
+        Self::deep(phase, Node::ROOT, 0)
     }
 
     pub(super) fn deep(phase: PhaseId, below: Node, level: u64) -> Self {
@@ -46,9 +51,8 @@ impl Token {
         (self.0 & Self::DEEP != 0).then_some((below, self.0 >> Self::LEVEL_SHIFT))
     }
 
-    /// A token from C may hold anything.
     pub(super) fn phase(self) -> PhaseId {
-        Some(PhaseId(self.0 as u16)).filter(|phase| phase.is_named()).unwrap_or(PhaseId::OTHER)
+        PhaseId(self.0 as u16)
     }
 }
 
@@ -72,6 +76,26 @@ impl Frame {
         // that was here before, and so knows to discard its copy.
         self.start.store(start, Release);
         self.tag.store(tag.0, Release);
+    }
+
+    #[inline(always)]
+    pub fn restart(&self, start: u64) {
+        // Release: as in `set`.
+        self.start.store(start, Release);
+    }
+
+    /// The token that its push gave.
+    pub fn pushed(&self) -> Token {
+        Token(self.token.get() & !Token::LAPS)
+    }
+
+    pub fn slow_down(&self) {
+        self.token.set(self.pushed().0 | Token::SLOW);
+    }
+
+    #[inline(always)]
+    pub fn is_laps(&self) -> bool {
+        self.tag().kind() == Kind::LAPS
     }
 
     #[inline(always)]

@@ -1,5 +1,6 @@
 //! Text for people. It lays out what a profile has worked out, and adds no figures of its own.
 
+mod extras;
 mod remarks;
 mod table;
 mod text;
@@ -24,6 +25,8 @@ pub enum View {
     Flat,
     /// A tree per thread.
     Threads,
+    /// Only the units: figures per kind, and the slowest with where their time went.
+    Units,
 }
 
 /// A profile laid out as text, in 100 columns.
@@ -97,14 +100,20 @@ impl fmt::Display for Report<'_> {
         let mut lines = vec!["No phase was recorded.".to_owned()];
         if !profile.phases().is_empty() {
             let views = self.views(profile);
+            if self.view == View::Units {
+                return extras::unit_tables(profile, usize::MAX)
+                    .iter()
+                    .try_for_each(|table| table.write(f, WIDTH));
+            }
             match self.view {
                 View::Tree => views.tree("phase").write(f, WIDTH)?,
                 View::Flat => views.flat().write(f, WIDTH)?,
-                View::Threads => self.write_threads(f)?,
+                _ => self.write_threads(f)?,
             }
             if self.view != View::Threads {
                 views.calls().write(f, WIDTH)?;
             }
+            extras::tables(&views).iter().try_for_each(|table| table.write(f, WIDTH))?;
             writeln!(f)?;
             lines = remarks::legend(profile, self.view != View::Threads);
         }
@@ -112,6 +121,28 @@ impl fmt::Display for Report<'_> {
         lines.iter().try_for_each(|line| writeln!(f, "{}", text::wrapped(line, WIDTH)))
     }
 }
+
+/// Prints a name, a time or a count as reports do: with control characters escaped, in a unit that
+/// suits, or with its thousands set apart.
+///
+/// ```
+/// use {std::time::Duration, timevar::Readable};
+/// let line = format!("{} {:>8} {}", Readable("a\nb"), Readable(Duration::from_micros(1500)), Readable(12_345));
+/// assert_eq!(line, "a\\nb  1.50 ms 12,345");
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Readable<T>(pub T);
+
+macro_rules! readable {
+    ($($type:ty => $format:path),*) => {$(
+        impl fmt::Display for Readable<$type> {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(&$format(self.0))
+            }
+        }
+    )*};
+}
+readable!(&str => text::printable, std::time::Duration => text::duration, u64 => text::count);
 
 impl fmt::Display for Profile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

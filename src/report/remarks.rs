@@ -62,8 +62,8 @@ pub(super) fn warnings(profile: &Profile) -> Vec<String> {
     let misuse = |phase: &Stats| {
         let name = phase.name();
         let cases = [
-            (phase.left_open(), "left open, and closed with the phase around it"),
-            (phase.not_open(), "popped while not open, which was ignored"),
+            (phase.left_open(), "left open, or started while running"),
+            (phase.not_open(), "ended while not open, which was ignored"),
         ];
         let say = |(times, what): (u64, &str)| {
             format!("Misuse: \"{name}\" was {what} ({}).", counted(times, "time"))
@@ -79,6 +79,12 @@ pub(super) fn warnings(profile: &Profile) -> Vec<String> {
     if health.skipped > 0 {
         let events = counted(health.skipped, "event");
         lines.push(format!("Skipped: {events} that interrupted another, or found no thread state to go in."));
+    }
+    if health.units_dropped > 0 {
+        lines.push(format!("The unit log fell behind, and lacks {}.", counted(health.units_dropped, "unit")));
+    }
+    for (name, excess) in profile.overruns() {
+        lines.push(format!("Overlap: the parts of \"{name}\" took {} more than it did.", duration(excess)));
     }
     if health.backward_steps > 0 {
         lines.push(format!(

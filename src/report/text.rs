@@ -43,6 +43,21 @@ pub(super) fn count(count: u64) -> String {
     }
 }
 
+pub(super) fn bytes(bytes: u64) -> String {
+    let units = ["KiB", "MiB", "GiB", "TiB"]
+        .into_iter()
+        .zip(1..)
+        .map(|(unit, power)| (bytes as f64 / 1024f64.powi(power), unit));
+    units
+        .take_while(|(value, _)| *value >= 0.976)
+        .last()
+        .map_or(format!("{bytes} B"), |(value, unit)| format!("{} {unit}", three_digits(value)))
+}
+
+pub(super) fn signed(value: i64) -> String {
+    format!("{}{}", if value < 0 { "-" } else { "" }, count(value.unsigned_abs()))
+}
+
 pub(super) fn counted(number: u64, noun: &str) -> String {
     format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
 }

@@ -4,6 +4,7 @@ use super::table::Table;
 use super::text::{self, ABSENT, counted, duration, figure};
 use crate::profile::{Profile, Stats, Time};
 use std::cmp::Reverse;
+use std::collections::HashSet;
 use std::time::Duration;
 
 /// A row that is shown, or the small ones beside it, folded.
@@ -21,7 +22,7 @@ pub(super) struct Views<'a> {
 impl Views<'_> {
     /// Parts `rows` into the large ones, largest first, and the rest. One small row alone is kept,
     /// since its line would be no shorter.
-    fn part<T>(&self, mut rows: Vec<T>, time: impl Fn(&T) -> Time) -> (Vec<T>, Vec<T>) {
+    pub fn part<T>(&self, mut rows: Vec<T>, time: impl Fn(&T) -> Time) -> (Vec<T>, Vec<T>) {
         rows.sort_by_key(|row| Reverse(time(row).wall()));
         let large = rows.partition_point(|row| time(row).wall() >= self.least);
         let small = rows.split_off(if rows.len() <= large + 1 { rows.len() } else { large });
@@ -56,9 +57,14 @@ impl Views<'_> {
         self.times(heading, entries)
     }
 
+    /// The phases that were on a stack.
+    fn stacked(&self) -> Vec<&Stats> {
+        let names: HashSet<_> = self.profile.paths().iter().map(Stats::name).collect();
+        self.profile.phases().iter().filter(|phase| names.contains(phase.name())).collect()
+    }
+
     pub fn flat(&self) -> Table {
-        let (mut large, small) =
-            self.part(self.profile.phases().iter().collect(), |phase| phase.total_time());
+        let (mut large, small) = self.part(self.stacked(), |phase| phase.total_time());
         large.sort_by_key(|phase| Reverse(phase.self_time().wall()));
         let mut entries: Vec<_> = large.into_iter().map(Entry::Shown).collect();
         if !small.is_empty() {
@@ -70,6 +76,7 @@ impl Views<'_> {
 
     fn times(&self, heading: &str, entries: Vec<Entry>) -> Table {
         let (whole, rest) = (self.profile.total_time(), self.profile.unattributed());
+        let has_memory = self.profile.paths().iter().any(|path| path.bytes() > 0);
         let cells = |calls: String, total: String, own: Time, of: Option<&Stats>| {
             let rough_cpu = of.is_some_and(Stats::is_cpu_estimated);
             let rough_split = rough_cpu || of.is_some_and(Stats::is_split_estimated);
@@ -81,10 +88,22 @@ impl Views<'_> {
                 figure(own.user(), rough_split),
                 figure(own.sys(), rough_split),
                 figure(own.waiting(), rough_cpu),
+                of.filter(|_| has_memory).map(|row| text::bytes(row.bytes())).unwrap_or_default(),
             ]
         };
-        let mut table =
-            Table::new(heading, &["calls", "total", "self", "share", "user", "system", "waiting"]);
+        let mut table = Table::new(
+            heading,
+            &[
+                "calls",
+                "total",
+                "self",
+                "share",
+                "user",
+                "system",
+                "waiting",
+                if has_memory { "memory" } else { "" },
+            ],
+        );
         for entry in entries {
             match entry {
                 Entry::Shown(row) => {
@@ -104,8 +123,10 @@ impl Views<'_> {
 
     pub fn calls(&self) -> Table {
         let mut table = Table::new("phase", &["elapsed", "parallel", "min", "p50", "p90", "p99", "max"]);
-        let (large, small) = self.part(self.profile.phases().iter().collect(), |phase| phase.total_time());
-        for phase in large {
+        let (large, small) = self.part(self.stacked(), |phase| phase.total_time());
+        for phase in
+            large.into_iter().filter(|phase| phase.elapsed().is_some() || phase.percentile(0.0).is_some())
+        {
             let lengths = [
                 phase.min(),
                 phase.percentile(50.0),

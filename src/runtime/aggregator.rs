@@ -39,6 +39,7 @@ fn run(runtime: &Runtime, requests: &Receiver<Request>) {
         context.bell.arm(false);
         let slept = std::mem::replace(&mut polled, Instant::now()).elapsed();
         let filled = engine.poll();
+        runtime.deliver_units();
         nap = slept
             .mul_f64((TARGET_FILL / filled).min(4.0))
             .saturating_sub(polled.elapsed())

@@ -1,11 +1,12 @@
 //! The one reader of a run's lanes: it keeps their ledgers, and groups threads that have ended.
 
 use crate::clock::{Clock, Rate, Reading};
-use crate::event::Event;
+use crate::event::{Event, Kind};
 use crate::fold::{Books, Ledger, OpenFrames, Scale};
 use crate::profile::{Measured, ThreadRecord};
 use crate::record::{Context, Lane, Lanes, Reader, Status};
 use std::collections::BTreeMap;
+use std::time::SystemTime;
 
 /// Finished threads with any further names share one group.
 const MAX_THREAD_NAMES: usize = 256;
@@ -38,6 +39,9 @@ struct Watch {
 
 pub(super) struct Collector {
     pub books: Books,
+    /// The start of the run.
+    pub origin: Reading,
+    pub origin_unix_ns: u64,
     /// By the index of the lane.
     watches: Vec<Watch>,
     finished: BTreeMap<(String, Measured), Account>,
@@ -49,13 +53,18 @@ pub(super) struct Collector {
 
 impl Collector {
     /// It does not allocate, so a forked child can have one at once.
-    pub fn new(context: &Context) -> Self {
+    pub fn new(context: &Context, origin: Reading, slowest: usize) -> Self {
         Self {
-            books: Books::new(context.sample_ns),
+            books: Books::new(context.sample_ns, slowest),
+            origin,
+            origin_unix_ns: SystemTime::now()
+                .duration_since(SystemTime::UNIX_EPOCH)
+                .unwrap_or_default()
+                .as_nanos() as u64,
             watches: Vec::new(),
             finished: BTreeMap::new(),
             accounts_opened: 0,
-            anchors: [context.clock.origin(); 2],
+            anchors: [origin; 2],
             scratch: Vec::new(),
         }
     }
@@ -66,7 +75,8 @@ impl Collector {
         // An anchor taken before the counter was given up may lie a little off the line.
         let is_better = |recent: &Rate| clock.uses_counter() && recent.error <= mean.error.max(1e-6);
         Scale {
-            origin: clock.origin().ticks,
+            origin: self.origin.ticks,
+            origin_unix_ns: self.origin_unix_ns,
             mean,
             recent: now.rate_since(self.anchors[0]).filter(is_better).unwrap_or(mean),
         }
@@ -132,8 +142,8 @@ impl<'a> Pass<'a> {
             let (head, filled) = reader.progress(watch.head);
             (watch.head, fullest) = (head, fullest.max(filled));
             reader.drain(head);
-            let is_stale =
-                head != watch.collected_head && now_ns.saturating_sub(watch.collected_ns) >= COLLECT_EVERY_NS;
+            let is_due = lane.logs_units() || now_ns.saturating_sub(watch.collected_ns) >= COLLECT_EVERY_NS;
+            let is_stale = head != watch.collected_head && is_due;
             if let Some(account) = &mut watch.account
                 && (is_stale || reader.with_tally(|tally| tally.is_crowded()))
             {
@@ -190,6 +200,7 @@ impl<'a> Pass<'a> {
             .frames
             .iter()
             .skip(1)
+            .filter(|frame| frame.2 != Kind::LENT)
             .map(|&(node, start, _)| (ledger.phase(node).0.into(), age_ns(start)))
             .collect();
         true
@@ -207,6 +218,7 @@ impl<'a> Pass<'a> {
             open: account.open.clone(),
             rows: account.ledger.rows().to_vec(),
         };
+        books.learn_declarations();
         let mut threads = Vec::new();
         for (index, lane) in self.lanes.iter() {
             if let Some(account) = watches.get(index).and_then(|watch| watch.account.as_ref()) {

@@ -1,15 +1,16 @@
 //! One run: its lanes, their collector, and the snapshots taken from them.
 
 use super::collector::{Collector, Pass};
-use crate::clock::{Rate, counter};
+use crate::clock::{Rate, Reading, counter};
+use crate::fold::Books;
 use crate::os;
-use crate::profile::{ClockInfo, Health, Run, random_id};
+use crate::profile::{ClockInfo, Health, Run, Section, random_id};
 use crate::record::{Context, Counters, Lanes};
 use crate::sync::Plain;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError, TryLockError};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 /// Between looks at a thread that was preempted while folding.
 const RETRY_PAUSE: Duration = Duration::from_micros(200);
@@ -20,19 +21,18 @@ pub(crate) struct Engine {
     /// Snapshots that the aggregator should make way for. Relaxed: it is only a hint.
     waiting: AtomicUsize,
     pub aggregator_ns: Plain,
-    started: SystemTime,
     /// A run with no figures, and the cost of a stamp. Made on first use, since that allocates.
     identity: OnceLock<(Run, f64)>,
 }
 
 impl Engine {
-    pub fn new(context: &'static Context) -> Self {
+    /// `origin` is when the run starts, and `slowest` how many units it keeps in full.
+    pub fn new(context: &'static Context, origin: Reading, slowest: usize) -> Self {
         Self {
             lanes: Lanes::new(context),
-            collector: Mutex::new((Collector::new(context), Health::default())),
+            collector: Mutex::new((Collector::new(context, origin, slowest), Health::default())),
             waiting: 0.into(),
             aggregator_ns: Plain::default(),
-            started: SystemTime::now(),
             identity: OnceLock::new(),
         }
     }
@@ -62,6 +62,11 @@ impl Engine {
         Some(self.snapshot_with(self.making_way(|| lock_by(&self.collector, deadline))?, deadline))
     }
 
+    /// Changes or takes something in the books, unless the collector is held for all of `patience`.
+    pub fn with_books<R>(&self, patience: Duration, work: impl FnOnce(&mut Books) -> R) -> Option<R> {
+        lock_by(&self.collector, Instant::now() + patience).map(|mut state| work(&mut state.0.books))
+    }
+
     fn making_way<R>(&self, lock: impl FnOnce() -> R) -> R {
         // Relaxed, both: see the field.
         self.waiting.fetch_add(1, Relaxed);
@@ -83,7 +88,8 @@ impl Engine {
         }
         let (mut run, rate) = (Run { threads: pass.threads(), ..blank.clone() }, pass.scale.mean);
         run.phases = collector.books.phases.clone();
-        run.window_ns = (0, clock.source.monotonic_ns().saturating_sub(clock.origin().ns));
+        run.window_ns = (0, clock.source.monotonic_ns().saturating_sub(collector.origin.ns));
+        (run.start_unix_ns, run.slowest_units) = (collector.origin_unix_ns, collector.books.slowest.clone());
         run.clock = match clock.uses_counter() {
             true => ClockInfo { name: counter::NAME.into(), hz: rate.ticks_per_ns * 1e9, error: rate.error },
             false => ClockInfo { name: "os".into(), hz: 1e9, error: 0.0 },
@@ -94,7 +100,11 @@ impl Engine {
                 uncut.len()
             ));
         }
-        let calls = run.threads.iter().flat_map(|thread| &thread.rows).map(|row| row.sums.count).sum::<u64>();
+        let rows = run.threads.iter().flat_map(|thread| thread.rows.iter().zip(thread.sections()));
+        let calls: u64 = rows
+            .filter(|row| matches!(row.1, Section::Thread | Section::Span))
+            .map(|row| row.0.sums.count)
+            .sum();
         *health = self.health(*health, (calls as f64 * 2.0 * stamp_ns) as u64, rate);
         run.health = *health;
         run
@@ -115,6 +125,7 @@ impl Engine {
             aggregator_ns: self.aggregator_ns.get(),
             self_folded: sum(|counters| &counters.self_folded),
             skipped: sum(|counters| &counters.skipped) + self.lanes.skipped.get(),
+            units_dropped: sum(|counters| &counters.units_dropped),
             backward_steps: sum(|counters| &counters.backward_steps),
         }
     }
@@ -127,8 +138,7 @@ impl Engine {
             host: os::host_name(),
             pid: std::process::id(),
             process: os::process_key(),
-            start_unix_ns: self.started.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_nanos()
-                as u64,
+
             ..Run::default()
         }
     }

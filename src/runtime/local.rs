@@ -85,3 +85,12 @@ pub(crate) fn try_push(phase: PhaseId) -> Option<Token> {
 pub(crate) fn try_pop(token: Token) -> Option<()> {
     recorder()?.try_pop(token, counter::read)
 }
+
+#[inline(always)]
+pub(crate) fn try_lap(token: Token, phase: PhaseId) -> Option<()> {
+    recorder()?.try_lap(token, phase, counter::read)
+}
+
+pub(crate) fn name_thread(name: &str) {
+    recorder().or_else(recorder_or_new).inspect(|recorder| recorder.lane().rename(name));
+}

@@ -9,15 +9,18 @@ mod process;
 mod settings;
 #[cfg(test)]
 mod tests;
+mod timer;
 
 pub(crate) use engine::Engine;
 pub(crate) use process::start;
 pub use settings::ClockMode;
 pub(crate) use settings::Settings;
+pub(crate) use timer::Independent;
 
+use crate::clock::between;
 use crate::os;
-use crate::profile::{Profile, Run};
-use crate::record::{Context, CpuMode};
+use crate::profile::{Profile, Run, Time, UnitRecord};
+use crate::record::{Context, CpuMode, Moment};
 use aggregator::Request;
 use crossbeam::channel::Sender;
 use process::{Latest, Process};
@@ -26,6 +29,8 @@ use std::time::Duration;
 
 /// How long a snapshot waits for a thread that is stopped in the middle of a fold.
 const SNAPSHOT_PATIENCE: Duration = Duration::from_secs(10);
+
+pub(crate) type UnitSink = Box<dyn FnMut(&[UnitRecord]) + Send>;
 
 static CURRENT: Latest<Runtime> = Latest::new();
 
@@ -37,12 +42,14 @@ pub(crate) struct Runtime {
     /// Empty within if the thread could not be started.
     aggregator: OnceLock<Option<Sender<Request>>>,
     has_warned_of_output: Mutex<bool>,
+    unit_sink: Mutex<Option<UnitSink>>,
 }
 
 impl Runtime {
     fn new(process: &'static Process, context: &'static Context, is_forked: bool) -> Self {
-        let (aggregator, has_warned_of_output) = Default::default();
-        Self { process, engine: Engine::new(context), is_forked, aggregator, has_warned_of_output }
+        let (aggregator, has_warned_of_output, unit_sink) = Default::default();
+        let engine = Engine::new(context, context.clock.origin(), process.settings().tuning.slowest);
+        Self { process, engine, is_forked, aggregator, has_warned_of_output, unit_sink }
     }
 
     pub fn current() -> Option<&'static Self> {
@@ -58,6 +65,7 @@ impl Runtime {
         if settings.clock == ClockMode::Os {
             context.clock.give_up_counter();
         }
+        self.engine.with_books(SNAPSHOT_PATIENCE, |books| books.most_slowest = settings.tuning.slowest);
         let explain = |error: &_| {
             warn(&format!("cannot start the aggregator, so threads will fold their own events: {error}"))
         };
@@ -71,7 +79,17 @@ impl Runtime {
 
     pub fn snapshot(&self) -> Profile {
         local::recorder().map(|recorder| recorder.slowly(|writer| writer.settle()));
-        self.described(self.engine.snapshot(SNAPSHOT_PATIENCE))
+        let run = self.engine.snapshot(SNAPSHOT_PATIENCE);
+        self.deliver_units();
+        self.described(run)
+    }
+
+    pub fn time_between(&self, from: Moment, to: Moment) -> Option<Time> {
+        let (rate, ticks) = (self.engine.lanes.context.clock.rate(), between(from.ticks, to.ticks).max(0));
+        let cpu = from
+            .shares_cpu_with(to)
+            .then(|| rate.ns((ticks - between(from.off_cpu, to.off_cpu).clamp(0, ticks)) as u64));
+        (from.tenancy != 0 && to.tenancy != 0).then(|| Time { wall: rate.ns(ticks as u64), cpu, sys: None })
     }
 
     /// Adds the labels, and notes on how this process had to be measured.

@@ -1,7 +1,7 @@
 //! The report and the stored profile that a run leaves behind.
 
 use super::engine::lock_by;
-use super::{Runtime, local, warn};
+use super::{Runtime, UnitSink, local, warn};
 use crate::os;
 use crate::phase::Group;
 use crate::profile::{Profile, Run};
@@ -34,7 +34,9 @@ impl Runtime {
         let settings = self.process.settings();
         // A child that only forked on its way to `exec` or `exit` has nothing to say.
         let is_idle_child = self.is_forked && self.engine.lanes.iter().next().is_none();
-        if (settings.report.is_none() && settings.out.is_none()) || is_idle_child {
+        let is_wanted =
+            settings.report.is_some() || settings.out.is_some() || self.engine.lanes.context.logs_units();
+        if !is_wanted || is_idle_child {
             return;
         }
         local::recorder().map(|recorder| recorder.slowly(|writer| writer.settle()));
@@ -45,6 +47,7 @@ impl Runtime {
         else {
             return warn("no profile was written: another thread is stopped in the middle of taking one");
         };
+        self.deliver_units();
         let profile = self.described(run);
         if let Some(Err(cause)) = settings.out.as_deref().map(|folder| store(&profile, folder))
             && !std::mem::replace(&mut *has_warned, true)
@@ -53,6 +56,23 @@ impl Runtime {
         }
         if let Some(view) = settings.report {
             os::write_stderr(&profile.report().view(view).to_string());
+        }
+    }
+
+    pub fn set_unit_sink(&self, sink: UnitSink) {
+        *self.unit_sink.lock().unwrap_or_else(std::sync::PoisonError::into_inner) = Some(sink);
+        self.engine.lanes.context.log_units();
+    }
+
+    /// Hands the units that have been collected to the program's callback.
+    pub(super) fn deliver_units(&self) {
+        let logs = self.engine.lanes.context.logs_units();
+        let mut sink = logs.then(|| lock_by(&self.unit_sink, Instant::now() + EXIT_PATIENCE)).flatten();
+        if let Some(Some(sink)) = sink.as_deref_mut() {
+            let units = self.engine.with_books(EXIT_PATIENCE, |books| std::mem::take(&mut books.unit_log));
+            units
+                .filter(|units| !units.is_empty())
+                .inspect(|units| os::without_write_signals(|| sink(units)));
         }
     }
 

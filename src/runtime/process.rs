@@ -65,7 +65,7 @@ impl Process {
 
 static PROCESS: OnceLock<Option<Process>> = OnceLock::new();
 
-fn with_variables(mut settings: Settings) -> Settings {
+pub(super) fn with_variables(mut settings: Settings) -> Settings {
     static WARNED: AtomicBool = AtomicBool::new(false);
     let warnings = settings.read_variables(|name| std::env::var_os(name).filter(|_| !os::is_privileged()));
     // Relaxed: it guards no data.
@@ -76,7 +76,14 @@ fn with_variables(mut settings: Settings) -> Settings {
 }
 
 /// Starts recording, if need be. `chosen` replaces the settings that came from code.
-pub(crate) fn start(mut chosen: Option<Settings>) {
+#[inline]
+pub(crate) fn start(chosen: Option<Settings>) {
+    if !cfg!(feature = "off") {
+        start_recording(chosen);
+    }
+}
+
+fn start_recording(mut chosen: Option<Settings>) {
     thread_local!(static STARTING: Cell<bool> = const { Cell::new(false) });
     // The host's allocator may call `init`, and starting allocates.
     if STARTING.replace(true) {
@@ -138,6 +145,7 @@ fn begin_first_run(process: &'static Process) {
 
 extern "C" fn at_exit() {
     if let Some(runtime) = Runtime::current() {
+        local::recorder().map(|recorder| recorder.slowly(|writer| writer.stop_all()));
         // A fault of ours must not change the host's exit status.
         let finish = std::panic::AssertUnwindSafe(|| (runtime.warn_of_unknown_groups(), runtime.flush()));
         let _ = std::panic::catch_unwind(finish);
@@ -158,14 +166,14 @@ extern "C" fn in_forked_child() {
 
 /// Lets the variables start recording in a program that never calls `init`. `start` mentions it,
 /// so that a C linker, which takes only the objects that something refers to, keeps it.
-#[used]
+#[cfg_attr(not(feature = "off"), used)]
 #[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func"))]
 #[cfg_attr(all(unix, not(target_vendor = "apple")), unsafe(link_section = ".init_array"))]
 #[cfg_attr(windows, unsafe(link_section = ".CRT$XCU"))]
 static AT_LOAD: extern "C" fn() = {
     extern "C" fn at_load() {
         // The host's allocator may not be ready, so it is left alone unless we were asked for.
-        if ![c"TIMEVAR_REPORT", c"TIMEVAR_OUT"].into_iter().any(os::has_variable) {
+        if cfg!(feature = "off") || ![c"TIMEVAR_REPORT", c"TIMEVAR_OUT"].into_iter().any(os::has_variable) {
             return;
         }
         let settings = with_variables(Settings::DEFAULT);

@@ -36,12 +36,13 @@ pub(crate) struct Settings {
 type Expected = &'static str;
 type Setter = fn(&mut Settings, &str) -> Result<(), Expected>;
 
-const VARIABLES: [(&str, Setter); 10] = [
+const VARIABLES: [(&str, Setter); 13] = [
     ("TIMEVAR", |settings, text| switch(text).map(|on| settings.off = !on)),
     ("TIMEVAR_REPORT", |settings, text| {
-        let views = [("tree", View::Tree), ("flat", View::Flat), ("threads", View::Threads)];
+        let views =
+            [("tree", View::Tree), ("flat", View::Flat), ("threads", View::Threads), ("units", View::Units)];
         let view = switch(text).ok().map(|on| on.then_some(View::Tree)).or(choice(text, &views).map(Some));
-        view.map(|view| settings.report = view).ok_or("1, 0, tree, flat or threads")
+        view.map(|view| settings.report = view).ok_or("1, 0, tree, flat, threads or units")
     }),
     ("TIMEVAR_GROUPS", |settings, text| {
         settings.groups = Some(text.into());
@@ -70,6 +71,12 @@ const VARIABLES: [(&str, Setter); 10] = [
         settings.set_budget(text.trim_end_matches('%').trim().parse().unwrap_or(0.0))
     }),
     ("TIMEVAR_RING", |settings, text| settings.set_ring(bytes(text).unwrap_or(0))),
+    ("TIMEVAR_STRICT", |settings, text| switch(text).map(|on| settings.tuning.is_strict = on)),
+    ("TIMEVAR_SLOWEST", |settings, text| settings.set_slowest(text.parse().unwrap_or(usize::MAX))),
+    ("TIMEVAR_UNITS", |settings, text| {
+        settings.set_unit_filter(text);
+        Ok(())
+    }),
     ("TIMEVAR_AGGREGATOR", |settings, text| switch(text).map(|on| settings.aggregator = on)),
     ("TIMEVAR_PIN", |settings, text| {
         text.parse().map(|core| settings.pin = Some(core)).or(Err("a core's number"))
@@ -115,6 +122,17 @@ impl Settings {
     pub fn set_budget(&mut self, percent: f64) -> Result<(), Expected> {
         let valid = (0.1..=100.0).contains(&percent);
         valid.then(|| self.tuning.budget = percent / 100.0).ok_or("a percentage from 0.1 to 100")
+    }
+
+    pub fn set_slowest(&mut self, units: usize) -> Result<(), Expected> {
+        (units <= crate::fold::MAX_SLOWEST)
+            .then(|| self.tuning.slowest = units)
+            .ok_or("a number from 0 to 100")
+    }
+
+    pub fn set_unit_filter(&mut self, text: &str) {
+        // Threads copy their settings with no allocator, and keep them for life.
+        self.tuning.unit_filter = Some(text.to_owned().leak());
     }
 
     pub fn set_ring(&mut self, bytes: usize) -> Result<(), Expected> {
@@ -168,7 +186,9 @@ mod tests {
 
     #[test]
     fn a_bad_value_changes_nothing_and_gets_one_warning_with_its_name() {
-        for (name, _) in VARIABLES.into_iter().filter(|(name, _)| *name != "TIMEVAR_GROUPS") {
+        for (name, _) in
+            VARIABLES.into_iter().filter(|(name, _)| !["TIMEVAR_GROUPS", "TIMEVAR_UNITS"].contains(name))
+        {
             for value in ["banana", "-1", "NaN", "1e99"] {
                 let (settings, warnings) = read(&[(name, value)]);
                 assert_eq!((settings, warnings.len()), (Settings::DEFAULT, 1), "{name}={value}");

@@ -34,6 +34,14 @@ impl Gaps {
         self.habits.iter_mut().take(nodes).filter(|habit| **habit != 0).for_each(|habit| *habit = 0);
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    pub fn rename(&mut self, from: Node, to: Node) {
+        self.deferred[..self.len].iter_mut().filter(|gap| gap.node == from).for_each(|gap| gap.node = to);
+    }
+
     pub fn is_full(&self) -> bool {
         self.len >= MAX_DEFERRED
     }

@@ -8,13 +8,14 @@ mod budget;
 mod gaps;
 
 use super::writer::Writer;
-use super::{CpuMode, Tuning};
+use super::{CpuMode, Moment, Tuning};
 use crate::clock::{Rate, Reading, between};
 use crate::event::{Node, Sum};
 use crate::os::{Samples, ThreadId};
 use crate::profile::Measured;
 use budget::Budget;
 use gaps::Gaps;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// Going to sleep and waking again takes about this long, so a shorter gap rarely holds a wait.
 const LONG_GAP_NS: u64 = 25_000;
@@ -31,7 +32,11 @@ const READ_TRIES: u32 = 3;
 const NOISE_NS: u64 = 20_000;
 
 pub(super) struct Meter {
-    mode: CpuMode,
+    pub tuning: Tuning,
+    /// Differs from that of every other stay of a thread in a lane.
+    tenancy: u64,
+    /// All wall time less CPU time up to the last checkpoint, wrapping.
+    off_cpu: u64,
     measured: Measured,
     rate: Rate,
     /// In ticks.
@@ -53,7 +58,9 @@ pub(super) struct Meter {
 impl Meter {
     pub fn new(nodes: usize) -> Option<Self> {
         Some(Self {
-            mode: CpuMode::WallOnly,
+            tuning: Tuning::DEFAULT,
+            tenancy: 0,
+            off_cpu: 0,
             measured: Measured::Wall,
             rate: Rate::NANOSECONDS,
             long_gap: 0,
@@ -68,12 +75,29 @@ impl Meter {
         })
     }
 
+    pub fn knows_cpu(&self) -> bool {
+        self.measured != Measured::Wall
+    }
+
+    /// This thread's running totals, in a moment that lacks the rest.
+    pub fn totals(&self) -> Moment {
+        let Self { tenancy, off_cpu, samples, .. } = *self;
+        let tenancy = if self.knows_cpu() { tenancy } else { Moment::NO_CPU };
+        Moment { tenancy, off_cpu, samples, is_rough: u64::from(!self.gaps.is_empty()), ..Moment::default() }
+    }
+
+    /// What is yet to be settled for one node becomes another's.
+    pub fn rename(&mut self, from: Node, to: Node) {
+        self.gaps.rename(from, to);
+        self.owed_sample = self.owed_sample.map(|node| if node == from { to } else { node });
+    }
+
     pub fn long_gap(&self) -> u64 {
         self.long_gap
     }
 
     pub fn reads_always(&self) -> bool {
-        self.mode == CpuMode::Exact && self.measured != Measured::Wall
+        self.tuning.cpu == CpuMode::Exact && self.measured != Measured::Wall
     }
 
     /// Forgets what it learnt of the first `nodes` nodes, whose numbers will be used again.
@@ -86,7 +110,10 @@ impl Writer<'_> {
     pub(super) fn start_metering(&mut self, tuning: Tuning) -> u64 {
         let clock = &self.lane.context.clock;
         let (reading, meter) = (clock.read(), &mut *self.meter);
-        (meter.mode, meter.measured, meter.rate) = (tuning.cpu, self.lane.measured(), clock.rate());
+        static TENANCIES: AtomicU64 = AtomicU64::new(1);
+        // Relaxed: only hands out distinct numbers.
+        meter.tenancy = TENANCIES.fetch_add(1, Relaxed);
+        (meter.tuning, meter.measured, meter.rate) = (tuning, self.lane.measured(), clock.rate());
         (meter.carried, meter.owed_sample) = (0, None);
         if meter.measured == Measured::UserAndSystem {
             self.take_samples();
@@ -98,21 +125,27 @@ impl Writer<'_> {
         now
     }
 
+    /// For a thread that closes a dead one's lane: its own clocks say nothing of that thread.
+    pub fn stop_metering(&mut self) {
+        self.meter.measured = Measured::Wall;
+    }
+
     /// The time of an event, with the gap before it accounted for.
     pub(super) fn stamp(&mut self) -> u64 {
-        self.end_gap(self.meter.reads_always())
+        self.end_gap(self.top(), self.meter.reads_always())
     }
 
     /// As `stamp`, and brings CPU time right up to date.
     pub fn settle(&mut self) -> u64 {
-        let now = self.end_gap(true);
+        let now = self.end_gap(self.top(), true);
         if let Some(samples) = self.take_samples() {
             self.credit_samples(self.top(), samples, true);
         }
         now
     }
 
-    fn end_gap(&mut self, must_read: bool) -> u64 {
+    /// Ends a gap that `node` ran in.
+    pub(super) fn end_gap(&mut self, node: Node, must_read: bool) -> u64 {
         let (pace, clock, rate) = (&self.lane.pace, &self.lane.context.clock, self.meter.rate);
         let (last, mut now) = (pace.last(), clock.stamp());
         let is_due = between(pace.due.get(), now) >= 0;
@@ -120,7 +153,11 @@ impl Writer<'_> {
             pace.set_last(now);
             return now;
         }
-        let (node, began) = (self.top(), now);
+        let (top, began) = (self.frame(self.depth()), now);
+        if top.is_laps() {
+            // What is settled later must go to this lap, so its end has to see to that.
+            top.slow_down();
+        }
         if is_due || now.wrapping_sub(last) > rate.ticks(SUSPECT_GAP_NS) {
             let reading = clock.read();
             now = reading.ticks;
@@ -175,7 +212,9 @@ impl Writer<'_> {
         let meter = &mut *self.meter;
         meter.budget.learn_cost(took);
         let on_cpu = meter.rate.ticks(meter.cpu_ns.saturating_sub(cpu_ns)) as i64;
-        let wait = between(stamp, now).saturating_sub(on_cpu).saturating_add(meter.carried);
+        let off_cpu = between(stamp, now).saturating_sub(on_cpu);
+        let wait = off_cpu.saturating_add(meter.carried);
+        meter.off_cpu = meter.off_cpu.wrapping_add_signed(off_cpu);
         meter.carried = wait.clamp(-(meter.rate.ticks(NOISE_NS) as i64), 0);
         let latest = latest.map(|(node, start)| (node, between(start, now).max(0) as u64));
         let is_sure = latest.is_some_and(|(_, gap)| meter.budget.always_affords(gap));
@@ -224,7 +263,7 @@ impl Writer<'_> {
         self.add_samples(node, samples.since(credit));
     }
 
-    fn add_samples(&mut self, node: Node, samples: Samples) {
+    pub(super) fn add_samples(&mut self, node: Node, samples: Samples) {
         self.add(Sum::UserSamples, node, samples.user);
         self.add(Sum::SystemSamples, node, samples.system);
     }

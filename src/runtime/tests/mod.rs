@@ -2,6 +2,7 @@
 
 mod accounting;
 mod cpu;
+mod fronts;
 mod model;
 #[cfg(not(loom))]
 mod progress;
@@ -9,13 +10,18 @@ mod progress;
 mod races;
 
 use super::Engine;
-use crate::clock::Source;
 use crate::clock::script::{Doing, Script};
+use crate::clock::{Clock, Source};
 use crate::record::{Context, CpuMode, Limits, Recorder, Token, Tuning};
 use crate::{Phase, Profile, Stats};
 use std::time::Duration;
 
 const TINY: Limits = Limits { block: 4, blocks: 2, depth: 6, paths: 24, spare_nodes: 32 };
+
+fn engine(clock: Clock) -> Engine {
+    let origin = clock.origin();
+    Engine::new(Box::leak(Box::new(Context::new(clock))), origin, 3)
+}
 
 struct Rig {
     script: &'static Script,
@@ -27,7 +33,7 @@ impl Rig {
     fn new(cpu: CpuMode, limits: Limits) -> Self {
         // The counter wraps in the first millisecond.
         let script = Script::starting_at(u64::MAX - 100_000);
-        let engine = Engine::new(Box::leak(Box::new(Context::new(script.clock()))));
+        let engine = engine(script.clock());
         Self { script, engine, tuning: Tuning { cpu, limits, ..Tuning::DEFAULT } }
     }
 

@@ -72,15 +72,15 @@ fn model(cpu: CpuMode, blocks: usize, writer: fn(&Race)) {
             let scripts = [(); 2].map(|()| Script::starting_at(0));
             let clocks = Box::leak(Box::new(TwoClocks(scripts)));
             scripts[0].state().read_ns = 10;
-            let clock = crate::clock::Clock::of_counter(clocks).unwrap();
+            let clock = Clock::of_counter(clocks).unwrap();
             scripts[0].state().read_ns = 0;
             scripts[1].spend(Doing::User, scripts[0].monotonic_ns() - scripts[1].monotonic_ns());
             let tuning = Tuning {
                 cpu,
-                limits: Limits { block: 1, blocks, depth: 2, paths: 6, spare_nodes: 2 },
+                limits: Limits { block: 2, blocks, depth: 2, paths: 6, spare_nodes: 4 },
                 ..Tuning::DEFAULT
             };
-            let engine = Engine::new(Box::leak(Box::new(Context::new(clock))));
+            let engine = engine(clock);
             writer(&Race {
                 rig: Arc::new(Rig { script: scripts[0], engine, tuning }),
                 readers_script: scripts[1],
@@ -94,7 +94,7 @@ fn model(cpu: CpuMode, blocks: usize, writer: fn(&Race)) {
 fn each_event_is_folded_once_by_one_side_or_the_other() {
     model(CpuMode::WallOnly, 2, |race| {
         let (thread, polling) = (race.rig.thread(), Arc::new(AtomicBool::new(false)));
-        [1, 10].into_iter().for_each(|ns| thread.call("a", Doing::User, ns));
+        [1, 2, 3, 5].into_iter().for_each(|ns| thread.call("a", Doing::User, ns));
         race.readers_script.spend(Doing::User, 11);
         let flag = polling.clone();
         let reader = race.reader(move |rig| (flag.store(true, Relaxed), rig.engine.poll()).0);
@@ -104,7 +104,7 @@ fn each_event_is_folded_once_by_one_side_or_the_other() {
         assert!(thread.recorder.lane().counters.self_folded.get() > 0 || polling.load(Relaxed));
         thread.call("b", Doing::User, 1000);
         reader.join().unwrap();
-        assert_eq!(tree(&race.rig.profile()), ["a (3, 111, 111)", "b (1, 1000, 1000)"]);
+        assert_eq!(tree(&race.rig.profile()), ["a (5, 111, 111)", "b (1, 1000, 1000)"]);
     });
 }
 
@@ -112,7 +112,7 @@ fn each_event_is_folded_once_by_one_side_or_the_other() {
 fn a_snapshot_has_all_earlier_events_while_the_writer_folds() {
     model(CpuMode::WallOnly, 2, |race| {
         let thread = race.rig.thread();
-        [1, 10].into_iter().for_each(|ns| thread.call("a", Doing::User, ns));
+        [1, 2, 3, 5].into_iter().for_each(|ns| thread.call("a", Doing::User, ns));
         race.readers_script.spend(Doing::User, 11);
         let reader = race.reader(|rig| {
             let profile = rig.profile();
@@ -121,7 +121,7 @@ fn a_snapshot_has_all_earlier_events_while_the_writer_folds() {
         });
         thread.call("a", Doing::User, 100);
         reader.join().unwrap();
-        assert_eq!(tree(&race.rig.profile()), ["a (3, 111, 111)"]);
+        assert_eq!(tree(&race.rig.profile()), ["a (5, 111, 111)"]);
     });
 }
 
@@ -140,6 +140,21 @@ fn a_snapshot_never_mixes_a_frame_with_the_one_that_replaces_it() {
         let profile = race.rig.profile();
         let found = ["a", "b"].map(|name| figures(&profile.phase(name).unwrap()));
         assert_eq!((found, ns(profile.total_time().wall())), ([(1, 1, 1), (2, 100, 100)], 111));
+    });
+}
+
+#[test]
+fn a_snapshot_never_mixes_a_lap_with_the_next() {
+    model(CpuMode::WallOnly, 4, |race| {
+        let (thread, a) = (race.rig.thread(), Phase::new("a").id());
+        let laps = thread.recorder.slowly(|writer| writer.begin_laps()).unwrap();
+        thread.recorder.slowly(|writer| writer.end_lap(laps, Some(a)));
+        race.spend(Doing::User, 10);
+        let reader = race.reader(|rig| drop(rig.profile()));
+        thread.recorder.try_lap(laps, a, || race.rig.script.counter()).unwrap();
+        reader.join().unwrap();
+        let profile = race.rig.profile();
+        assert_eq!((tree(&profile), ns(profile.total_time().wall())), (vec!["a (2, 10, 10)".into()], 10));
     });
 }
 

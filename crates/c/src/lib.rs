@@ -1,0 +1,69 @@
+//! The C functions of timevar. `timevar/timevar.h`, in `timevar-capi`, documents them.
+//!
+//! # Safety
+//! Every pointer that they take is null, or valid for what the header says of it.
+#![allow(missing_docs, clippy::missing_safety_doc, reason = "the header is the documentation")]
+
+mod beside;
+mod control;
+mod phases;
+mod profiles;
+mod stack;
+
+use std::borrow::Cow;
+use std::ffi::{CStr, c_char};
+
+/// A C string that may be null.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+struct Text(*const c_char);
+
+impl Text {
+    fn get(&self) -> Option<Cow<'_, str>> {
+        // SAFETY: only C makes these, and promises that each is null or terminated.
+        (!self.0.is_null()).then(|| unsafe { CStr::from_ptr(self.0) }.to_string_lossy())
+    }
+
+    fn or(&self, missing: &'static str) -> Cow<'_, str> {
+        self.get().unwrap_or(missing.into())
+    }
+
+    /// A file's name need not be UTF-8.
+    #[cfg(unix)]
+    fn path(&self) -> Option<&std::path::Path> {
+        use std::os::unix::ffi::OsStrExt;
+        // SAFETY: as in `get`.
+        (!self.0.is_null())
+            .then(|| std::ffi::OsStr::from_bytes(unsafe { CStr::from_ptr(self.0) }.to_bytes()).as_ref())
+    }
+
+    #[cfg(not(unix))]
+    fn path(&self) -> Option<String> {
+        self.get().map(Into::into)
+    }
+}
+
+/// The name of whatever was given none.
+const UNNAMED: &str = "(unnamed)";
+
+/// A panic that reached C would abort the host. Recording has none, and the rest goes through this.
+fn contained<R>(work: impl FnOnce() -> Option<R>) -> Option<R> {
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).ok().flatten()
+}
+
+/// # Safety
+/// `items` is null, or points to `len` values.
+unsafe fn slice<'a, T>(items: *const T, len: usize) -> &'a [T] {
+    // SAFETY: the caller's promise.
+    if items.is_null() { &[] } else { unsafe { std::slice::from_raw_parts(items, len) } }
+}
+
+/// Says on stderr why something failed.
+fn explained<T>(result: Result<T, impl std::fmt::Display>) -> Option<T> {
+    use std::io::Write;
+    result
+        .inspect_err(|error| {
+            _ = writeln!(std::io::stderr(), "timevar: {}", timevar::Readable(&*error.to_string()))
+        })
+        .ok()
+}

@@ -1,0 +1,100 @@
+//! What opens and closes on a thread's stack.
+
+use crate::{Text, UNNAMED};
+use std::cell::RefCell;
+use timevar::{Laps, Parent, Phase, Token, Unit};
+
+const _: () = assert!(size_of::<Parent>() == 64, "as `tv_parent` is");
+
+#[unsafe(no_mangle)]
+extern "C" fn tv_push(phase: Phase) -> Token {
+    timevar::push(phase)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn tv_pop(token: u64) {
+    timevar::pop(Token::from_bits(token));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn tv_switch(token: u64, next: Phase) -> Token {
+    let mut scope = timevar::Scope::from_token(Token::from_bits(token));
+    scope.switch(next);
+    scope.into_token()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn tv_interrupt(phase: Phase) -> Token {
+    phase.interrupt().into_token()
+}
+
+thread_local! {
+    /// Pushes that recorded nothing are here too, so a switch in between cannot unbalance it.
+    static PUSHED: RefCell<Vec<(Phase, Token)>> = const { RefCell::new(Vec::new()) };
+}
+
+fn with_pushed(work: impl FnOnce(&mut Vec<(Phase, Token)>)) {
+    // Neither a dying thread nor an interrupted one can keep the list, and so records nothing.
+    let _ = PUSHED.try_with(|pushed| pushed.try_borrow_mut().map(|mut pushed| work(&mut pushed)).is_ok());
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn tv_push_phase(phase: Phase) {
+    // A program that never pops must not grow without bound.
+    const MAX_DEPTH: usize = 1 << 20;
+    with_pushed(|pushed| {
+        if pushed.len() < MAX_DEPTH {
+            pushed.push((phase, timevar::push(phase)));
+        }
+    });
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn tv_pop_phase(phase: Phase) {
+    with_pushed(|pushed| match pushed.iter().rposition(|open| open.0 == phase) {
+        // The outermost that was recorded closes the rest.
+        Some(at) => {
+            pushed.drain(at..).map(|open| open.1).find(|token| token.to_bits() != 0).map_or((), timevar::pop)
+        }
+        None if phase.group().is_recording() => timevar::pop(Token::never_pushed(phase)),
+        None => {}
+    });
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn tv_begin_laps() -> Token {
+    Laps::new().into_token()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn tv_lap(laps: u64, phase: Phase) {
+    Laps::end_by_token(Token::from_bits(laps), phase);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn tv_begin_unit(kind: Phase, name: Text) -> Token {
+    Unit::new(kind, &name.or(UNNAMED)).into_token()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn tv_set_unit_size(unit: u64, size: u64) {
+    Unit::set_size_by_token(Token::from_bits(unit), size);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn tv_select_unit(unit: u64) {
+    Unit::select_by_token(Token::from_bits(unit));
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn tv_current_parent(out: *mut Parent) {
+    if !out.is_null() {
+        // SAFETY: the header asks for room for one.
+        unsafe { out.write(Parent::current()) };
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn tv_enter_parent(parent: Option<&Parent>) -> Token {
+    parent.copied().unwrap_or_default().enter().into_token()
+}

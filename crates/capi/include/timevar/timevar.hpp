@@ -1,0 +1,69 @@
+// C++11 guards over timevar.h.
+//
+//     TIMEVAR_SCOPE("parse");
+#ifndef TIMEVAR_TIMEVAR_HPP
+#define TIMEVAR_TIMEVAR_HPP
+
+#include "timevar.h"
+
+namespace timevar {
+
+// Pops a token when it is destroyed.
+class guard {
+public:
+    explicit guard(tv_token token) noexcept : token_(token) {}
+    guard(const guard &) = delete;
+    guard &operator=(const guard &) = delete;
+    ~guard() { tv_pop(token_); }
+
+protected:
+    tv_token token_;
+};
+
+struct scope : guard {
+    explicit scope(tv_phase phase) noexcept : guard(tv_push(phase)) {}
+    // Ends this phase and begins the next, with one read of the clock.
+    void next(tv_phase phase) noexcept { token_ = tv_switch(token_, phase); }
+};
+
+struct laps : guard {
+    laps() noexcept : guard(tv_begin_laps()) {}
+    void end(tv_phase phase) noexcept { tv_lap(token_, phase); }
+};
+
+struct unit : guard {
+    unit(tv_phase kind, const char *name) noexcept : guard(tv_begin_unit(kind, name)) {}
+    void set_size(uint64_t size) noexcept { tv_set_unit_size(token_, size); }
+    void select() noexcept { tv_select_unit(token_); }
+};
+
+// A standalone timer. Within another of the same phase it does nothing, so recursion counts once.
+class span {
+public:
+    explicit span(tv_phase phase) noexcept : phase_(phase), started_(tv_start_if_idle(phase) != 0) {}
+    span(const span &) = delete;
+    span &operator=(const span &) = delete;
+    ~span() {
+        if (started_) tv_stop(phase_);
+    }
+
+private:
+    tv_phase phase_;
+    bool started_;
+};
+
+}  // namespace timevar
+
+#define TIMEVAR_JOIN_EXPANDED(a, b) a##b
+#define TIMEVAR_JOIN(a, b) TIMEVAR_JOIN_EXPANDED(a, b)
+
+// Times the rest of the block. The name is looked up once.
+#ifdef TIMEVAR_DISABLE
+#define TIMEVAR_SCOPE(name) ((void)sizeof(name))
+#else
+#define TIMEVAR_SCOPE(name)                                                            \
+    static const tv_phase TIMEVAR_JOIN(timevar_phase_, __LINE__) = tv_phase_new(name); \
+    const ::timevar::scope TIMEVAR_JOIN(timevar_scope_, __LINE__)(TIMEVAR_JOIN(timevar_phase_, __LINE__))
+#endif
+
+#endif

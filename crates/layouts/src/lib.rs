@@ -1,0 +1,56 @@
+//! timevar profiles in the layouts that people's scripts already parse.
+//!
+//! ```
+//! timevar::init();
+//! drop(timevar::scope!("parse"));
+//! let report = timevar_layouts::Gcc::new(&timevar::snapshot()).to_string();
+//! assert!(report.starts_with("\nTime variable"));
+//! ```
+
+mod cacao;
+mod coreclr;
+mod gcc;
+mod unit_csv;
+
+pub use cacao::Cacao;
+pub use coreclr::CoreClr;
+pub use gcc::Gcc;
+pub use unit_csv::{UnitCsv, csv_text};
+
+use timevar::{Profile, Stats, View};
+
+/// The names that [`render`] knows.
+pub const NAMES: [&str; 9] =
+    ["tree", "flat", "threads", "units", "json", "gcc", "gcc-details", "coreclr", "cacao"];
+
+/// The profile in the layout of this name, if there is one.
+pub fn render(profile: &Profile, layout: &str) -> Option<String> {
+    let view = |view| profile.report().view(view).to_string();
+    Some(match layout {
+        "tree" => view(View::Tree),
+        "flat" => view(View::Flat),
+        "threads" => view(View::Threads),
+        "units" => view(View::Units),
+        "json" => profile.to_json() + "\n",
+        "gcc" => Gcc::new(profile).to_string(),
+        "gcc-details" => Gcc::new(profile).details(true).to_string(),
+        "coreclr" => CoreClr::new(profile).to_string(),
+        "cacao" => Cacao::new(profile).to_string(),
+        _ => return None,
+    })
+}
+
+/// The declared phases, or all of them in a program that declares none.
+fn listed(profile: &Profile) -> Vec<&Stats> {
+    let has_table = profile.table().iter().any(Stats::is_declared);
+    profile.table().iter().filter(|phase| phase.is_declared() || !has_table).collect()
+}
+
+/// A table's repeated names are kept apart by trailing spaces.
+fn label(phase: &Stats) -> String {
+    timevar::Readable(phase.name().trim_end_matches(' ')).to_string()
+}
+
+fn percent(part: f64, whole: f64) -> f64 {
+    if whole == 0.0 { 0.0 } else { 100.0 * part / whole }
+}

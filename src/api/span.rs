@@ -1,0 +1,132 @@
+//! Time beside the stack, which may overlap anything.
+
+use crate::event::Node;
+use crate::phase::{self, Phase};
+use crate::record::Moment;
+use crate::runtime::local;
+use std::marker::PhantomData;
+use std::time::Duration;
+
+/// A running standalone timer, which stops when this is dropped.
+///
+/// It is charged for the whole interval, whatever the stack does, and spans may end in any order.
+/// Profiles keep this time apart from self time: see [`Stats::spans`](crate::Stats::spans).
+///
+/// ```
+/// timevar::init();
+/// let lookup = timevar::Phase::new("name lookup");
+/// let outer = lookup.span();
+/// drop(lookup.span()); // Already running, so recursion counts once.
+/// drop(outer);
+/// assert_eq!(timevar::snapshot().phase("name lookup").unwrap().count(), 1);
+/// ```
+#[must_use = "the timer stops when the guard is dropped, so bind it: `let _guard = …`"]
+#[derive(Debug)]
+pub struct Span(Option<Phase>, PhantomData<*const ()>);
+
+impl Span {
+    /// Leaves the timer running, for [`Phase::stop`]. Says whether this span had started it.
+    pub fn keep_running(mut self) -> bool {
+        self.0.take().is_some()
+    }
+}
+
+impl Drop for Span {
+    #[inline]
+    fn drop(&mut self) {
+        self.0.map(Phase::stop);
+    }
+}
+
+impl Phase {
+    /// Starts this thread's standalone timer for the phase, unless it is already running.
+    #[inline]
+    pub fn span(self) -> Span {
+        let started =
+            self.group().is_recording() && local::write(|writer| writer.start(self.id())) == Some(true);
+        Span(started.then_some(self), PhantomData)
+    }
+
+    /// Starts this thread's standalone timer for the phase. If it is running, that is misuse.
+    pub fn start(self) {
+        if self.group().is_recording() && !self.span().keep_running() {
+            local::write(|writer| writer.count_misuse(Node::LEFT_OPEN, self.id().or_other(), 1));
+        }
+    }
+
+    /// Stops this thread's standalone timer for the phase. If it is idle, that is misuse, unless
+    /// the group is off or has been switched, when its start may have been passed over.
+    pub fn stop(self) {
+        let is_misuse_possible = self.group().is_recording() && !self.group().was_ever_off();
+        if (is_misuse_possible || local::recorder().is_some())
+            && local::write(|writer| writer.stop(self.id())) == Some(false)
+            && is_misuse_possible
+        {
+            local::write(|writer| writer.count_misuse(Node::NOT_OPEN, self.id().or_other(), 1));
+        }
+    }
+
+    /// Adds the time between two stamps to the phase, as one span. If they are from different
+    /// threads, it has wall time only.
+    pub fn add_span(self, from: Stamp, to: Stamp) {
+        if self.group().is_recording() && from.0.tenancy != 0 && to.0.tenancy != 0 {
+            local::write(|writer| writer.add_span(self.id(), from.0, to.0));
+        }
+    }
+
+    /// Adds a span that some other clock measured.
+    pub fn add_time(self, wall: Duration, cpu: Option<Duration>) {
+        // Over a year is not a measurement, and could overflow the sums.
+        let ns = |time: Duration| time.as_nanos().min(1 << 55) as u64;
+        if self.group().is_recording() {
+            local::write(|writer| writer.add_time(self.id(), ns(wall), cpu.map(ns)));
+        }
+    }
+}
+
+/// A moment on one thread, which can be kept, reused and sent to another. See [`Phase::add_span`].
+///
+/// ```
+/// timevar::init();
+/// let queued = timevar::Stamp::now();
+/// let worker = move || timevar::Phase::new("in the queue").add_span(queued, timevar::Stamp::now());
+/// std::thread::spawn(worker).join().unwrap();
+/// assert_eq!(timevar::snapshot().phase("in the queue").unwrap().count(), 1);
+/// ```
+///
+/// One that was taken while recording was off, as the default one is, adds nothing.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(transparent)]
+pub struct Stamp(Moment);
+
+impl Stamp {
+    fn taken(exact: bool) -> Self {
+        Self(
+            phase::is_started()
+                .then(|| local::write(|writer| writer.moment(exact)))
+                .flatten()
+                .unwrap_or_default(),
+        )
+    }
+
+    /// The same moment, for spans that should have no CPU time: the thread did other work in them.
+    pub fn wall_only(self) -> Self {
+        Self(Moment { tenancy: if self.0.tenancy == 0 { 0 } else { Moment::NO_CPU }, ..self.0 })
+    }
+
+    /// The wall time, and CPU time as closely as the budget allows.
+    pub fn now() -> Self {
+        Self::taken(false)
+    }
+
+    /// The wall time, and the thread's exact CPU time, which costs a system call.
+    pub fn with_exact_cpu() -> Self {
+        Self::taken(true)
+    }
+
+    /// The time from `earlier` to this stamp, if both were recorded. It is not split into user and
+    /// system time, and has CPU time only if both are from one thread.
+    pub fn since(self, earlier: Self) -> Option<crate::Time> {
+        crate::runtime::Runtime::current()?.time_between(earlier.0, self.0)
+    }
+}

@@ -1,0 +1,145 @@
+//! Units of work: figures per kind, and single units in full.
+
+use super::{Stats, Time, Values, is_default};
+use crate::phase::PhaseId;
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+/// The finished units of one kind.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Units {
+    pub(super) whole: Stats,
+    pub(super) size: Option<Values>,
+    pub(super) phases: Vec<Stats>,
+}
+
+impl Units {
+    /// The kind's name, the number of units, their total time, and the spread of their lengths.
+    pub fn whole(&self) -> &Stats {
+        &self.whole
+    }
+
+    /// The sizes of those units that were given one.
+    pub fn size(&self) -> Option<Values> {
+        self.size
+    }
+
+    /// The phases within the units. A phase's total is its self time, with that of the phases
+    /// declared as its parts. Its lengths are per unit: `max` is the most that one unit spent in it.
+    pub fn phases(&self) -> &[Stats] {
+        &self.phases
+    }
+}
+
+/// One finished [`Unit`](crate::Unit).
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct UnitRecord {
+    pub(crate) name: String,
+    pub(crate) kind: Arc<str>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) size: Option<u64>,
+    pub(crate) start_unix_ns: u64,
+    pub(crate) time: Time,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) bytes: u64,
+    pub(crate) phases: Vec<UnitPhase>,
+}
+
+impl UnitRecord {
+    /// The name, cut to 256 bytes.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The name of the phase that it was opened as.
+    pub fn kind(&self) -> &str {
+        &self.kind
+    }
+
+    /// The size, if it was given one.
+    pub fn size(&self) -> Option<u64> {
+        self.size
+    }
+
+    /// The time of day at which it began.
+    pub fn start(&self) -> SystemTime {
+        SystemTime::UNIX_EPOCH + Duration::from_nanos(self.start_unix_ns)
+    }
+
+    /// Its wall and CPU time. One unit has too few samples to split the second.
+    pub fn time(&self) -> Time {
+        self.time
+    }
+
+    /// The memory counted while it was open.
+    pub fn bytes(&self) -> u64 {
+        self.bytes
+    }
+
+    /// Where its time went. Time in no inner phase, and in units within it, is under their kinds.
+    pub fn phases(&self) -> &[UnitPhase] {
+        &self.phases
+    }
+}
+
+/// One phase's part in one unit.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct UnitPhase {
+    pub(crate) name: Arc<str>,
+    pub(crate) calls: u64,
+    pub(crate) self_ns: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) gauge: Option<i64>,
+    /// Only known in the process that recorded it.
+    #[serde(skip)]
+    pub(crate) id: Unstored,
+}
+
+/// Left out of files, and so of comparisons.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Unstored(pub PhaseId);
+
+impl PartialEq for Unstored {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl UnitPhase {
+    /// The phases that this one was declared a part of, from the inside out. A unit that was read
+    /// from a file has none: see [`Stats::parent`].
+    pub fn parents(&self) -> impl Iterator<Item = &str> {
+        self.id.0.ancestors().map(|phase| phase.name() as &str)
+    }
+
+    /// The phase's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Its calls within the unit.
+    pub fn count(&self) -> u64 {
+        self.calls
+    }
+
+    /// Its self time within the unit, by the wall clock.
+    pub fn self_time(&self) -> Duration {
+        Duration::from_nanos(self.self_ns)
+    }
+
+    /// The last value that its [`Counter`](crate::Counter) was set to within the unit.
+    pub fn gauge(&self) -> Option<i64> {
+        self.gauge
+    }
+}
+
+/// Adds `unit` to a list, slowest first, of at most `most`.
+pub(crate) fn rank(slowest: &mut Vec<UnitRecord>, unit: &UnitRecord, most: usize) {
+    let order = |unit: &UnitRecord| (std::cmp::Reverse(unit.time.wall), unit.start_unix_ns);
+    let at = slowest.partition_point(|slower| order(slower) <= order(unit));
+    if at < most {
+        slowest.insert(at, unit.clone());
+        slowest.truncate(most);
+    }
+}

@@ -1,0 +1,100 @@
+//! The tables for what stands beside the call tree. An empty one is not shown.
+
+use super::table::Table;
+use super::text::{ABSENT, count, counted, duration, figure, percent, signed};
+use super::views::Views;
+use crate::profile::{Profile, Stats, UnitRecord, Units, Values};
+use std::cmp::Reverse;
+
+/// Of the slowest units in an ordinary report, and of the phases of each.
+const FEW: usize = 3;
+
+pub(super) fn tables(views: &Views) -> Vec<Table> {
+    let phases = views.profile.phases();
+    let values = |heading, of: fn(&Stats) -> Option<Values>, column, figure: fn(&Values) -> i64| {
+        let mut table = Table::new(heading, &["times", column, "mean", "min", "max"]);
+        for (phase, values) in phases.iter().filter_map(|phase| Some((phase, of(phase)?))) {
+            let [min, max] =
+                [values.min(), values.max()].map(|extreme| extreme.map_or(ABSENT.into(), signed));
+            table.row(
+                0,
+                phase.name(),
+                vec![
+                    count(values.count()),
+                    signed(figure(&values)),
+                    format!("{:.1}", values.mean()),
+                    min,
+                    max,
+                ],
+            );
+        }
+        table
+    };
+    let mut tables = vec![
+        spans(views),
+        values("counter", Stats::counter, "sum", Values::sum),
+        values("gauge", Stats::gauge, "last", Values::last),
+    ];
+    tables.extend(unit_tables(views.profile, FEW));
+    tables
+}
+
+fn spans(views: &Views) -> Table {
+    let mut table =
+        Table::new("span (overlaps)", &["calls", "total", "user", "system", "waiting", "p50", "p99"]);
+    let (large, small) = views
+        .part(views.profile.phases().iter().filter_map(Stats::spans).collect(), |spans| spans.total_time());
+    for spans in large {
+        let (time, rough_cpu) = (spans.total_time(), spans.is_cpu_estimated());
+        let rough_split = rough_cpu || spans.is_split_estimated();
+        let parts = [(time.user(), rough_split), (time.sys(), rough_split), (time.waiting(), rough_cpu)];
+        let parts = parts.into_iter().chain([50.0, 99.0].map(|percent| (spans.percentile(percent), false)));
+        let cells = [count(spans.count()), duration(time.wall())]
+            .into_iter()
+            .chain(parts.map(|(time, rough)| figure(time, rough)));
+        table.row(0, spans.name(), cells.collect());
+    }
+    if !small.is_empty() {
+        table.row(0, &format!("({} folded)", counted(small.len() as u64, "small row")), Vec::new());
+    }
+    table
+}
+
+/// With at most `most` of the slowest units.
+pub(super) fn unit_tables(profile: &Profile, most: usize) -> [Table; 3] {
+    let mut slowest = Table::new("slowest unit", &["calls", "time", "share", "waiting", "size"]);
+    profile.slowest_units().into_iter().take(most).for_each(|unit| add_unit(&mut slowest, unit));
+    [kinds("unit", profile.units()), kinds("selected unit", profile.selected_units()), slowest]
+}
+
+fn kinds(heading: &str, kinds: &[Units]) -> Table {
+    let mut table = Table::new(heading, &["count", "total", "mean", "p99", "max", "mean size", "max size"]);
+    for kind in kinds.iter().filter(|kind| kind.whole().count() > 0) {
+        let (whole, total) = (kind.whole(), kind.whole().total_time().wall());
+        let times =
+            [Some(total), Some(total.div_f64(whole.count() as f64)), whole.percentile(99.0), whole.max()];
+        let sizes = [
+            kind.size().map(|size| format!("{:.1}", size.mean())),
+            kind.size().and_then(|size| size.max()).map(signed),
+        ];
+        let cells = [count(whole.count())].into_iter().chain(times.map(|time| figure(time, false)));
+        table.row(0, whole.name(), cells.chain(sizes.map(|size| size.unwrap_or(ABSENT.into()))).collect());
+    }
+    table
+}
+
+fn add_unit(table: &mut Table, unit: &UnitRecord) {
+    let (whole, size) = (unit.time().wall(), unit.size().map_or(ABSENT.into(), count));
+    let cells =
+        vec![String::new(), duration(whole), String::new(), figure(unit.time().waiting(), false), size];
+    table.row(0, &format!("{} ({})", unit.name(), unit.kind()), cells);
+    let mut phases = Vec::from_iter(unit.phases());
+    phases.sort_by_key(|phase| Reverse(phase.self_time()));
+    for phase in phases.into_iter().take(FEW) {
+        table.row(
+            1,
+            phase.name(),
+            vec![count(phase.count()), duration(phase.self_time()), percent(phase.self_time(), whole)],
+        );
+    }
+}

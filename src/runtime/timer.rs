@@ -1,0 +1,121 @@
+//! A run of its own, with no aggregator: each thread folds its own events.
+
+use super::{ClockMode, Engine, SNAPSHOT_PATIENCE, Settings, process};
+use crate::clock::{Clock, Machine, counter};
+use crate::phase::PhaseId;
+use crate::profile::{Profile, Row, Section, Under};
+use crate::record::{Context, Lane, Limits, Recorder, Token, Tuning};
+use std::cell::Cell;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, LazyLock};
+use thread_local::ThreadLocal;
+
+/// A program may have one of these per tenant, so their lanes are small.
+const LIMITS: Limits = Limits { blocks: 2, paths: 8192, spare_nodes: 4096, ..Limits::DEFAULT };
+
+static SHARED: LazyLock<Option<(Context, Tuning)>> = LazyLock::new(|| {
+    let settings = Some(process::with_variables(Settings::DEFAULT))
+        .filter(|settings| !settings.off && !cfg!(feature = "off"))?;
+    let trusted = settings.clock == ClockMode::Counter
+        || (settings.clock == ClockMode::Auto && counter::objection().is_none());
+    let clock =
+        trusted.then(|| Clock::of_counter(&Machine)).flatten().unwrap_or_else(|| Clock::of_os(&Machine));
+    Some((Context::new(clock), Tuning { limits: LIMITS, ..settings.tuning }))
+});
+
+/// The number of a thread, and the address of its lane. A new thread may inherit a dead one's.
+type Stay = Cell<(u64, usize)>;
+
+pub(crate) struct Independent {
+    engine: Engine,
+    tuning: Tuning,
+    stays: ThreadLocal<Stay>,
+}
+
+/// Never the same for two threads.
+fn thread_number() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    thread_local!(static NUMBER: Cell<u64> = const { Cell::new(0) });
+    if NUMBER.get() == 0 {
+        // Relaxed: only hands out distinct numbers.
+        NUMBER.set(NEXT.fetch_add(1, Relaxed));
+    }
+    NUMBER.get()
+}
+
+/// False once this thread's destructors have begun, when `ThreadLocal` could panic, or hand this
+/// thread's lane to another. Called after `ThreadLocal` has registered its own, so as to run first.
+fn is_alive(register: bool) -> bool {
+    struct Watch;
+    impl Drop for Watch {
+        fn drop(&mut self) {
+            ENDING.set(true);
+        }
+    }
+    thread_local! {
+        static ENDING: Cell<bool> = const { Cell::new(false) };
+        static WATCH: Watch = const { Watch };
+    }
+    !ENDING.get() && (!register || WATCH.try_with(|_| ()).is_ok())
+}
+
+impl Independent {
+    /// `None` if recording is switched off.
+    pub fn new() -> Option<Self> {
+        let (context, tuning) = SHARED.as_ref()?;
+        Some(Self {
+            engine: Engine::new(context, context.clock.read_tightly(), 0),
+            tuning: *tuning,
+            stays: ThreadLocal::new(),
+        })
+    }
+
+    fn recorder(&self) -> Option<Recorder<'_>> {
+        let found = is_alive(false).then(|| self.stays.get_or_default()).and_then(|stay| {
+            let (thread, address) = stay.get();
+            // SAFETY: the address is that of one of our lanes. The slot, and so the lane, is this
+            // thread's alone, and `ThreadLocal` orders it after any thread that had the slot before.
+            let known = unsafe {
+                std::ptr::with_exposed_provenance::<Lane>(address).as_ref().map(|lane| Recorder::new(lane))
+            };
+            known.filter(|_| thread == thread_number()).or_else(|| self.move_in(stay, known))
+        });
+        found.or_else(|| (self.engine.lanes.skipped.add(1), None).1)
+    }
+
+    #[cold]
+    fn move_in(&self, stay: &Stay, left_behind: Option<Recorder>) -> Option<Recorder<'_>> {
+        stay.set((0, 0));
+        if let Some(recorder) = left_behind {
+            recorder.slowly(|writer| writer.stop_metering());
+            self.engine.lanes.retire(recorder);
+        }
+        let recorder = is_alive(true).then(|| self.engine.lanes.let_lane(self.tuning))??;
+        stay.set((thread_number(), std::ptr::from_ref(recorder.lane()).expose_provenance()));
+        Some(recorder)
+    }
+
+    pub fn push(&self, phase: PhaseId) -> Option<Token> {
+        let recorder = self.recorder()?;
+        recorder.try_push(phase, counter::read).or_else(|| recorder.slowly(|writer| writer.push(phase)))
+    }
+
+    pub fn pop(&self, token: Token) {
+        if let Some(recorder) =
+            self.recorder().filter(|recorder| recorder.try_pop(token, counter::read).is_none())
+        {
+            recorder.slowly(|writer| writer.pop(token));
+        }
+    }
+
+    pub fn snapshot(&self) -> Profile {
+        let mut run = self.engine.snapshot(SNAPSHOT_PATIENCE);
+        // What a thread does outside these phases is no concern of this run's.
+        run.process = None;
+        let roots = run.threads.iter_mut().flat_map(|thread| &mut thread.rows);
+        for root in roots.filter(|row| row.parent == Under::Section(Section::Thread)) {
+            *root = Arc::new(Row::new(root.parent, root.phase));
+        }
+        Profile::from_iter([run])
+    }
+}
