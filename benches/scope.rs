@@ -8,7 +8,7 @@ use criterion::Criterion;
 use std::hint::black_box;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
-use timevar::{Phase, scope};
+use timevar::{Counter, Group, Laps, Phase, Timer, Unit, scope};
 
 /// Half a default ring.
 const BURST: u64 = 8192;
@@ -79,6 +79,31 @@ fn whole_process(iterations: u64, work: impl Fn() + Copy + Sync) -> Duration {
     (process_cpu() - start) / cores() as u32
 }
 
+const TREE_CALLS: u64 = 1000;
+
+/// How many open phases to close, and then the one to open.
+type Step = (usize, Phase);
+
+/// The same shape whatever the number of phases, up to 24 deep.
+fn irregular_tree(phases: u64) -> Vec<Step> {
+    let (mut random, mut depth) = (fastrand::Rng::with_seed(1), 0);
+    let step = |call| {
+        let closes = if depth == 24 { 12 } else { random.usize(..=depth.min(2)) };
+        depth = depth + 1 - closes;
+        (closes, Phase::new(&format!("pass {}", call % phases)))
+    };
+    (0..TREE_CALLS).map(step).collect()
+}
+
+fn walk(tree: &[Step]) {
+    let mut open = Vec::with_capacity(32);
+    for &(closes, phase) in tree {
+        (0..closes).filter_map(|_| open.pop()).for_each(timevar::pop);
+        open.push(timevar::push(phase));
+    }
+    open.into_iter().rev().for_each(timevar::pop);
+}
+
 fn instant_and_atomic() {
     static TOTAL_NS: AtomicU64 = AtomicU64::new(0);
     let start = Instant::now();
@@ -139,8 +164,27 @@ fn main() {
         |n| whole_process(n, floor),
         |n| whole_process(n, flat),
     );
+    let (tree, one) = (irregular_tree(1000), irregular_tree(1));
+    let walks = |tree: &[Step], scopes: u64| time(scopes.div_ceil(TREE_CALLS), || walk(tree));
+    bench.compare("1,000 phases in a deep tree, against one", "1.3", |n| walks(&one, n), |n| walks(&tree, n));
+    let laps = |n| {
+        let mut laps = Laps::new();
+        time(n, || laps.end(phase))
+    };
+    bench.compare("a lap", "0.65", |n| time(n, floor), laps);
+    Group::new("masked").set_enabled(false);
+    bench
+        .against_floor("a masked group", "1.5 ns", 1, || (scope!(group: "masked", "scope"), black_box(())).1);
+    let timer = Timer::new();
+    bench.against_floor("a `Timer`'s scope", "", 1, || drop(timer.enter(phase)));
+    bench.against_floor("a span", "", 1, || drop(phase.span()));
+    bench.against_floor("an empty unit", "", 1, || drop(Unit::new(phase, "method")));
+    bench.against_floor("a counter", "", 1, || Counter::new(phase).add(1));
+    bench.against_floor("`count_bytes`", "", 1, || timevar::count_bytes(16));
     bench.against_floor("`Instant` and a shared atomic", "", 1, instant_and_atomic);
     let stack = std::cell::RefCell::new(UsageStack::default());
     bench.against_floor("a `getrusage` stack", "", 1, || stack.borrow_mut().scope());
+    timevar::Builder::new().clock(timevar::ClockMode::Os).init();
+    bench.against_floor("flat, on the OS clock", "", 1, flat);
     println!("\n| Work | ns | Floor, ns | Ratio | Target |\n|---|---|---|---|---|\n{}", bench.table);
 }

@@ -34,7 +34,7 @@ pub use profile::{
     ClockInfo, Error, Health, Profile, Run, Stats, Thread, Time, UnitPhase, UnitRecord, Units, Values,
 };
 pub use record::CpuMode;
-pub use report::{Readable, Report, View};
+pub use report::{Order, Readable, Report, View};
 pub use runtime::ClockMode;
 pub use timevar_macros::timed;
 

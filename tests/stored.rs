@@ -85,3 +85,16 @@ fn every_view_fits_100_columns_and_says_what_it_folded() {
         assert!(profile.report().view(view).fold_below(0.0).to_string().contains("tiny 29"));
     }
 }
+
+#[test]
+fn collapsing_keeps_the_totals_and_replaces_its_runs() {
+    let copy = |id| {
+        Profile::from_json(&SAMPLE.replace(sample().runs()[0].id(), id).replace("\"process\"", "\"was\""))
+            .unwrap()
+    };
+    let all: Profile = ["1", "2", "3"].into_iter().flat_map(|id| copy(id).runs().to_vec()).collect();
+    let mut collapsed = all.collapsed();
+    collapsed.merge(copy("2"));
+    assert_eq!((collapsed.runs().len(), collapsed.runs()[0].count(), collapsed.paths()), (1, 3, all.paths()));
+    assert_eq!((collapsed.total_time(), collapsed.units()), (all.total_time(), all.units()));
+}

@@ -4,6 +4,7 @@ use crate::record::CpuMode;
 use crate::report::View;
 use crate::runtime::{self, ClockMode, Settings};
 use std::path::PathBuf;
+use std::time::Duration;
 
 /// Starts recording with settings chosen in code. A `TIMEVAR` variable overrides its setting.
 ///
@@ -50,7 +51,7 @@ impl Builder {
         builder
     }
 
-    /// With `false`, nothing is recorded, now or after a later `init` (`TIMEVAR`).
+    /// With `false`, nothing more is recorded or written, even after a plain [`init`](crate::init) (`TIMEVAR`).
     pub fn enabled(self, enabled: bool) -> Self {
         self.with(|settings| settings.off = !enabled)
     }
@@ -95,6 +96,23 @@ impl Builder {
     /// default is 256 KiB (`TIMEVAR_RING`).
     pub fn ring_bytes(self, bytes: usize) -> Self {
         self.checked("ring_bytes", |settings| settings.set_ring(bytes))
+    }
+
+    /// Replaces the stored profile this often, from 10 ms to 24 hours (`TIMEVAR_INTERVAL`).
+    pub fn interval(self, interval: Duration) -> Self {
+        self.checked("interval", |settings| settings.set_interval(interval))
+    }
+
+    /// Switches the flight recorder on, with from 64 KiB to 1 GiB of memory, at 24 bytes a call
+    /// (`TIMEVAR_TRACE`). See [`save_trace`](crate::save_trace).
+    pub fn trace_bytes(self, bytes: usize) -> Self {
+        self.checked("trace_bytes", |settings| settings.set_trace(bytes))
+    }
+
+    /// Stores a trace in the [`out`](Self::out) folder when a call of `phase`, or a unit of that
+    /// kind, takes longer than `limit`. It switches the flight recorder on (`TIMEVAR_TRACE_OVER`).
+    pub fn trace_over(self, phase: &str, limit: Duration) -> Self {
+        self.with(|settings| settings.trace_limits.push((Some(phase.into()), limit)))
     }
 
     /// Aborts at the first misuse, as GCC does, in place of counting it (`TIMEVAR_STRICT`).

@@ -2,6 +2,7 @@
 
 mod builder;
 mod counter;
+mod cursor;
 mod laps;
 mod memory;
 mod parent;
@@ -13,6 +14,7 @@ mod unit;
 
 pub use builder::Builder;
 pub use counter::Counter;
+pub use cursor::Cursor;
 pub use laps::Laps;
 pub use memory::{CountingAlloc, count_bytes};
 pub use parent::{Parent, Timed, TimedFuture};
@@ -21,8 +23,8 @@ pub use span::{Span, Stamp};
 pub use timer::{Timer, TimerScope};
 pub use unit::{Unit, on_units};
 
-use crate::profile::Profile;
-use crate::runtime::{self, Runtime, local};
+use crate::profile::{Error, Profile};
+use crate::runtime::{self, Occasion, Runtime, local};
 
 /// Starts recording, with the defaults and the `TIMEVAR` variables. It is harmless to repeat.
 ///
@@ -44,7 +46,15 @@ pub fn snapshot() -> Profile {
 /// Call it before `_exit`, `exec` or `abort`, which skip exit hooks. A later profile of this run
 /// replaces the file.
 pub fn flush() {
-    Runtime::current().map(Runtime::flush);
+    Runtime::current().inspect(|runtime| runtime.flush(Occasion::Flush));
+}
+
+/// Writes the flight recorder's latest calls, and those still open, as a trace that Perfetto opens.
+///
+/// It fails if the recorder is off: see [`Builder::trace_bytes`].
+pub fn save_trace(path: impl AsRef<std::path::Path>) -> Result<(), Error> {
+    let saved = Runtime::current().and_then(|runtime| runtime.save_trace(path.as_ref()));
+    saved.unwrap_or_else(|| Err(Error::new("the flight recorder is off").in_file(path.as_ref())))
 }
 
 /// Stops opening phases, on all threads. Those that are open run on, and end as usual.

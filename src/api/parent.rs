@@ -23,7 +23,7 @@ use std::task::{Context, Poll};
 /// ```
 ///
 /// It holds the outermost 32 phases. The default one is the top of the tree.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct Parent(Lineage);
 

@@ -4,10 +4,17 @@ use crate::os::Samples;
 use crate::phase::{self, PhaseId};
 use crate::profile::{Coverage, Overlap, PhaseRecord, UnitRecord, rank};
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::time::Duration;
 
 /// A row with fewer samples takes its split from all rows of its phase.
 const OWN_SPLIT_SAMPLES: u64 = 8;
+
+/// How long a call may take before it sets off a trace: of the phase with this name, or of any.
+pub(crate) type Limit = (Option<String>, Duration);
+
+/// The slowest units since a cursor's last look.
+pub(crate) type SlowestSince = Arc<Mutex<Vec<UnitRecord>>>;
 
 #[derive(Default)]
 pub(crate) struct Books {
@@ -16,15 +23,20 @@ pub(crate) struct Books {
     sample_ns: u64,
     revision: u32,
     pub slowest: Vec<UnitRecord>,
-    pub most_slowest: usize,
+    cursors: Vec<Weak<Mutex<Vec<UnitRecord>>>>,
+    /// Slow units, by their start and kind, on their way to the flight recorder.
+    pub unit_names: Option<Vec<((u64, PhaseId), String)>>,
+    pub limits: &'static [Limit],
+    /// The first call that ran over its limit, since this was last taken.
+    pub over_limit: Option<String>,
     /// Units on their way to the program's callback.
     pub unit_log: Vec<UnitRecord>,
 }
 
 impl Books {
     /// `sample_ns` is the kernel's tick period. It does not allocate.
-    pub fn new(sample_ns: Option<u64>, most_slowest: usize) -> Self {
-        Self { sample_ns: sample_ns.unwrap_or(u64::MAX), most_slowest, ..Self::default() }
+    pub fn new(sample_ns: Option<u64>) -> Self {
+        Self { sample_ns: sample_ns.unwrap_or(u64::MAX), ..Self::default() }
     }
 
     pub(super) fn learn(&mut self, phase: PhaseId) -> &mut Arc<PhaseRecord> {
@@ -49,8 +61,26 @@ impl Books {
         }
     }
 
-    pub(super) fn rank_unit(&mut self, unit: UnitRecord) {
-        rank(&mut self.slowest, &unit, self.most_slowest);
+    pub(super) fn rank_unit(&mut self, unit: &UnitRecord, most: usize) {
+        rank(&mut self.slowest, unit, most);
+        for cursor in self.cursors.iter().filter_map(Weak::upgrade) {
+            rank(&mut cursor.lock().unwrap_or_else(PoisonError::into_inner), unit, most);
+        }
+    }
+
+    /// Takes the cursor's units, and keeps its list from now on.
+    pub fn advance(&mut self, cursor: &SlowestSince) -> Vec<UnitRecord> {
+        self.cursors.retain(|other| other.strong_count() > 0 && other.as_ptr() != Arc::as_ptr(cursor));
+        self.cursors.push(Arc::downgrade(cursor));
+        std::mem::take(&mut cursor.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    pub(super) fn check_limits(&mut self, phase: PhaseId, longest: Duration) {
+        let is_over =
+            |(name, limit): &Limit| longest > *limit && name.as_ref().is_none_or(|name| name == phase.name());
+        if self.over_limit.is_none() && self.limits.iter().any(is_over) {
+            self.over_limit = Some(format!("{} took {}", phase.name(), crate::report::Readable(longest)));
+        }
     }
 
     pub(super) fn cover(&mut self, phase: PhaseId, coverage: &Coverage) {

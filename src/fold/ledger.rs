@@ -155,6 +155,7 @@ impl Ledger {
         let dated = |values: Values| Values { last: (scale.unix_ns(values.last.0), values.last.1), ..values };
         row.values = Values::merged(row.values, totals.values.map(dated));
         if let Some((min, max)) = totals.extremes {
+            books.check_limits(phase, std::time::Duration::from_nanos(scale.recent.ns(max)));
             row.extremes_ns = widest(row.extremes_ns, Some((scale.recent.ns(min), scale.recent.ns(max))));
             for (bucket, &count) in (totals.first_bucket..).zip(totals.buckets).filter(|entry| *entry.1 > 0) {
                 row.histogram.add(bucket, count);

@@ -4,12 +4,14 @@
 //! out a thread's rows. The [`Books`] hold what a run's threads have in common.
 
 mod books;
+mod history;
 mod ledger;
 mod stack;
 mod tally;
 mod units;
 
-pub(crate) use books::Books;
+pub(crate) use books::{Books, Limit, SlowestSince};
+pub(crate) use history::History;
 pub(crate) use ledger::{Ledger, OpenFrames};
 pub(crate) use tally::Tally;
 pub(crate) use units::{MAX_SLOWEST, MAX_UNIT_NAME, MAX_UNIT_PARTS, UnitHead, UnitPart, UnitStore};

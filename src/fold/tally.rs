@@ -180,6 +180,9 @@ impl Tally {
                 hot.bridge = life / 8;
             }
         }
+        if between(start, cold.stretch_start) > 0 {
+            cold.stretch_start = start;
+        }
         if between(hot.end, end) > 0 {
             hot.end = end;
         }

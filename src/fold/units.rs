@@ -65,6 +65,8 @@ pub(crate) struct UnitStore {
     slowest: Option<(Stack<UnitHead>, Region<UnitPart>)>,
     /// The index of the quickest of them.
     quickest: usize,
+    /// How many are wanted.
+    most: usize,
     log: Option<(Stack<UnitHead>, Stack<UnitPart>)>,
 }
 
@@ -90,6 +92,7 @@ impl UnitStore {
         if self.slowest.is_none() {
             self.slowest = Stack::new(MAX_SLOWEST).zip(Region::zeroed(MAX_SLOWEST * MAX_UNIT_PARTS));
         }
+        self.most = most;
         let (heads, room) = self.slowest.as_mut()?;
         let at = if heads.len < most {
             heads.len
@@ -117,7 +120,11 @@ impl UnitStore {
         if let Some((heads, parts)) = &mut self.slowest {
             for (head, parts) in heads.take().iter().zip(parts.chunks(MAX_UNIT_PARTS)) {
                 let record = record(head, &parts[..head.parts], scale, books);
-                books.rank_unit(record);
+                books.rank_unit(&record, self.most);
+                books
+                    .unit_names
+                    .iter_mut()
+                    .for_each(|names| names.push(((head.start, head.kind), record.name.clone())));
             }
         }
         if let Some((heads, parts)) = &mut self.log {

@@ -5,6 +5,7 @@ mod hooks;
 mod identity;
 mod memory;
 mod signals;
+mod waits;
 
 pub(crate) use clocks::{
     Samples, clocksources, cpu_ns, monotonic_ns, samples, samples_are_aligned, tick_period_ns,
@@ -15,3 +16,4 @@ pub(crate) use identity::{
 };
 pub(crate) use memory::{Mapped, Region, Zeroed, address_space_is_scarce};
 pub(crate) use signals::{keeping_errno, with_signals_blocked, without_write_signals, write_stderr};
+pub(crate) use waits::{run_queue_ns, throttled_ns};

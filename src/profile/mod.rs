@@ -1,5 +1,6 @@
 //! The result: a plain value that merges and is stored. Nothing here knows about rings.
 
+mod collapse;
 mod coverage;
 mod histogram;
 mod row;
@@ -12,6 +13,7 @@ mod time;
 mod units;
 mod values;
 
+pub(crate) use collapse::{MAX_THREAD_NAMES, OTHER_THREADS};
 pub(crate) use coverage::{Coverage, Overlap, Stretch};
 pub(crate) use histogram::{Histogram, bucket_of};
 pub(crate) use row::{Measured, Row, Section, Sums, Under, widest};
@@ -19,13 +21,14 @@ pub(crate) use run::PhaseRecord;
 pub use run::{ClockInfo, Health, Run, Thread};
 pub use stats::Stats;
 pub use store::Error;
+pub(crate) use store::replace_file;
 pub(crate) use thread::ThreadRecord;
 pub use time::Time;
 pub use units::{UnitPhase, UnitRecord, Units};
 pub(crate) use units::{Unstored, rank};
 pub use values::Values;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, RandomState};
 use std::sync::OnceLock;
 use std::time::{Duration, SystemTime};
@@ -138,6 +141,18 @@ impl Profile {
         *self = std::mem::take(&mut self.runs).into_iter().chain(other.runs).collect();
     }
 
+    /// The same totals in one run, whose size does not grow with the number of runs. Threads are
+    /// grouped by name, the 100 slowest units are kept, and so are the labels that all runs share.
+    pub fn collapsed(&self) -> Self {
+        (!self.runs.is_empty()).then(|| collapse::collapse(&self.runs)).into_iter().collect()
+    }
+
+    /// For a profile of one run.
+    pub(crate) fn with_slowest_units(mut self, units: Vec<UnitRecord>) -> Self {
+        self.runs.first_mut().into_iter().zip([units]).for_each(|(run, units)| run.slowest_units = units);
+        self
+    }
+
     /// What happened after `earlier`. Extremes, elapsed times and slowest units do not subtract, and are absent.
     pub fn since(&self, earlier: &Self) -> Self {
         let since = |run: &Run| {
@@ -154,6 +169,8 @@ impl Profile {
 impl FromIterator<Run> for Profile {
     fn from_iter<I: IntoIterator<Item = Run>>(runs: I) -> Self {
         let mut runs: Vec<Run> = runs.into_iter().collect();
+        let replaced: BTreeSet<String> = runs.iter().flat_map(|run| &run.replaces).cloned().collect();
+        runs.retain(|run| !replaced.contains(&run.id));
         fn order(run: &Run) -> impl Ord {
             (run.start_unix_ns, &run.id, run.window_ns.0, std::cmp::Reverse(run.window_ns.1))
         }

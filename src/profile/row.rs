@@ -32,7 +32,7 @@ pub(crate) enum Under {
 }
 
 /// How much of a thread's time is known.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Measured {
     Wall,
@@ -90,6 +90,10 @@ counters! {
         sys_ns,
         /// 0 where CPU time was not measured.
         wait_ns,
+        /// For imported figures: CPU time beyond the wall time, which a coarse clock can give.
+        excess_ns,
+        /// For imported figures: not 0 if calls were not counted.
+        uncounted,
         /// Wall time whose waiting was estimated, because the budget had run out.
         estimated_ns,
         /// Kernel ticks that the split into user and system time rests on.
@@ -102,10 +106,23 @@ counters! {
 }
 
 impl Sums {
+    /// Removes from both the time that they have in common.
+    pub fn cancel_time(&mut self, time: &mut Time) {
+        let (cpu, sys) = (time.cpu.unwrap_or(time.wall), time.sys.unwrap_or(0));
+        let mut other = Self {
+            user_ns: cpu.saturating_sub(sys),
+            sys_ns: sys,
+            wait_ns: time.wall.saturating_sub(cpu),
+            ..Self::default()
+        };
+        self.cancel(&mut other);
+        *time = other.time(Measured::UserAndSystem);
+    }
+
     pub fn time(&self, measured: Measured) -> Time {
         let cpu = self.user_ns.saturating_add(self.sys_ns);
         Time {
-            wall: cpu.saturating_add(self.wait_ns),
+            wall: cpu.saturating_add(self.wait_ns).saturating_sub(self.excess_ns),
             cpu: (measured >= Measured::Cpu).then_some(cpu),
             sys: (measured == Measured::UserAndSystem).then_some(self.sys_ns),
         }

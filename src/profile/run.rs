@@ -20,6 +20,18 @@ pub struct Run {
     pub(crate) start_unix_ns: u64,
     /// The part of the run that the figures cover, from its start.
     pub(crate) window_ns: (u64, u64),
+    /// The process had exited, so there will be no later profile of this run.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) finished: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) interval_ns: Option<u64>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) throttled_ns: Option<u64>,
+    /// For a sum of runs: how many, and the ids of those that were last added to it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) stands_for: u64,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) replaces: Vec<String>,
     pub(crate) labels: BTreeMap<String, String>,
     pub(crate) clock: ClockInfo,
     pub(crate) health: Health,
@@ -124,6 +136,31 @@ impl Run {
         Duration::from_nanos(self.window_ns.1.saturating_sub(self.window_ns.0))
     }
 
+    /// Whether the process had exited. One that is killed leaves its last profile unfinished.
+    pub fn is_finished(&self) -> bool {
+        self.finished
+    }
+
+    /// How often the process replaces its stored profile, if it does.
+    pub fn interval(&self) -> Option<Duration> {
+        self.interval_ns.map(Duration::from_nanos)
+    }
+
+    /// How long the process's cgroup was held to its CPU quota, where the kernel says.
+    pub fn throttled(&self) -> Option<Duration> {
+        self.throttled_ns.map(Duration::from_nanos)
+    }
+
+    /// How many runs this stands for: 1, unless it comes from [`Profile::collapsed`].
+    pub fn count(&self) -> u64 {
+        self.stands_for.max(1)
+    }
+
+    /// The ids of the runs that [`Profile::collapsed`] made this one of. Merging leaves them out.
+    pub fn replaces(&self) -> &[String] {
+        &self.replaces
+    }
+
     /// The user's labels, by key.
     pub fn labels(&self) -> &BTreeMap<String, String> {
         &self.labels
@@ -191,6 +228,7 @@ impl Run {
     pub(super) fn since(&self, earlier: &Self) -> Self {
         let mut run = self.clone();
         run.window_ns.0 = earlier.window_ns.1.min(self.window_ns.1);
+        run.throttled_ns = self.throttled_ns.map(|ns| ns.saturating_sub(earlier.throttled_ns.unwrap_or(0)));
         run.health.cancel(&mut { earlier.health });
         run.phases = self.phases.keys().filter_map(|&phase| self.without_coverage(phase)).collect();
         let mut ended = Vec::new();
@@ -264,6 +302,12 @@ impl<'a> Thread<'a> {
     /// Whether these threads have ended.
     pub fn is_finished(&self) -> bool {
         self.record.finished
+    }
+
+    /// How much of its waiting was for a core, over its whole life, where the kernel says. Finished
+    /// threads have this only in a run with an interval.
+    pub fn run_queue(&self) -> Option<Duration> {
+        self.record.run_queue_ns.map(Duration::from_nanos)
     }
 
     /// The phases that were open, outermost first, and for how long each had been.

@@ -120,6 +120,11 @@ impl Stats {
         self.sums.count
     }
 
+    /// False if some of the time comes from a source that counts no calls, such as a log of GCC's.
+    pub fn is_count_known(&self) -> bool {
+        self.sums.uncounted == 0
+    }
+
     /// Time on top of a thread's stack. Self times and the unattributed time add up to the whole.
     pub fn self_time(&self) -> Time {
         self.self_time
@@ -168,7 +173,8 @@ impl Stats {
 
     /// Whether the split into user and system time rests on too few samples to trust.
     pub fn is_split_estimated(&self) -> bool {
-        self.sums.samples < ENOUGH_SAMPLES
+        self.is_count_known()
+            && self.sums.samples < ENOUGH_SAMPLES
             && self.total_time.sys.is_some()
             && self.sums.user_ns | self.sums.sys_ns != 0
     }

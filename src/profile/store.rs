@@ -2,6 +2,7 @@
 
 use super::{Profile, Run};
 use serde::{Deserialize, Serialize};
+use std::borrow::Borrow;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
@@ -25,11 +26,11 @@ pub struct Error {
 }
 
 impl Error {
-    fn new(cause: impl ToString) -> Self {
+    pub(crate) fn new(cause: impl ToString) -> Self {
         Self { path: None, cause: cause.to_string() }
     }
 
-    fn in_file(self, path: &Path) -> Self {
+    pub(crate) fn in_file(self, path: &Path) -> Self {
         Self { path: Some(path.into()), ..self }
     }
 }
@@ -124,11 +125,23 @@ impl Profile {
 
     /// Writes a file, whole or not at all.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
-        let write = |out: &mut dyn Write| {
-            serde_json::to_writer(&mut *out, &self.stored())?;
-            writeln!(out)
-        };
-        replace_file(path.as_ref(), write).map_err(|error| Error::new(error).in_file(path.as_ref()))
+        Self::save_runs(path, self.runs().iter().map(Ok))
+    }
+
+    /// As [`save`](Self::save), for more runs than fit in memory at once. An error among them
+    /// leaves no file.
+    pub fn save_runs(
+        path: impl AsRef<Path>,
+        runs: impl IntoIterator<Item = io::Result<impl Borrow<Run>>>,
+    ) -> Result<(), Error> {
+        replace_file(path.as_ref(), |out| {
+            write!(out, "{{\"format\":\"{FORMAT}\",\"version\":{VERSION},\"runs\":[")?;
+            for (index, run) in runs.into_iter().enumerate() {
+                out.write_all(if index == 0 { b"" } else { b"," })?;
+                serde_json::to_writer(&mut *out, run?.borrow())?;
+            }
+            writeln!(out, "]}}")
+        })
     }
 }
 
@@ -136,7 +149,7 @@ impl Profile {
 pub(crate) fn replace_file(
     path: &Path,
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-) -> io::Result<()> {
+) -> Result<(), Error> {
     let draft = path.with_file_name(format!(".{}.tmp", super::random_id()));
     let attempt = || {
         let mut out = BufWriter::new(File::create_new(&draft)?);
@@ -144,5 +157,5 @@ pub(crate) fn replace_file(
         out.flush()?;
         fs::rename(&draft, path)
     };
-    attempt().inspect_err(|_| _ = fs::remove_file(&draft))
+    attempt().inspect_err(|_| _ = fs::remove_file(&draft)).map_err(|error| Error::new(error).in_file(path))
 }

@@ -66,13 +66,19 @@ impl Summary {
             run.threads.iter().for_each(|thread| summing.add_thread(thread, &phases));
         }
         let root = &mut summing.paths[ROOT].stats;
-        root.self_time = root.self_time.saturating_sub(seen_twice(runs));
-        summing.finish(runs.iter().all(|run| run.window_ns.0 == 0))
+        let (twice, unattributed) = (seen_twice(runs), root.self_time);
+        // What one copy left unattributed goes first. The rest was in a phase of each.
+        let in_both = Some(twice.saturating_sub(unattributed)).filter(|time| time.wall > 0);
+        root.self_time = if twice.wall > 0 { unattributed.saturating_sub(twice) } else { unattributed };
+        let mut summary = summing.finish(runs.iter().all(|run| run.window_ns.0 == 0));
+        summary.root.total_time =
+            in_both.map_or(summary.root.total_time, |time| summary.root.total_time.saturating_sub(time));
+        summary
     }
 }
 
 /// Time that more than one copy of the runtime saw, on threads that they shared.
-fn seen_twice(runs: &[Run]) -> Time {
+pub(super) fn seen_twice(runs: &[Run]) -> Time {
     let mut by_process: BTreeMap<_, Vec<&Run>> = BTreeMap::new();
     for run in runs.iter().filter(|run| run.process.is_some()) {
         by_process.entry(&run.process).or_default().push(run);

@@ -15,6 +15,11 @@ pub(crate) struct ThreadRecord {
     #[serde(default, skip_serializing_if = "is_default")]
     pub finished: bool,
     pub measured: Measured,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub run_queue_ns: Option<u64>,
+    /// When `open` was seen, from the start of the run.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub seen_ns: u64,
     /// The open phases, outermost first, each with the nanoseconds since it began.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub open: Vec<(u32, u64)>,
@@ -43,6 +48,9 @@ impl ThreadRecord {
 
     /// Removes from both threads what they have in common, path by path.
     pub fn cancel(&mut self, other: &mut Self) {
+        if let Some((ours, theirs)) = self.run_queue_ns.as_mut().zip(other.run_queue_ns.as_mut()) {
+            super::cancel(ours, theirs);
+        }
         let ours: HashMap<_, u32> = self.rows.iter().map(|row| (row.parent, row.phase)).zip(0..).collect();
         let mut matches: Vec<Option<u32>> = Vec::with_capacity(other.rows.len());
         for theirs in &mut other.rows {

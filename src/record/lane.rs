@@ -86,6 +86,9 @@ pub(super) struct Tenants {
     name: [Plain; NAME_WORDS],
     /// Not 0 if their names differ.
     pub mixed: Plain,
+    /// The time on the run queue of those that have ended, and how many of them said.
+    pub ended_run_queue_ns: Plain,
+    pub ended: Plain,
 }
 
 impl Tenants {
@@ -194,8 +197,24 @@ impl Lane {
         self.tenants.set_name(&to_name(crate::phase::truncated(name, size_of::<Name>()).as_bytes()));
     }
 
-    pub fn logs_units(&self) -> bool {
-        self.context.logs_units()
+    /// For the tenant, as it ends.
+    pub fn note_run_queue(&self) {
+        if let Some(ns) = crate::os::run_queue_ns(self.tenants.thread()) {
+            self.tenants.ended_run_queue_ns.add(ns);
+            self.tenants.ended.add(1);
+        }
+    }
+
+    /// That of all its tenants, if each one's is known.
+    pub fn run_queue_ns(&self) -> Option<u64> {
+        let Tenants { count, ended, ended_run_queue_ns, .. } = &self.tenants;
+        match count.get().checked_sub(ended.get())? {
+            0 => Some(ended_run_queue_ns.get()),
+            1 if self.has_status(Status::Live) => {
+                Some(ended_run_queue_ns.get() + crate::os::run_queue_ns(self.tenants.thread())?)
+            }
+            _ => None,
+        }
     }
 
     pub fn tenant_count(&self) -> u64 {

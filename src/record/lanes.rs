@@ -123,7 +123,9 @@ impl Lanes {
             let nodes = lane.paths.clear();
             // SAFETY: a draining lane has no tenant.
             unsafe { lane.private.with(|private| private.meter.forget(nodes)) };
-            lane.tenants.count.set(0);
+            [&lane.tenants.count, &lane.tenants.ended, &lane.tenants.ended_run_queue_ns]
+                .into_iter()
+                .for_each(|figure| figure.set(0));
             lane.leave_as(Status::Free);
             self.free.fetch_add(1, Relaxed);
         }

@@ -9,7 +9,7 @@ const MAX_LINEAGE: usize = 32;
 
 /// A call path, outermost phase first, padded with the id of no phase. Of a longer one it holds
 /// the outermost part.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub(crate) struct Lineage([PhaseId; MAX_LINEAGE]);
 

@@ -4,7 +4,7 @@ use super::Lane;
 use super::ring::{Position, after, distance};
 use crate::clock::between;
 use crate::event::{Edge, Event, Node};
-use crate::fold::{OpenFrames, Tally};
+use crate::fold::{History, OpenFrames, Tally};
 use crate::os::Samples;
 use crate::profile::Measured;
 use crate::sync::fence;
@@ -15,6 +15,8 @@ pub(crate) struct Reader<'a> {
     lane: &'a Lane,
     /// Events that are claimed and not yet folded.
     held: &'a mut Vec<Event>,
+    /// The flight recorder, and this thread's number in it.
+    history: Option<(&'a mut History, u32)>,
 }
 
 /// How often a cut is tried again to include the open frames, before it does without them.
@@ -23,9 +25,13 @@ const CUT_TRIES: u32 = 8;
 impl<'a> Reader<'a> {
     /// # Safety
     /// The lane has no other reader, and the last one happens before this one.
-    pub unsafe fn new(lane: &'a Lane, scratch: &'a mut Vec<Event>) -> Self {
+    pub unsafe fn new(
+        lane: &'a Lane,
+        scratch: &'a mut Vec<Event>,
+        history: Option<(&'a mut History, u32)>,
+    ) -> Self {
         scratch.clear();
-        Self { lane, held: scratch }
+        Self { lane, held: scratch, history }
     }
 
     pub fn edges(&self) -> impl Fn(Node) -> Edge + Copy + use<'a> {
@@ -65,6 +71,10 @@ impl<'a> Reader<'a> {
     fn fold_held(&mut self, len: usize) {
         let held = std::mem::take(self.held);
         self.with_tally(|tally| tally.fold(held[..len].iter().copied()));
+        let edges = self.edges();
+        if let Some((history, thread)) = &mut self.history {
+            history.keep(*thread, &held[..len], edges);
+        }
         *self.held = held;
         self.held.drain(..len);
     }

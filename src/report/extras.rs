@@ -1,7 +1,8 @@
 //! The tables for what stands beside the call tree. An empty one is not shown.
 
+use super::Order;
 use super::table::Table;
-use super::text::{ABSENT, count, counted, duration, figure, percent, signed};
+use super::text::{ABSENT, calls, count, counted, duration, figure, percent, signed};
 use super::views::Views;
 use crate::profile::{Profile, Stats, UnitRecord, Units, Values};
 use std::cmp::Reverse;
@@ -13,7 +14,9 @@ pub(super) fn tables(views: &Views) -> Vec<Table> {
     let phases = views.profile.phases();
     let values = |heading, of: fn(&Stats) -> Option<Values>, column, figure: fn(&Values) -> i64| {
         let mut table = Table::new(heading, &["times", column, "mean", "min", "max"]);
-        for (phase, values) in phases.iter().filter_map(|phase| Some((phase, of(phase)?))) {
+        for (phase, values) in
+            phases.iter().filter(|phase| views.matches(phase)).filter_map(|phase| Some((phase, of(phase)?)))
+        {
             let [min, max] =
                 [values.min(), values.max()].map(|extreme| extreme.map_or(ABSENT.into(), signed));
             table.row(
@@ -35,21 +38,23 @@ pub(super) fn tables(views: &Views) -> Vec<Table> {
         values("counter", Stats::counter, "sum", Values::sum),
         values("gauge", Stats::gauge, "last", Values::last),
     ];
-    tables.extend(unit_tables(views.profile, FEW));
+    tables.extend(unit_tables(views.profile, views.top.min(FEW), ""));
     tables
 }
 
 fn spans(views: &Views) -> Table {
     let mut table =
         Table::new("span (overlaps)", &["calls", "total", "user", "system", "waiting", "p50", "p99"]);
-    let (large, small) = views
-        .part(views.profile.phases().iter().filter_map(Stats::spans).collect(), |spans| spans.total_time());
-    for spans in large {
+    let (large, small) = views.part(
+        views.profile.phases().iter().filter_map(Stats::spans).map(std::slice::from_ref).collect(),
+        Order::Total,
+    );
+    for spans in large.into_iter().flatten() {
         let (time, rough_cpu) = (spans.total_time(), spans.is_cpu_estimated());
         let rough_split = rough_cpu || spans.is_split_estimated();
         let parts = [(time.user(), rough_split), (time.sys(), rough_split), (time.waiting(), rough_cpu)];
         let parts = parts.into_iter().chain([50.0, 99.0].map(|percent| (spans.percentile(percent), false)));
-        let cells = [count(spans.count()), duration(time.wall())]
+        let cells = [calls(spans), duration(time.wall())]
             .into_iter()
             .chain(parts.map(|(time, rough)| figure(time, rough)));
         table.row(0, spans.name(), cells.collect());
@@ -61,9 +66,14 @@ fn spans(views: &Views) -> Table {
 }
 
 /// With at most `most` of the slowest units.
-pub(super) fn unit_tables(profile: &Profile, most: usize) -> [Table; 3] {
+pub(super) fn unit_tables(profile: &Profile, most: usize, matching: &str) -> [Table; 3] {
     let mut slowest = Table::new("slowest unit", &["calls", "time", "share", "waiting", "size"]);
-    profile.slowest_units().into_iter().take(most).for_each(|unit| add_unit(&mut slowest, unit));
+    profile
+        .slowest_units()
+        .into_iter()
+        .filter(|unit| unit.name().contains(matching))
+        .take(most)
+        .for_each(|unit| add_unit(&mut slowest, unit));
     [kinds("unit", profile.units()), kinds("selected unit", profile.selected_units()), slowest]
 }
 

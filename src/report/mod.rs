@@ -8,7 +8,7 @@ mod views;
 
 pub(crate) use text::printable;
 
-use crate::profile::Profile;
+use crate::profile::{Profile, Stats};
 use std::fmt;
 use views::Views;
 
@@ -29,6 +29,41 @@ pub enum View {
     Units,
 }
 
+/// What rows are sorted by. Figures come largest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Order {
+    /// Wall time, with the phases inside.
+    Total,
+    /// Wall time on top of the stack.
+    SelfTime,
+    /// The part of self time on a CPU.
+    Cpu,
+    /// The rest of self time.
+    Waiting,
+    /// The number of calls.
+    Calls,
+    /// The length that 99% of calls did not exceed.
+    P99,
+    /// The name.
+    Name,
+}
+
+impl Order {
+    /// Which of two rows comes first.
+    pub fn compare(self, a: &Stats, b: &Stats) -> std::cmp::Ordering {
+        match self {
+            Self::Total => b.total_time().wall().cmp(&a.total_time().wall()),
+            Self::SelfTime => b.self_time().wall().cmp(&a.self_time().wall()),
+            Self::Cpu => b.self_time().cpu().cmp(&a.self_time().cpu()),
+            Self::Waiting => b.self_time().waiting().cmp(&a.self_time().waiting()),
+            Self::Calls => b.count().cmp(&a.count()),
+            Self::P99 => b.percentile(99.0).cmp(&a.percentile(99.0)),
+            Self::Name => a.name().cmp(b.name()),
+        }
+    }
+}
+
 /// A profile laid out as text, in 100 columns.
 ///
 /// ```
@@ -41,16 +76,26 @@ pub struct Report<'a> {
     profile: &'a Profile,
     view: View,
     fold_below: f64,
+    order: Option<Order>,
+    top: usize,
+    matching: &'a str,
 }
 
 impl Profile {
     /// The report, to be adjusted and printed.
     pub fn report(&self) -> Report<'_> {
-        Report { profile: self, view: View::default(), fold_below: 0.1 }
+        Report {
+            profile: self,
+            view: View::default(),
+            fold_below: 0.1,
+            order: None,
+            top: usize::MAX,
+            matching: "",
+        }
     }
 }
 
-impl Report<'_> {
+impl<'a> Report<'a> {
     /// Chooses the arrangement. The default is the tree.
     pub fn view(self, view: View) -> Self {
         Self { view, ..self }
@@ -62,15 +107,36 @@ impl Report<'_> {
         Self { fold_below: percent, ..self }
     }
 
-    fn views<'a>(&self, profile: &'a Profile) -> Views<'a> {
+    /// Sorts the rows. By default a tree is sorted by total time, and a flat table by self time.
+    pub fn order(self, order: Order) -> Self {
+        Self { order: Some(order), ..self }
+    }
+
+    /// Shows at most this many rows under each parent, and folds the rest.
+    pub fn top(self, rows: usize) -> Self {
+        Self { top: rows, ..self }
+    }
+
+    /// Shows only rows with `text` in their names, and those around them. The rest are folded.
+    pub fn matching(self, text: &'a str) -> Self {
+        Self { matching: text, fold_below: if text.is_empty() { self.fold_below } else { 0.0 }, ..self }
+    }
+
+    fn views<'p>(&'p self, profile: &'p Profile) -> Views<'p> {
         const FEW_ROWS: usize = 20;
-        let in_phases = profile.total_time().wall() - profile.unattributed().self_time().wall();
+        let in_phases = profile.total_time().wall().saturating_sub(profile.unattributed().self_time().wall());
         let share = if profile.paths().len() > FEW_ROWS && self.fold_below > 0.0 {
             self.fold_below / 100.0
         } else {
             0.0
         };
-        Views { profile, least: in_phases.mul_f64(share.min(1.0)) }
+        Views {
+            profile,
+            least: in_phases.mul_f64(share.min(1.0)),
+            order: self.order,
+            top: self.top,
+            matching: self.matching,
+        }
     }
 
     fn write_threads(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -101,7 +167,7 @@ impl fmt::Display for Report<'_> {
         if !profile.phases().is_empty() {
             let views = self.views(profile);
             if self.view == View::Units {
-                return extras::unit_tables(profile, usize::MAX)
+                return extras::unit_tables(profile, self.top, self.matching)
                     .iter()
                     .try_for_each(|table| table.write(f, WIDTH));
             }

@@ -10,11 +10,11 @@ const MAX_MISUSE_LINES: usize = 10;
 
 pub(super) fn title(profile: &Profile) -> String {
     let subject = match profile.runs() {
-        [run] => {
+        [run] if run.count() == 1 => {
             let labels: String = run.labels().iter().map(|(key, value)| format!(" {key}={value}")).collect();
             format!("{}{labels}", run.program())
         }
-        runs => counted(runs.len() as u64, "run"),
+        runs => counted(runs.iter().map(|run| run.count()).fold(0, u64::saturating_add), "run"),
     };
     let threads = profile.runs().iter().flat_map(|run| run.threads()).map(|thread| thread.count());
     let threads = counted(threads.fold(0, u64::saturating_add), "thread");
@@ -55,6 +55,17 @@ pub(super) fn legend(profile: &Profile, has_calls: bool) -> Vec<String> {
         let (cost, share) = (duration(overhead), percent(overhead, whole));
         lines.push(format!("Timing itself cost about {cost}, {share} of the sum. Clock: {clock}."));
     }
+    let threads = profile.runs().iter().flat_map(|run| run.threads());
+    let queued: Duration = threads.filter_map(|thread| thread.run_queue()).sum();
+    if queued > whole / 100 {
+        lines.push(format!("Threads were runnable, with no core free, for {}.", duration(queued)));
+    }
+    // Runs may share a cgroup.
+    if let Some(throttled) =
+        profile.runs().iter().filter_map(|run| run.throttled()).max().filter(|time| !time.is_zero())
+    {
+        lines.push(format!("The cgroup was throttled for {}.", duration(throttled)));
+    }
     lines
 }
 
@@ -74,6 +85,13 @@ pub(super) fn warnings(profile: &Profile) -> Vec<String> {
     if let Some(more @ 1..) = lines.len().checked_sub(MAX_MISUSE_LINES) {
         lines.truncate(MAX_MISUSE_LINES);
         lines.push(format!("Misuse: {} not shown.", counted(more as u64, "more case")));
+    }
+    let rows: Duration = profile.paths().iter().map(|path| path.self_time().wall()).sum();
+    if let Some(twice) = rows.checked_sub(profile.total_time().wall()).filter(|twice| !twice.is_zero()) {
+        lines.push(format!(
+            "Two copies of the runtime both had a phase open for {}. The sum counts that once.",
+            duration(twice)
+        ));
     }
     let health = profile.health();
     if health.skipped > 0 {

@@ -28,8 +28,12 @@ impl Table {
         self.lines.push(Line { depth, name: printable(name), cells });
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.lines.len() == 1
+    }
+
     pub fn write(&self, f: &mut fmt::Formatter<'_>, width: usize) -> fmt::Result {
-        if self.lines.len() == 1 {
+        if self.is_empty() {
             return Ok(());
         }
         let widest = |of: &dyn Fn(&Line) -> usize| self.lines.iter().map(of).max().unwrap_or(0);

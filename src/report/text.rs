@@ -43,6 +43,10 @@ pub(super) fn count(count: u64) -> String {
     }
 }
 
+pub(super) fn calls(row: &crate::profile::Stats) -> String {
+    if row.is_count_known() { count(row.count()) } else { ABSENT.into() }
+}
+
 pub(super) fn bytes(bytes: u64) -> String {
     let units = ["KiB", "MiB", "GiB", "TiB"]
         .into_iter()

@@ -1,9 +1,9 @@
 //! The tables of a report.
 
+use super::Order;
 use super::table::Table;
 use super::text::{self, ABSENT, counted, duration, figure};
 use crate::profile::{Profile, Stats, Time};
-use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::time::Duration;
 
@@ -17,16 +17,29 @@ pub(super) struct Views<'a> {
     pub profile: &'a Profile,
     /// Rows with less wall time are folded.
     pub least: Duration,
+    pub order: Option<Order>,
+    pub top: usize,
+    pub matching: &'a str,
 }
 
 impl Views<'_> {
-    /// Parts `rows` into the large ones, largest first, and the rest. One small row alone is kept,
-    /// since its line would be no shorter.
-    pub fn part<T>(&self, mut rows: Vec<T>, time: impl Fn(&T) -> Time) -> (Vec<T>, Vec<T>) {
-        rows.sort_by_key(|row| Reverse(time(row).wall()));
-        let large = rows.partition_point(|row| time(row).wall() >= self.least);
-        let small = rows.split_off(if rows.len() <= large + 1 { rows.len() } else { large });
-        (rows, small)
+    pub fn matches(&self, row: &Stats) -> bool {
+        row.name().contains(self.matching)
+    }
+
+    /// Parts `trees` into those to show, in order, and those to fold. Each is a row, followed by
+    /// the rows within it.
+    pub fn part<'r>(&self, trees: Vec<&'r [Stats]>, usual: Order) -> (Vec<&'r [Stats]>, Vec<&'r [Stats]>) {
+        let (mut trees, mut folded): (Vec<_>, Vec<_>) =
+            trees.into_iter().partition(|tree| tree.iter().any(|row| self.matches(row)));
+        let is_large = |tree: &&[Stats]| tree[0].total_time().wall() >= self.least;
+        // One small row alone is kept, since its line would be no shorter.
+        if trees.iter().filter(|tree| !is_large(tree)).count() > 1 {
+            folded.extend(trees.extract_if(.., |tree| !is_large(tree)));
+        }
+        trees.sort_by(|a, b| self.order.unwrap_or(usual).compare(&a[0], &b[0]));
+        folded.extend(trees.split_off(self.top.min(trees.len())));
+        (trees, folded)
     }
 
     pub fn tree(&self, heading: &str) -> Table {
@@ -36,7 +49,7 @@ impl Views<'_> {
         }
         let (mut entries, mut steps) = (Vec::new(), Vec::new());
         let schedule = |steps: &mut Vec<_>, forest| {
-            let (large, small) = self.part(subtrees(forest), |tree| tree[0].total_time());
+            let (large, small) = self.part(subtrees(forest), Order::Total);
             if let Some(first) = small.first() {
                 let rows = small.iter().map(|tree| tree.len() as u64).sum();
                 let time = small.iter().map(|tree| tree[0].total_time()).sum();
@@ -58,17 +71,21 @@ impl Views<'_> {
     }
 
     /// The phases that were on a stack.
-    fn stacked(&self) -> Vec<&Stats> {
+    fn stacked(&self) -> Vec<&[Stats]> {
         let names: HashSet<_> = self.profile.paths().iter().map(Stats::name).collect();
-        self.profile.phases().iter().filter(|phase| names.contains(phase.name())).collect()
+        self.profile
+            .phases()
+            .iter()
+            .filter(|phase| names.contains(phase.name()))
+            .map(std::slice::from_ref)
+            .collect()
     }
 
     pub fn flat(&self) -> Table {
-        let (mut large, small) = self.part(self.stacked(), |phase| phase.total_time());
-        large.sort_by_key(|phase| Reverse(phase.self_time().wall()));
-        let mut entries: Vec<_> = large.into_iter().map(Entry::Shown).collect();
+        let (large, small) = self.part(self.stacked(), Order::SelfTime);
+        let mut entries: Vec<_> = large.into_iter().flatten().map(Entry::Shown).collect();
         if !small.is_empty() {
-            let time = small.iter().map(|phase| phase.self_time()).sum();
+            let time = small.iter().map(|phase| phase[0].self_time()).sum();
             entries.push(Entry::Folded { depth: 0, rows: small.len() as u64, time });
         }
         self.times("phase", entries)
@@ -107,7 +124,7 @@ impl Views<'_> {
         for entry in entries {
             match entry {
                 Entry::Shown(row) => {
-                    let (calls, total) = (text::count(row.count()), duration(row.total_time().wall()));
+                    let (calls, total) = (text::calls(row), duration(row.total_time().wall()));
                     table.row(row.depth(), row.name(), cells(calls, total, row.self_time(), Some(row)));
                 }
                 Entry::Folded { depth, rows, time } => {
@@ -123,9 +140,11 @@ impl Views<'_> {
 
     pub fn calls(&self) -> Table {
         let mut table = Table::new("phase", &["elapsed", "parallel", "min", "p50", "p90", "p99", "max"]);
-        let (large, small) = self.part(self.stacked(), |phase| phase.total_time());
-        for phase in
-            large.into_iter().filter(|phase| phase.elapsed().is_some() || phase.percentile(0.0).is_some())
+        let (large, small) = self.part(self.stacked(), Order::Total);
+        for phase in large
+            .into_iter()
+            .flatten()
+            .filter(|phase| phase.elapsed().is_some() || phase.percentile(0.0).is_some())
         {
             let lengths = [
                 phase.min(),
@@ -137,7 +156,7 @@ impl Views<'_> {
             let cells = elapsed(phase).into_iter().chain(lengths.map(|length| figure(length, false)));
             table.row(0, phase.name(), cells.collect());
         }
-        if !small.is_empty() {
+        if !small.is_empty() && !table.is_empty() {
             table.row(0, &format!("({} folded)", counted(small.len() as u64, "small row")), Vec::new());
         }
         table

@@ -1,5 +1,6 @@
 //! The background thread: it calibrates the clock, and drains the rings at the pace they fill.
 
+use super::chores::Chores;
 use super::{Runtime, warn};
 use crate::os::{self, ThreadId};
 use crossbeam::channel::{Receiver, Sender};
@@ -29,13 +30,15 @@ fn run(runtime: &Runtime, requests: &Receiver<Request>) {
     super::local::ignore_thread();
     let (engine, context) = (&runtime.engine, runtime.engine.lanes.context);
     context.bell.listen();
+    runtime.throttled_before_ns.get_or_init(os::throttled_ns);
+    let mut chores = Chores::new(runtime);
     let (mut nap, mut polled, mut has_first_rate) = (QUIET_NAP, Instant::now(), false);
     loop {
         for Request::Pin(core) in requests.try_iter() {
             pin(core, &context.clock);
         }
         context.bell.arm(nap >= QUIET_NAP);
-        std::thread::park_timeout(nap);
+        std::thread::park_timeout(nap.min(chores.run(runtime)));
         context.bell.arm(false);
         let slept = std::mem::replace(&mut polled, Instant::now()).elapsed();
         let filled = engine.poll();
@@ -49,7 +52,7 @@ fn run(runtime: &Runtime, requests: &Receiver<Request>) {
             context.clock.take_first_rate();
         }
         engine.aggregator_ns.set(context.clock.source.cpu_ns(ThreadId::CALLER).unwrap_or(0));
-        if nap == LONGEST_NAP && os::is_last_thread() {
+        if filled == 0.0 && nap >= 16 * QUIET_NAP && os::is_last_thread() {
             return;
         }
     }

@@ -2,15 +2,12 @@
 
 use crate::clock::{Clock, Rate, Reading};
 use crate::event::{Event, Kind};
-use crate::fold::{Books, Ledger, OpenFrames, Scale};
-use crate::profile::{Measured, ThreadRecord};
+use crate::fold::{Books, History, Ledger, OpenFrames, Scale};
+use crate::profile::{MAX_THREAD_NAMES, Measured, OTHER_THREADS, ThreadRecord};
 use crate::record::{Context, Lane, Lanes, Reader, Status};
 use std::collections::BTreeMap;
 use std::time::SystemTime;
 
-/// Finished threads with any further names share one group.
-const MAX_THREAD_NAMES: usize = 256;
-const OTHER_THREADS: &str = "(other threads)";
 /// A rate is taken over at least this long, where the run has lasted that.
 const RATE_SPAN_NS: u64 = 1_000_000_000;
 /// Tallies are emptied this often, so that histogram space and elapsed times stay fresh.
@@ -23,8 +20,10 @@ struct Account {
     ledger: Ledger,
     /// Each open phase, with the nanoseconds since it began.
     open: Vec<(u32, u64)>,
+    seen_ns: u64,
     /// For a group.
     threads: u64,
+    run_queue_ns: Option<u64>,
 }
 
 /// The collector's state for one lane.
@@ -39,6 +38,7 @@ struct Watch {
 
 pub(super) struct Collector {
     pub books: Books,
+    pub history: Option<History>,
     /// The start of the run.
     pub origin: Reading,
     pub origin_unix_ns: u64,
@@ -53,9 +53,10 @@ pub(super) struct Collector {
 
 impl Collector {
     /// It does not allocate, so a forked child can have one at once.
-    pub fn new(context: &Context, origin: Reading, slowest: usize) -> Self {
+    pub fn new(context: &Context, origin: Reading) -> Self {
         Self {
-            books: Books::new(context.sample_ns, slowest),
+            books: Books::new(context.sample_ns),
+            history: None,
             origin,
             origin_unix_ns: SystemTime::now()
                 .duration_since(SystemTime::UNIX_EPOCH)
@@ -100,12 +101,13 @@ impl Collector {
             self.watches.resize_with(index + 1, Watch::default);
         }
         let watch = &mut self.watches[index];
-        watch.account.get_or_insert_with(|| {
+        let account = watch.account.get_or_insert_with(|| {
             self.accounts_opened += 1;
             Account { id: self.accounts_opened, ..Account::default() }
         });
+        let history = self.history.as_mut().map(|history| (history, account.id as u32));
         // SAFETY: the lane's only collector is borrowed for as long as the reader lives.
-        (unsafe { Reader::new(lane, &mut self.scratch) }, watch, &mut self.books)
+        (unsafe { Reader::new(lane, &mut self.scratch, history) }, watch, &mut self.books)
     }
 }
 
@@ -134,6 +136,7 @@ impl<'a> Pass<'a> {
     /// poll, as a fraction.
     pub fn poll(&mut self, should_stop: impl Fn() -> bool) -> f64 {
         let (mut fullest, now_ns, scale) = (0f64, self.now.ns, self.scale);
+        let is_urgent = self.lanes.context.logs_units() || !self.collector.books.limits.is_empty();
         for (index, lane) in self.lanes.iter().take_while(|_| !should_stop()) {
             if self.recycle(index, lane) || lane.has_status(Status::Free) {
                 continue;
@@ -142,7 +145,7 @@ impl<'a> Pass<'a> {
             let (head, filled) = reader.progress(watch.head);
             (watch.head, fullest) = (head, fullest.max(filled));
             reader.drain(head);
-            let is_due = lane.logs_units() || now_ns.saturating_sub(watch.collected_ns) >= COLLECT_EVERY_NS;
+            let is_due = is_urgent || now_ns.saturating_sub(watch.collected_ns) >= COLLECT_EVERY_NS;
             let is_stale = head != watch.collected_head && is_due;
             if let Some(account) = &mut watch.account
                 && (is_stale || reader.with_tally(|tally| tally.is_crowded()))
@@ -153,7 +156,13 @@ impl<'a> Pass<'a> {
                 }
             }
         }
+        self.name_units();
         fullest
+    }
+
+    fn name_units(&mut self) {
+        let Collector { history, books, .. } = &mut *self.collector;
+        history.iter_mut().for_each(|history| history.name_units(books));
     }
 
     /// If the lane's tenant has ended, moves its account to its group and frees the lane.
@@ -161,20 +170,25 @@ impl<'a> Pass<'a> {
         let (lanes, scale) = (self.lanes, self.scale);
         lanes.recycle(lane, || {
             let (mut reader, watch, books) = self.visit(index, lane);
-            let (mut ledger, edges) = (watch.account.take().unwrap_or_default().ledger, reader.edges());
+            let (Account { id, mut ledger, .. }, edges) =
+                (watch.account.take().unwrap_or_default(), reader.edges());
             watch.head = reader.progress(0).0;
             reader.drain(watch.head);
             reader.collect(&mut |tally| ledger.absorb(tally, &edges, scale, books));
             ledger.set_open(&OpenFrames::default(), &edges, scale, books);
 
-            let Collector { finished, accounts_opened, books, .. } = &mut *self.collector;
+            let Collector { finished, accounts_opened, books, history, .. } = &mut *self.collector;
+            history
+                .iter_mut()
+                .for_each(|history| history.name_thread(id as u32, lane.name().unwrap_or_default()));
             let has_room = |key: &_| finished.len() < MAX_THREAD_NAMES || finished.contains_key(key);
             let key = lane.name().map(|name| (name, lane.measured())).filter(has_room);
             let group =
                 finished.entry(key.unwrap_or((OTHER_THREADS.into(), lane.measured()))).or_insert_with(|| {
                     *accounts_opened += 1;
-                    Account { id: *accounts_opened, ..Account::default() }
+                    Account { id: *accounts_opened, run_queue_ns: Some(0), ..Account::default() }
                 });
+            group.run_queue_ns = group.run_queue_ns.zip(lane.run_queue_ns()).map(|(ours, more)| ours + more);
             group.threads += lane.tenant_count();
             group.ledger.take_in(ledger, lane.limits.paths, books);
         })
@@ -196,6 +210,7 @@ impl<'a> Pass<'a> {
         ledger.set_open(&open, &edges, scale, books);
         ledger.pay(scale, books);
         let age_ns = |start| scale.recent.ns(crate::clock::between(start, open.now).max(0) as u64);
+        account.seen_ns = scale.offset_ns(open.now);
         account.open = open
             .frames
             .iter()
@@ -208,6 +223,7 @@ impl<'a> Pass<'a> {
 
     /// Every thread's rows as last cut, oldest thread first.
     pub fn threads(&mut self) -> Vec<ThreadRecord> {
+        self.name_units();
         let Collector { watches, finished, books, .. } = &mut *self.collector;
         let record = |account: &Account, name, measured| ThreadRecord {
             id: account.id,
@@ -215,6 +231,8 @@ impl<'a> Pass<'a> {
             count: account.threads,
             finished: true,
             measured,
+            run_queue_ns: account.run_queue_ns,
+            seen_ns: account.seen_ns,
             open: account.open.clone(),
             rows: account.ledger.rows().to_vec(),
         };
@@ -226,6 +244,7 @@ impl<'a> Pass<'a> {
                 threads.push(ThreadRecord {
                     count: lane.tenant_count(),
                     finished: false,
+                    run_queue_ns: (lane.measured() != Measured::Wall).then(|| lane.run_queue_ns()).flatten(),
                     ..record(account, name, lane.measured())
                 });
             }

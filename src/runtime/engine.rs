@@ -2,7 +2,7 @@
 
 use super::collector::{Collector, Pass};
 use crate::clock::{Rate, Reading, counter};
-use crate::fold::Books;
+use crate::fold::{Books, History, Limit, Scale};
 use crate::os;
 use crate::profile::{ClockInfo, Health, Run, Section, random_id};
 use crate::record::{Context, Counters, Lanes};
@@ -26,11 +26,11 @@ pub(crate) struct Engine {
 }
 
 impl Engine {
-    /// `origin` is when the run starts, and `slowest` how many units it keeps in full.
-    pub fn new(context: &'static Context, origin: Reading, slowest: usize) -> Self {
+    /// `origin` is when the run starts.
+    pub fn new(context: &'static Context, origin: Reading) -> Self {
         Self {
             lanes: Lanes::new(context),
-            collector: Mutex::new((Collector::new(context, origin, slowest), Health::default())),
+            collector: Mutex::new((Collector::new(context, origin), Health::default())),
             waiting: 0.into(),
             aggregator_ns: Plain::default(),
             identity: OnceLock::new(),
@@ -52,14 +52,36 @@ impl Engine {
     /// All that was recorded before this call. A thread that stays in the middle of a fold for all
     /// of `patience` keeps its earlier figures, and a note says so.
     pub fn snapshot(&self, patience: Duration) -> Run {
-        let state = self.making_way(|| self.collector.lock().unwrap_or_else(PoisonError::into_inner));
-        self.snapshot_with(state, Instant::now() + patience)
+        self.snapshot_and(patience, |_| ()).0
+    }
+
+    /// As `snapshot`, with something that is taken from the books at the same instant.
+    pub fn snapshot_and<R>(&self, patience: Duration, take: impl FnOnce(&mut Books) -> R) -> (Run, R) {
+        let mut state = self.making_way(|| self.collector.lock().unwrap_or_else(PoisonError::into_inner));
+        (self.snapshot_with(&mut state, Instant::now() + patience), take(&mut state.0.books))
     }
 
     /// As `snapshot`, for a caller that may itself have been interrupted while taking one.
     pub fn try_snapshot(&self, patience: Duration) -> Option<Run> {
         let deadline = Instant::now() + patience;
-        Some(self.snapshot_with(self.making_way(|| lock_by(&self.collector, deadline))?, deadline))
+        Some(self.snapshot_with(&mut *self.making_way(|| lock_by(&self.collector, deadline))?, deadline))
+    }
+
+    /// As `try_snapshot`, with a copy of the flight recorder's history, if that is on.
+    pub fn try_history(&self, patience: Duration) -> Option<(Run, History, Scale)> {
+        let deadline = Instant::now() + patience;
+        let mut state = self
+            .making_way(|| lock_by(&self.collector, deadline))
+            .filter(|state| state.0.history.is_some())?;
+        let run = self.snapshot_with(&mut state, deadline);
+        Some((run, state.0.history.clone()?, self.pass(&mut state.0).scale))
+    }
+
+    /// Switches the flight recorder on, unless it is.
+    pub fn keep_history(&self, bytes: usize, limits: &'static [Limit]) {
+        let collector = &mut self.collector.lock().unwrap_or_else(PoisonError::into_inner).0;
+        collector.history.get_or_insert_with(|| History::new(bytes)).name_units(&mut collector.books);
+        collector.books.limits = limits;
     }
 
     /// Changes or takes something in the books, unless the collector is held for all of `patience`.
@@ -75,8 +97,8 @@ impl Engine {
         guard
     }
 
-    fn snapshot_with(&self, mut state: MutexGuard<(Collector, Health)>, deadline: Instant) -> Run {
-        let ((collector, health), clock) = (&mut *state, &self.lanes.context.clock);
+    fn snapshot_with(&self, state: &mut (Collector, Health), deadline: Instant) -> Run {
+        let ((collector, health), clock) = (state, &self.lanes.context.clock);
         let (blank, stamp_ns) = self.identity.get_or_init(|| (self.blank_run(), clock.stamp_cost_ns()));
         let (mut pass, mut uncut) = (self.pass(collector), Vec::from_iter(self.lanes.iter()));
         loop {

@@ -51,6 +51,10 @@ fn leave_lane(instead: *const Lane) {
         LANE.set(instead);
     }
     if let Some((recorder, runtime)) = recorder.zip(Runtime::current()) {
+        // Only on request: it opens a file, which a sandboxed thread may be killed for.
+        if runtime.process.settings().interval.is_some() {
+            recorder.lane().note_run_queue();
+        }
         runtime.engine.lanes.retire(recorder);
     }
 }

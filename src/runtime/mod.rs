@@ -1,6 +1,7 @@
 //! The global run: settings, start, the aggregator, snapshots, exit, fork and output.
 
 mod aggregator;
+mod chores;
 mod collector;
 mod engine;
 pub(crate) mod local;
@@ -10,14 +11,18 @@ mod settings;
 #[cfg(test)]
 mod tests;
 mod timer;
+mod trace;
 
+pub(crate) use crate::fold::SlowestSince;
 pub(crate) use engine::Engine;
+pub(crate) use output::Occasion;
 pub(crate) use process::start;
 pub use settings::ClockMode;
 pub(crate) use settings::Settings;
 pub(crate) use timer::Independent;
 
 use crate::clock::between;
+use crate::fold::Books;
 use crate::os;
 use crate::profile::{Profile, Run, Time, UnitRecord};
 use crate::record::{Context, CpuMode, Moment};
@@ -41,15 +46,28 @@ pub(crate) struct Runtime {
     is_forked: bool,
     /// Empty within if the thread could not be started.
     aggregator: OnceLock<Option<Sender<Request>>>,
-    has_warned_of_output: Mutex<bool>,
+    output: Mutex<output::Output>,
+    /// The cgroup's figure when the aggregator started.
+    throttled_before_ns: OnceLock<Option<u64>>,
+    /// The settings that `follow_settings` last saw.
+    followed: Latest<Settings>,
     unit_sink: Mutex<Option<UnitSink>>,
 }
 
 impl Runtime {
     fn new(process: &'static Process, context: &'static Context, is_forked: bool) -> Self {
-        let (aggregator, has_warned_of_output, unit_sink) = Default::default();
-        let engine = Engine::new(context, context.clock.origin(), process.settings().tuning.slowest);
-        Self { process, engine, is_forked, aggregator, has_warned_of_output, unit_sink }
+        let (aggregator, output, throttled_before_ns, unit_sink) = Default::default();
+        let engine = Engine::new(context, context.clock.origin());
+        Self {
+            process,
+            engine,
+            is_forked,
+            aggregator,
+            output,
+            throttled_before_ns,
+            followed: Latest::new(),
+            unit_sink,
+        }
     }
 
     pub fn current() -> Option<&'static Self> {
@@ -62,10 +80,18 @@ impl Runtime {
 
     fn follow_settings(&'static self) {
         let (settings, context) = (self.process.settings(), self.engine.lanes.context);
+        // A repeated `init` may come from anywhere, such as the allocator within a snapshot.
+        if self.followed.get().is_some_and(|followed| std::ptr::eq(followed, settings)) {
+            return;
+        }
+        self.followed.set(Some(settings));
+        crate::phase::set_started(!settings.off);
         if settings.clock == ClockMode::Os {
             context.clock.give_up_counter();
         }
-        self.engine.with_books(SNAPSHOT_PATIENCE, |books| books.most_slowest = settings.tuning.slowest);
+        if let Some(bytes) = settings.trace_bytes {
+            self.engine.keep_history(bytes, &settings.trace_limits);
+        }
         let explain = |error: &_| {
             warn(&format!("cannot start the aggregator, so threads will fold their own events: {error}"))
         };
@@ -73,15 +99,24 @@ impl Runtime {
         let requests = if settings.aggregator { self.aggregator.get_or_init(start).as_ref() } else { None };
         if let Some((requests, core)) = requests.zip(settings.pin) {
             let _ = requests.send(Request::Pin(core));
-            context.bell.wake();
         }
+        context.bell.wake();
+    }
+
+    fn snapshot_and<R>(&self, take: impl FnOnce(&mut Books) -> R) -> (Profile, R) {
+        local::recorder().map(|recorder| recorder.slowly(|writer| writer.settle()));
+        let (run, taken) = self.engine.snapshot_and(SNAPSHOT_PATIENCE, take);
+        self.deliver_units();
+        (self.described(run), taken)
     }
 
     pub fn snapshot(&self) -> Profile {
-        local::recorder().map(|recorder| recorder.slowly(|writer| writer.settle()));
-        let run = self.engine.snapshot(SNAPSHOT_PATIENCE);
-        self.deliver_units();
-        self.described(run)
+        self.snapshot_and(|_| ()).0
+    }
+
+    /// With the slowest units since the cursor's last.
+    pub fn snapshot_for(&self, cursor: &SlowestSince) -> (Profile, Vec<UnitRecord>) {
+        self.snapshot_and(|books| books.advance(cursor))
     }
 
     pub fn time_between(&self, from: Moment, to: Moment) -> Option<Time> {
@@ -96,6 +131,9 @@ impl Runtime {
     fn described(&self, mut run: Run) -> Profile {
         let (settings, context) = (self.process.settings(), self.engine.lanes.context);
         run.labels.clone_from(&settings.labels);
+        run.interval_ns = settings.interval.map(|interval| interval.as_nanos() as u64);
+        let before = self.throttled_before_ns.get().copied().flatten();
+        run.throttled_ns = before.and_then(|before| Some(os::throttled_ns()?.saturating_sub(before)));
         if !context.clock.uses_counter() && settings.clock != ClockMode::Os && cfg!(target_os = "linux") {
             let reason = self.process.objection.unwrap_or("the counter strayed from it");
             run.notes.push(format!("Fell back to the OS clock: {reason}."));

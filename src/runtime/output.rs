@@ -1,75 +1,125 @@
-//! The report and the stored profile that a run leaves behind.
+//! The report, the stored profile and the traces that a run leaves behind.
 
 use super::engine::lock_by;
-use super::{Runtime, UnitSink, local, warn};
+use super::{Runtime, UnitSink, local, trace, warn};
 use crate::os;
 use crate::phase::Group;
-use crate::profile::{Profile, Run};
-use std::path::Path;
+use crate::profile::{Error, Run, replace_file};
+use std::path::{Path, PathBuf};
+use std::sync::PoisonError;
 use std::time::{Duration, Instant};
 
-/// How long the host's exit may be held up, at each of two waits.
-const EXIT_PATIENCE: Duration = Duration::from_secs(2);
+/// How long the host's exit may be held up, at each of its waits.
+const PATIENCE: Duration = Duration::from_secs(2);
 
-/// A name that no other run's file has.
-fn file_name(run: &Run) -> String {
-    let plain = |c: char| if c.is_ascii_alphanumeric() || "+-_".contains(c) { c } else { '_' };
-    format!(
-        "{}-{}-{}.json",
-        String::from_iter(run.program().chars().take(64).map(plain)),
-        run.pid(),
-        run.id()
-    )
+/// Held while writing, so that an older profile never replaces a newer one.
+#[derive(Default)]
+pub(super) struct Output {
+    has_warned: bool,
+    has_exited: bool,
 }
 
-fn store(profile: &Profile, folder: &Path) -> Result<(), String> {
-    std::fs::create_dir_all(folder).map_err(|error| format!("{}: {error}", folder.display()))?;
-    let save = |run| profile.save(folder.join(file_name(run))).map_err(|error| error.to_string());
-    os::without_write_signals(|| profile.runs().iter().try_for_each(save))
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Occasion {
+    Interval,
+    Flush,
+    Exit,
+}
+
+impl Output {
+    /// Has `write` write a file in `folder`, given a path that no other run's has.
+    fn store(
+        &mut self,
+        folder: &Path,
+        run: &Run,
+        ending: &str,
+        write: impl FnOnce(PathBuf) -> Result<(), Error>,
+    ) {
+        let plain = |c: char| if c.is_ascii_alphanumeric() || "+-_".contains(c) { c } else { '_' };
+        let program = String::from_iter(run.program().chars().take(64).map(plain));
+        let made = std::fs::create_dir_all(folder).map_err(|error| Error::new(error).in_file(folder));
+        let path = folder.join(format!("{program}-{}-{}{ending}.json", run.pid(), run.id()));
+        if let Err(cause) = made.and_then(|()| os::without_write_signals(|| write(path)))
+            && !std::mem::replace(&mut self.has_warned, true)
+        {
+            warn(&format!("cannot write the profile to TIMEVAR_OUT: {cause}"));
+        }
+    }
 }
 
 impl Runtime {
     /// Prints the report and stores the profile, as far as the settings ask for either.
-    pub fn flush(&self) {
+    pub fn flush(&self, occasion: Occasion) {
         let settings = self.process.settings();
-        // A child that only forked on its way to `exec` or `exit` has nothing to say.
-        let is_idle_child = self.is_forked && self.engine.lanes.iter().next().is_none();
         let is_wanted =
             settings.report.is_some() || settings.out.is_some() || self.engine.lanes.context.logs_units();
-        if !is_wanted || is_idle_child {
+        // A child that only forked on its way to `exec` or `exit` has nothing to say.
+        let is_idle_child = self.is_forked && self.engine.lanes.iter().next().is_none();
+        if settings.off || !is_wanted || is_idle_child {
             return;
         }
         local::recorder().map(|recorder| recorder.slowly(|writer| writer.settle()));
-        // Held throughout, so that an older profile never replaces a newer one.
-        let turn = lock_by(&self.has_warned_of_output, Instant::now() + EXIT_PATIENCE);
-        let Some((mut has_warned, run)) =
-            turn.and_then(|turn| Some((turn, self.engine.try_snapshot(EXIT_PATIENCE)?)))
+        let turn = lock_by(&self.output, Instant::now() + PATIENCE);
+        let Some((mut output, run)) = turn.and_then(|turn| Some((turn, self.engine.try_snapshot(PATIENCE)?)))
         else {
             return warn("no profile was written: another thread is stopped in the middle of taking one");
         };
-        self.deliver_units();
-        let profile = self.described(run);
-        if let Some(Err(cause)) = settings.out.as_deref().map(|folder| store(&profile, folder))
-            && !std::mem::replace(&mut *has_warned, true)
-        {
-            warn(&format!("cannot write the profile to TIMEVAR_OUT: {cause}"));
+        if output.has_exited && occasion == Occasion::Interval {
+            return;
         }
-        if let Some(view) = settings.report {
+        output.has_exited |= occasion == Occasion::Exit;
+        self.deliver_units();
+        let profile = self.described(Run { finished: output.has_exited, ..run });
+        if let Some(folder) = &settings.out {
+            output.store(folder, &profile.runs()[0], "", |path| profile.save(path));
+        }
+        drop(output);
+        if occasion == Occasion::Exit {
+            self.store_trace("exit", "exit");
+        }
+        if let Some(view) = settings.report.filter(|_| occasion != Occasion::Interval) {
             os::write_stderr(&profile.report().view(view).to_string());
         }
     }
 
+    /// Gives `save` the run, and a way to write its trace to a path.
+    fn with_trace<R>(
+        &self,
+        reason: &str,
+        save: impl FnOnce(&Run, &dyn Fn(&Path) -> Result<(), Error>) -> R,
+    ) -> Option<R> {
+        let (run, history, scale) = self.engine.try_history(PATIENCE)?;
+        let run = Run { labels: self.process.settings().labels.clone(), ..run };
+        let write = |path: &Path| replace_file(path, |out| trace::write(out, &history, &run, scale, reason));
+        Some(save(&run, &write))
+    }
+
+    pub fn save_trace(&self, path: &Path) -> Option<Result<(), Error>> {
+        self.with_trace("save_trace", |_, write| write(path))
+    }
+
+    pub(super) fn store_trace(&self, ending: &str, reason: &str) {
+        let settings = self.process.settings();
+        if let Some(folder) = settings.out.as_ref().filter(|_| settings.trace_bytes.is_some())
+            && let Some(mut output) = lock_by(&self.output, Instant::now() + PATIENCE)
+        {
+            self.with_trace(reason, |run, write| {
+                output.store(folder, run, &format!("-{ending}.trace"), |path| write(&path))
+            });
+        }
+    }
+
     pub fn set_unit_sink(&self, sink: UnitSink) {
-        *self.unit_sink.lock().unwrap_or_else(std::sync::PoisonError::into_inner) = Some(sink);
+        *self.unit_sink.lock().unwrap_or_else(PoisonError::into_inner) = Some(sink);
         self.engine.lanes.context.log_units();
     }
 
     /// Hands the units that have been collected to the program's callback.
     pub(super) fn deliver_units(&self) {
         let logs = self.engine.lanes.context.logs_units();
-        let mut sink = logs.then(|| lock_by(&self.unit_sink, Instant::now() + EXIT_PATIENCE)).flatten();
+        let mut sink = logs.then(|| lock_by(&self.unit_sink, Instant::now() + PATIENCE)).flatten();
         if let Some(Some(sink)) = sink.as_deref_mut() {
-            let units = self.engine.with_books(EXIT_PATIENCE, |books| std::mem::take(&mut books.unit_log));
+            let units = self.engine.with_books(PATIENCE, |books| std::mem::take(&mut books.unit_log));
             units
                 .filter(|units| !units.is_empty())
                 .inspect(|units| os::without_write_signals(|| sink(units)));

@@ -1,6 +1,7 @@
 //! Starting, forking and exiting: what happens once per process.
 
-use super::{ClockMode, Runtime, Settings, local, warn};
+use super::settings::DEFAULT_TRACE_BYTES;
+use super::{ClockMode, Occasion, Runtime, Settings, local, warn};
 use crate::clock::{Clock, Machine, counter};
 use crate::os::{self, Mapped, ThreadExit};
 use crate::phase::{self, Group};
@@ -51,6 +52,13 @@ impl Process {
         }
         // The program may change its directory before it exits.
         settings.out = settings.out.map(|out| std::path::absolute(&out).unwrap_or(out));
+        if settings.interval.is_some() && settings.out.is_none() {
+            warn("TIMEVAR_INTERVAL has no effect without TIMEVAR_OUT");
+        }
+        if !settings.trace_limits.is_empty() {
+            settings.trace_bytes.get_or_insert(DEFAULT_TRACE_BYTES);
+        }
+        settings.aggregator |= settings.interval.is_some() || settings.trace_bytes.is_some();
         settings.groups.as_deref().map(Group::select);
         self.settings.set(Some(Box::leak(Box::new(settings))));
     }
@@ -147,7 +155,9 @@ extern "C" fn at_exit() {
     if let Some(runtime) = Runtime::current() {
         local::recorder().map(|recorder| recorder.slowly(|writer| writer.stop_all()));
         // A fault of ours must not change the host's exit status.
-        let finish = std::panic::AssertUnwindSafe(|| (runtime.warn_of_unknown_groups(), runtime.flush()));
+        let finish = std::panic::AssertUnwindSafe(|| {
+            (runtime.warn_of_unknown_groups(), runtime.flush(Occasion::Exit))
+        });
         let _ = std::panic::catch_unwind(finish);
     }
 }

@@ -1,10 +1,14 @@
 //! What the user can set, and how the environment sets it.
 
+use crate::fold::Limit;
 use crate::record::{CpuMode, Tuning};
 use crate::report::View;
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::time::Duration;
+
+pub(super) const DEFAULT_TRACE_BYTES: usize = 16 << 20;
 
 /// Which clock stamps events.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -30,13 +34,16 @@ pub(crate) struct Settings {
     pub tuning: Tuning,
     pub aggregator: bool,
     pub pin: Option<usize>,
+    pub interval: Option<Duration>,
+    pub trace_bytes: Option<usize>,
+    pub trace_limits: Vec<Limit>,
 }
 
 /// What a value should have been.
 type Expected = &'static str;
 type Setter = fn(&mut Settings, &str) -> Result<(), Expected>;
 
-const VARIABLES: [(&str, Setter); 13] = [
+const VARIABLES: [(&str, Setter); 16] = [
     ("TIMEVAR", |settings, text| switch(text).map(|on| settings.off = !on)),
     ("TIMEVAR_REPORT", |settings, text| {
         let views =
@@ -77,6 +84,24 @@ const VARIABLES: [(&str, Setter); 13] = [
         settings.set_unit_filter(text);
         Ok(())
     }),
+    ("TIMEVAR_INTERVAL", |settings, text| settings.set_interval(duration(text).unwrap_or_default())),
+    ("TIMEVAR_TRACE", |settings, text| match switch(text) {
+        Ok(on) => {
+            settings.trace_bytes = on.then_some(DEFAULT_TRACE_BYTES);
+            Ok(())
+        }
+        Err(_) => settings.set_trace(bytes(text).unwrap_or(0)),
+    }),
+    ("TIMEVAR_TRACE_OVER", |settings, text| {
+        let limit = |item: &str| {
+            let (name, time) =
+                item.rsplit_once('=').map_or((None, item), |(name, time)| (Some(name.trim().into()), time));
+            Some((name, duration(time.trim())?))
+        };
+        let limits: Option<Vec<_>> =
+            text.split(',').filter(|item| !item.trim().is_empty()).map(limit).collect();
+        limits.map(|limits| settings.trace_limits = limits).ok_or("a list such as compile=50ms,link=2s")
+    }),
     ("TIMEVAR_AGGREGATOR", |settings, text| switch(text).map(|on| settings.aggregator = on)),
     ("TIMEVAR_PIN", |settings, text| {
         text.parse().map(|core| settings.pin = Some(core)).or(Err("a core's number"))
@@ -106,6 +131,22 @@ fn bytes(text: &str) -> Option<usize> {
     Some((number * f64::from(1 << shift)) as usize)
 }
 
+/// A bare number is seconds.
+fn duration(text: &str) -> Option<Duration> {
+    let (number, unit) = quantity(text)?;
+    let units = [
+        ("", 1.0),
+        ("us", 1e-6),
+        ("µs", 1e-6),
+        ("ms", 1e-3),
+        ("s", 1.0),
+        ("m", 60.0),
+        ("min", 60.0),
+        ("h", 3600.0),
+    ];
+    Duration::try_from_secs_f64(number * choice(unit, &units)?).ok()
+}
+
 impl Settings {
     pub const DEFAULT: Self = Self {
         off: false,
@@ -117,11 +158,26 @@ impl Settings {
         tuning: Tuning::DEFAULT,
         aggregator: true,
         pin: None,
+        interval: None,
+        trace_bytes: None,
+        trace_limits: Vec::new(),
     };
 
     pub fn set_budget(&mut self, percent: f64) -> Result<(), Expected> {
         let valid = (0.1..=100.0).contains(&percent);
         valid.then(|| self.tuning.budget = percent / 100.0).ok_or("a percentage from 0.1 to 100")
+    }
+
+    pub fn set_interval(&mut self, interval: Duration) -> Result<(), Expected> {
+        let valid = (Duration::from_millis(10)..=Duration::from_secs(86_400)).contains(&interval);
+        valid.then(|| self.interval = Some(interval)).ok_or("a time from 10ms to 24h")
+    }
+
+    pub fn set_trace(&mut self, bytes: usize) -> Result<(), Expected> {
+        (64 << 10..=1 << 30)
+            .contains(&bytes)
+            .then(|| self.trace_bytes = Some(bytes))
+            .ok_or("on, off, or a size from 64k to 1024M")
     }
 
     pub fn set_slowest(&mut self, units: usize) -> Result<(), Expected> {

@@ -64,7 +64,7 @@ impl Independent {
     pub fn new() -> Option<Self> {
         let (context, tuning) = SHARED.as_ref()?;
         Some(Self {
-            engine: Engine::new(context, context.clock.read_tightly(), 0),
+            engine: Engine::new(context, context.clock.read_tightly()),
             tuning: *tuning,
             stays: ThreadLocal::new(),
         })

@@ -20,7 +20,7 @@ const TINY: Limits = Limits { block: 4, blocks: 2, depth: 6, paths: 24, spare_no
 
 fn engine(clock: Clock) -> Engine {
     let origin = clock.origin();
-    Engine::new(Box::leak(Box::new(Context::new(clock))), origin, 3)
+    Engine::new(Box::leak(Box::new(Context::new(clock))), origin)
 }
 
 struct Rig {
@@ -34,7 +34,7 @@ impl Rig {
         // The counter wraps in the first millisecond.
         let script = Script::starting_at(u64::MAX - 100_000);
         let engine = engine(script.clock());
-        Self { script, engine, tuning: Tuning { cpu, limits, ..Tuning::DEFAULT } }
+        Self { script, engine, tuning: Tuning { cpu, limits, slowest: 3, ..Tuning::DEFAULT } }
     }
 
     fn plain() -> Self {

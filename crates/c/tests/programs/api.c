@@ -102,6 +102,7 @@ static void survives_nonsense(void) {
     tv_name_thread(NULL);
     tv_pop(tv_begin_unit(tv_phase_in_group(NULL, NULL), NULL));
     tv_pop(tv_push(tv_phase_new("caf\xe9")));
+    CHECK(figure("caf\xe9", "count") == 1);
     tv_current_parent(NULL);
     tv_pop(tv_enter_parent(NULL));
     tv_take_stamp(NULL, 1);
@@ -125,7 +126,7 @@ static void survives_nonsense(void) {
         tv_add_time((tv_phase)path.opaque[5], (int64_t)path.opaque[6], (int64_t)path.opaque[7]);
         tv_pop(token);
     }
-    CHECK(figure("caf\xe9", "count") == 1);
+    CHECK(figure("(other phases)", "count") > 1000);
 }
 
 int main(void) {

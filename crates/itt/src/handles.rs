@@ -1,0 +1,196 @@
+//! Domains, strings and counters. The static part makes those that come before loading, so all
+//! that a collector may rely on is their layout.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::ffi::{CString, c_char, c_int};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicI32, AtomicU32, AtomicU64};
+use std::sync::{Mutex, PoisonError};
+use timevar::{Group, Phase};
+
+/// Past this many of a kind, new handles share one.
+const MAX_HANDLES: usize = 65_536;
+
+/// A C string that may be null.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Text(pub *const c_char);
+
+// SAFETY: the text in a handle is never changed or freed.
+unsafe impl Sync for Text {}
+
+impl Text {
+    fn leaked(text: &str) -> Self {
+        Self(CString::new(text).unwrap_or_default().into_raw())
+    }
+
+    /// At most `len` bytes of it.
+    pub fn first(&self, len: usize) -> Option<Cow<'_, str>> {
+        // SAFETY: the text is terminated, or has `len` bytes.
+        let bytes = || unsafe { std::slice::from_raw_parts(self.0.cast(), libc::strnlen(self.0, len)) };
+        (!self.0.is_null()).then(|| String::from_utf8_lossy(bytes()))
+    }
+
+    pub fn get(&self) -> Cow<'_, str> {
+        self.first(1024).unwrap_or("(unnamed)".into())
+    }
+}
+
+#[repr(C)]
+pub struct Domain {
+    /// The program switches the domain off by writing 0 here.
+    flags: AtomicI32,
+    name: Text,
+    wide_name: usize,
+    /// Reserved for the collector, and 0 at first.
+    phase: AtomicU32,
+    rest: [usize; 2],
+}
+
+#[repr(C)]
+pub struct StringHandle {
+    name: Text,
+    wide_name: usize,
+    unused: c_int,
+    /// Reserved for the collector, and 0 at first: the last domain's phase, above the task's.
+    task: AtomicU64,
+    next: usize,
+}
+
+#[repr(C)]
+pub struct Counter {
+    pub name: Text,
+    wide_name: usize,
+    pub domain: Text,
+    wide_domain: usize,
+    pub kind: c_int,
+    rest: [usize; 4],
+}
+
+pub fn phase_in(group: &str, name: &str) -> Phase {
+    Phase::in_group(Group::new(group), name)
+}
+
+impl Domain {
+    pub fn name(&self) -> Cow<'_, str> {
+        self.name.get()
+    }
+
+    /// The row that the domain's tasks appear under.
+    #[inline]
+    pub fn phase(&self) -> Phase {
+        #[cold]
+        fn first_use(domain: &Domain) -> u32 {
+            let bits = phase_in(&domain.name(), &domain.name()).to_bits();
+            // Release: publishes the phase's name to the load below.
+            domain.phase.store(bits, Release);
+            bits
+        }
+        // Acquire: pairs with `first_use`.
+        Phase::from_bits(
+            Some(self.phase.load(Acquire)).filter(|&bits| bits != 0).unwrap_or_else(|| first_use(self)),
+        )
+    }
+
+    /// The phase of this name within the domain. Profiles tell phases apart by name, so one that
+    /// another domain used first gets this one's added.
+    pub fn part(&self, name: &str) -> Phase {
+        static OWNERS: [AtomicU32; 1 << 16] = [const { AtomicU32::new(0) }; 1 << 16];
+        let (domain, owner) =
+            (self.phase(), &OWNERS[usize::from(phase_in("itt names", name).to_bits() as u16)]);
+        // Relaxed: the number is only compared.
+        let is_ours = owner
+            .compare_exchange(0, domain.to_bits(), Relaxed, Relaxed)
+            .err()
+            .is_none_or(|owner| owner == domain.to_bits());
+        let name = if is_ours { name.into() } else { Cow::from(format!("{name} ({})", self.name())) };
+        Phase::in_group(domain.group(), &name).with_parent(domain)
+    }
+
+    #[inline]
+    pub fn task(&self, name: Option<&StringHandle>) -> Phase {
+        #[cold]
+        fn look_up(domain: &Domain, handle: Option<&StringHandle>) -> Phase {
+            let phase = domain.part(&handle.map_or("(unnamed)".into(), |handle| handle.name.get()));
+            // Release: publishes the phase's name to the load below.
+            handle.inspect(|handle| {
+                handle
+                    .task
+                    .store(u64::from(domain.phase().to_bits()) << 32 | u64::from(phase.to_bits()), Release)
+            });
+            phase
+        }
+        // Acquire: pairs with `look_up`.
+        let cached = name
+            .map(|name| name.task.load(Acquire))
+            .filter(|cached| (cached >> 32) as u32 == self.phase().to_bits());
+        cached.map_or_else(|| look_up(self, name), |cached| Phase::from_bits(cached as u32))
+    }
+}
+
+type Interned<T> = Mutex<BTreeMap<String, &'static T>>;
+
+fn intern<T>(all: &Interned<T>, key: &str, name: &str, make: impl FnOnce(Text) -> T) -> &'static T {
+    const OTHER: &str = "(other phases)";
+    let mut all = all.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(known) = all.get(key) {
+        return known;
+    }
+    let (key, name) = if all.len() < MAX_HANDLES { (key, name) } else { (OTHER, OTHER) };
+    all.entry(key.into()).or_insert_with(|| Box::leak(Box::new(make(Text::leaked(name)))))
+}
+
+pub extern "C" fn domain_create(name: Text) -> &'static Domain {
+    static ALL: Interned<Domain> = Mutex::new(BTreeMap::new());
+    intern(&ALL, &name.get(), &name.get(), |name| Domain {
+        flags: 1.into(),
+        name,
+        wide_name: 0,
+        phase: 0.into(),
+        rest: [0; 2],
+    })
+}
+
+pub extern "C" fn string_handle_create(name: Text) -> &'static StringHandle {
+    static ALL: Interned<StringHandle> = Mutex::new(BTreeMap::new());
+    intern(&ALL, &name.get(), &name.get(), |name| StringHandle {
+        name,
+        wide_name: 0,
+        unused: 0,
+        task: 0.into(),
+        next: 0,
+    })
+}
+
+pub extern "C" fn counter_create_typed(name: Text, domain: Text, kind: c_int) -> &'static Counter {
+    static ALL: Interned<Counter> = Mutex::new(BTreeMap::new());
+    let make = |name| Counter {
+        name,
+        wide_name: 0,
+        domain: Text::leaked(&domain.get()),
+        wide_domain: 0,
+        kind,
+        rest: [0; 4],
+    };
+    intern(&ALL, &format!("{kind} {}\0{}", domain.get(), name.get()), &name.get(), make)
+}
+
+pub extern "C" fn counter_create(name: Text, domain: Text) -> &'static Counter {
+    counter_create_typed(name, domain, crate::numbers::U64)
+}
+
+pub extern "C" fn counter_create_v3(domain: Option<&Domain>, name: Text, kind: c_int) -> &'static Counter {
+    counter_create_typed(name, domain.map_or(Text(std::ptr::null()), |domain| domain.name), kind)
+}
+
+impl StringHandle {
+    pub fn name(&self) -> Cow<'_, str> {
+        self.name.get()
+    }
+}
+
+/// For a handle that ITT leaves to the collector: the phase itself, which is never 0.
+pub fn as_handle(group: &str, name: &str) -> usize {
+    phase_in(group, name).to_bits() as usize
+}

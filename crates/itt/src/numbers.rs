@@ -1,0 +1,70 @@
+//! Counters and markers.
+
+use crate::handles::{Counter, Domain, StringHandle, phase_in};
+use crate::pending::Id;
+use std::ffi::{c_int, c_void};
+
+pub const U64: c_int = 1;
+
+/// Counts a call that means nothing more to a timer.
+pub fn count(what: &str) {
+    timevar::Counter::new(phase_in("itt", what)).mark();
+}
+
+impl Counter {
+    /// By name each time, since the field meant for a collector is uninitialised in early counters.
+    fn ours(&self) -> timevar::Counter {
+        timevar::Counter::new(phase_in(
+            &self.domain.first(1024).unwrap_or("counter".into()),
+            &self.name.get(),
+        ))
+    }
+}
+
+pub extern "C" fn add<const SIGN: i64>(counter: Option<&Counter>, amount: i64) {
+    counter.inspect(|counter| counter.ours().add(amount.wrapping_mul(SIGN)));
+}
+
+pub extern "C" fn step<const SIGN: i64>(counter: Option<&Counter>) {
+    add::<SIGN>(counter, 1);
+}
+
+pub extern "C" fn add_v3<const SIGN: i64>(domain: Option<&Domain>, name: Option<&StringHandle>, amount: i64) {
+    if let Some((domain, name)) = domain.zip(name) {
+        timevar::Counter::new(phase_in(&domain.name(), &name.name())).add(amount.wrapping_mul(SIGN));
+    }
+}
+
+pub extern "C" fn step_v3<const SIGN: i64>(domain: Option<&Domain>, name: Option<&StringHandle>) {
+    add_v3::<SIGN>(domain, name, 1);
+}
+
+/// Fractions are rounded.
+pub extern "C" fn set(counter: Option<&Counter>, value: *const c_void) {
+    let Some(counter) = counter.filter(|_| !value.is_null()) else { return };
+    // SAFETY: the value has the counter's type.
+    let level = unsafe {
+        match counter.kind {
+            3 => value.cast::<u32>().read_unaligned().into(),
+            4 => value.cast::<i32>().read_unaligned().into(),
+            5 => value.cast::<u16>().read_unaligned().into(),
+            6 => value.cast::<i16>().read_unaligned().into(),
+            7 => value.cast::<f32>().read_unaligned().round() as i64,
+            8 => value.cast::<f64>().read_unaligned().round() as i64,
+            _ => value.cast::<i64>().read_unaligned(),
+        }
+    };
+    counter.ours().set(level);
+}
+
+pub extern "C" fn set_ex(counter: Option<&Counter>, _: usize, _: u64, value: *const c_void) {
+    set(counter, value);
+}
+
+pub extern "C" fn marker(domain: Option<&Domain>, _: Id, name: Option<&StringHandle>) {
+    domain.inspect(|domain| timevar::Counter::new(domain.task(name)).mark());
+}
+
+pub extern "C" fn marker_ex(domain: Option<&Domain>, _: usize, _: u64, id: Id, name: Option<&StringHandle>) {
+    marker(domain, id, name);
+}

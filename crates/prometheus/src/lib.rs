@@ -1,0 +1,83 @@
+//! timevar's figures as Prometheus metrics.
+//!
+//! ```
+//! use prometheus_client::{encoding::text::encode, registry::Registry};
+//! timevar::init();
+//! let mut registry = Registry::default();
+//! registry.register_collector(Box::new(timevar_prometheus::Metrics::of_this_process()));
+//!
+//! drop(timevar::scope!("parse"));
+//! let mut text = String::new();
+//! encode(&mut text, &registry).unwrap();
+//! assert!(text.contains("phase=\"parse\"} 1\n"));
+//! ```
+
+mod encode;
+mod totals;
+
+use prometheus_client::collector::Collector;
+use prometheus_client::encoding::DescriptorEncoder;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use timevar::Run;
+use totals::Totals;
+
+/// Counters over any number of runs, none of which ever goes down. Clones share them.
+///
+/// There are at most 100 sets of a program and its labels, and 1,000 phases over all of those. The
+/// rest share the program `(other)` and the phase `(other phases)`.
+#[derive(Clone, Debug, Default)]
+pub struct Metrics {
+    totals: Arc<Mutex<Totals>>,
+    takes_snapshots: bool,
+}
+
+impl Metrics {
+    /// Metrics that take a snapshot of this process at each scrape.
+    pub fn of_this_process() -> Self {
+        Self { takes_snapshots: true, ..Self::default() }
+    }
+
+    fn totals(&self) -> MutexGuard<'_, Totals> {
+        self.totals.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Adds whatever `run` has done since it was last observed.
+    pub fn observe(&self, run: &Run) {
+        self.totals().observe(run);
+    }
+
+    /// Frees what is kept about the run with this id. Its part in the counters stays, so it must not
+    /// be observed again.
+    pub fn forget(&self, id: &str) {
+        self.totals().forget(id);
+    }
+
+    /// The metrics alone, as OpenMetrics text.
+    pub fn to_open_metrics(&self) -> String {
+        let (mut registry, mut text) = (prometheus_client::registry::Registry::default(), String::new());
+        registry.register_collector(Box::new(self.clone()));
+        prometheus_client::encoding::text::encode(&mut text, &registry).expect("a string takes any text");
+        text
+    }
+
+    /// The same in Prometheus's older text format, where a counter's family has its `_total`.
+    pub fn to_text(&self) -> String {
+        let older = |line: &str| match line.splitn(4, ' ').collect::<Vec<_>>()[..] {
+            ["#", "EOF"] => String::new(),
+            ["#", kind, family, rest] if family != encode::HISTOGRAM => {
+                format!("# {kind} {family}_total {rest}\n")
+            }
+            _ => format!("{line}\n"),
+        };
+        self.to_open_metrics().split_terminator('\n').map(older).collect()
+    }
+}
+
+impl Collector for Metrics {
+    fn encode(&self, encoder: DescriptorEncoder) -> std::fmt::Result {
+        if self.takes_snapshots {
+            timevar::snapshot().runs().iter().for_each(|run| self.observe(run));
+        }
+        encode::all(&self.totals(), encoder)
+    }
+}

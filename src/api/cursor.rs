@@ -1,0 +1,40 @@
+//! Looking at a running program, again and again.
+
+use crate::profile::Profile;
+use crate::runtime::{Runtime, SlowestSince};
+
+/// Gives what has happened since its own last look. Cursors do not disturb one another.
+///
+/// ```
+/// timevar::init();
+/// let mut cursor = timevar::Cursor::new();
+/// drop(timevar::scope!("request"));
+/// assert_eq!(cursor.advance().phase("request").unwrap().count(), 1);
+/// assert!(cursor.advance().phase("request").is_none());
+/// ```
+#[derive(Debug)]
+pub struct Cursor {
+    seen: Profile,
+    slowest: SlowestSince,
+}
+
+impl Cursor {
+    /// A cursor at the present.
+    #[allow(clippy::new_without_default, reason = "it takes a snapshot")]
+    pub fn new() -> Self {
+        let mut cursor = Self { seen: Profile::default(), slowest: SlowestSince::default() };
+        cursor.advance();
+        cursor
+    }
+
+    /// The time since the last look, with its own percentiles and slowest units. As with
+    /// [`Profile::since`], it has no extremes or elapsed times.
+    pub fn advance(&mut self) -> Profile {
+        let Some((now, slowest)) = Runtime::current().map(|runtime| runtime.snapshot_for(&self.slowest))
+        else {
+            return Profile::default();
+        };
+        let earlier = std::mem::replace(&mut self.seen, now);
+        self.seen.since(&earlier).with_slowest_units(slowest)
+    }
+}

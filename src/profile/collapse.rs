@@ -1,0 +1,125 @@
+//! Adding runs up into one, for when there are too many to keep apart.
+
+use super::summary::seen_twice;
+use super::{
+    Measured, Overlap, PhaseRecord, Row, Run, Section, Stretch, ThreadRecord, Under, random_id, rank,
+};
+use std::collections::HashMap;
+use std::sync::Arc;
+
+pub(crate) const MAX_THREAD_NAMES: usize = 256;
+pub(crate) const OTHER_THREADS: &str = "(other threads)";
+const MAX_SLOWEST: usize = 100;
+
+#[derive(Default)]
+struct Collapsing {
+    run: Run,
+    phases: HashMap<Arc<str>, u32>,
+    threads: HashMap<(String, Measured), usize>,
+    /// By thread.
+    rows: Vec<HashMap<(Under, u32), u32>>,
+}
+
+/// `runs` is not empty, and is ordered by start.
+pub(super) fn collapse(runs: &[Run]) -> Run {
+    let first = &runs[0];
+    let common = |field: fn(&Run) -> &String| {
+        if runs.iter().all(|run| field(run) == field(first)) { field(first).clone() } else { String::new() }
+    };
+    let offset = |run: &Run| run.start_unix_ns - first.start_unix_ns;
+    let edges =
+        || runs.iter().map(|run| [run.window_ns.0, run.window_ns.1].map(|ns| ns.saturating_add(offset(run))));
+    let mut all = Collapsing::default();
+    all.run = Run {
+        id: random_id(),
+        program: common(|run| &run.program),
+        host: common(|run| &run.host),
+        start_unix_ns: first.start_unix_ns,
+        window_ns: (
+            edges().map(|edges| edges[0]).min().unwrap_or(0),
+            edges().map(|edges| edges[1]).max().unwrap_or(0),
+        ),
+        labels: first.labels.clone(),
+        clock: first.clock.clone(),
+        finished: true,
+        stands_for: runs.iter().map(Run::count).fold(0, u64::saturating_add),
+        replaces: runs.iter().map(|run| run.id.clone()).collect(),
+        ..Run::default()
+    };
+    for run in runs {
+        all.add(run, offset(run));
+    }
+    let mut twice = seen_twice(runs);
+    let roots = all.run.threads.iter_mut().flat_map(|thread| &mut thread.rows);
+    for root in roots.filter(|row| row.parent == Under::Section(Section::Thread)) {
+        Arc::make_mut(root).sums.cancel_time(&mut twice);
+    }
+    all.run
+}
+
+impl Collapsing {
+    fn add(&mut self, run: &Run, offset_ns: u64) {
+        self.run.labels.retain(|key, value| run.labels.get(key) == Some(value));
+        self.run.health.add(&run.health);
+        for note in &run.notes {
+            self.run.notes.extend((!self.run.notes.contains(note)).then(|| note.clone()));
+        }
+        run.slowest_units.iter().for_each(|unit| rank(&mut self.run.slowest_units, unit, MAX_SLOWEST));
+        let mut id_of = |record: &PhaseRecord| {
+            let next = self.phases.len() as u32;
+            *self.phases.entry(record.name.clone()).or_insert(next)
+        };
+        let ids: HashMap<u32, u32> = run.phases.iter().map(|(&id, record)| (id, id_of(record))).collect();
+        for (id, record) in &run.phases {
+            let parent = record.parent.and_then(|parent| ids.get(&parent).copied());
+            let blank = || {
+                Arc::new(PhaseRecord { parent, coverage: Default::default(), ..PhaseRecord::clone(record) })
+            };
+            let later = |stretch: Stretch| {
+                Stretch::from([
+                    stretch.start.saturating_add(offset_ns),
+                    stretch.end.saturating_add(offset_ns),
+                    stretch.least,
+                    stretch.most,
+                ])
+            };
+            let ours = Arc::make_mut(self.run.phases.entry(ids[id]).or_insert_with(blank));
+            ours.coverage.extend(record.coverage.stretches().map(later), Overlap::Possible);
+        }
+        run.threads.iter().for_each(|thread| self.add_thread(thread, &ids));
+    }
+
+    fn add_thread(&mut self, thread: &ThreadRecord, phases: &HashMap<u32, u32>) {
+        let has_room = |key: &_| self.threads.len() < MAX_THREAD_NAMES || self.threads.contains_key(key);
+        let key = Some((thread.name.clone(), thread.measured))
+            .filter(has_room)
+            .unwrap_or((OTHER_THREADS.into(), thread.measured));
+        let at = *self.threads.entry(key).or_insert_with_key(|(name, measured)| {
+            let id = self.rows.len();
+            self.run.threads.push(ThreadRecord {
+                id: id as u64,
+                name: name.clone(),
+                measured: *measured,
+                finished: true,
+                ..Default::default()
+            });
+            self.rows.push(HashMap::new());
+            id
+        });
+        let (ours, mut places) = (&mut self.run.threads[at], Vec::with_capacity(thread.rows.len()));
+        ours.count = ours.count.saturating_add(thread.count);
+        for row in &thread.rows {
+            let parent = if let Under::Row(parent) = row.parent {
+                Under::Row(places[parent as usize])
+            } else {
+                row.parent
+            };
+            let place = *self.rows[at].entry((parent, phases[&row.phase])).or_insert_with(|| {
+                ours.rows.push(Row::new(parent, phases[&row.phase]).into());
+                ours.rows.len() as u32 - 1
+            });
+            Arc::make_mut(&mut ours.rows[place as usize]).merge(row);
+            places.push(place);
+        }
+    }
+}

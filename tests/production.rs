@@ -1,0 +1,155 @@
+//! Intervals, cursors and the flight recorder.
+#![cfg(target_os = "linux")]
+
+mod common;
+
+use common::*;
+use std::path::Path;
+use std::time::{Duration, Instant};
+use timevar::{Cursor, Profile, Unit, scope};
+
+fn eventually<T>(mut look: impl FnMut() -> Option<T>) -> T {
+    let start = Instant::now();
+    loop {
+        match look() {
+            Some(found) => return found,
+            None => assert!(start.elapsed() < Duration::from_secs(60)),
+        }
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+fn files(folder: &Path, ending: &str) -> Vec<String> {
+    let paths = std::fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path());
+    paths
+        .filter(|path| path.to_str().unwrap().ends_with(ending))
+        .filter_map(|path| std::fs::read_to_string(path).ok())
+        .collect()
+}
+
+fn names(trace: &str) -> Vec<String> {
+    let trace: serde_json::Value = serde_json::from_str(trace).unwrap();
+    let slices = trace["traceEvents"].as_array().unwrap().iter().filter(|event| event["ph"] != "M");
+    slices.map(|event| event["name"].as_str().unwrap().into()).collect()
+}
+
+#[test]
+fn a_killed_process_leaves_its_last_interval_even_if_the_folder_vanished() {
+    let folder = tempfile::tempdir().unwrap();
+    let out = folder.path().join("out");
+    let mut command = child(&[("TIMEVAR_OUT", out.to_str().unwrap()), ("TIMEVAR_INTERVAL", "20ms")], || {
+        drop(Unit::new("compile", "slow one"));
+        let _guard = scope!("hang");
+        std::thread::sleep(Duration::from_secs(100));
+    });
+    let mut process =
+        command.stdout(std::process::Stdio::null()).stderr(std::process::Stdio::null()).spawn().unwrap();
+    let hung = || Profile::from_json(files(&out, ".json").first()?).unwrap().phase("hang");
+    let earlier = eventually(hung).self_time().wall();
+    eventually(|| std::fs::remove_dir_all(&out).ok());
+    eventually(|| hung().filter(|hang| hang.self_time().wall() > earlier + Duration::from_millis(100)));
+    process.kill().and(process.wait()).unwrap();
+    let [file] = files(&out, ".json").try_into().unwrap();
+    let profile = Profile::from_json(&file).unwrap();
+    let (run, unit) = (&profile.runs()[0], profile.slowest_units()[0]);
+    assert_eq!(
+        (run.is_finished(), run.interval(), unit.name()),
+        (false, Some(Duration::from_millis(20)), "slow one")
+    );
+    assert!(unit.start().elapsed().unwrap() < Duration::from_secs(100));
+    assert_eq!(run.threads().flat_map(|thread| thread.open_phases()).next().unwrap().0, "hang");
+}
+
+#[test]
+fn natively_threads_that_wait_for_a_core_say_so() {
+    isolated(&[("TIMEVAR_INTERVAL", "1h")], || {
+        timevar::init();
+        let core = core_affinity::get_core_ids().unwrap()[0];
+        let work = move || {
+            (
+                core_affinity::set_for_current(core),
+                scope!("spin"),
+                while thread_cpu() < Duration::from_millis(100) {},
+            )
+                .0
+        };
+        [(); 3]
+            .map(|()| std::thread::spawn(work))
+            .into_iter()
+            .for_each(|thread| assert!(thread.join().unwrap()));
+        let profile = timevar::snapshot();
+        let queued = profile.runs()[0].threads().next().unwrap().run_queue();
+        if !Path::new("/proc/self/schedstat").exists() {
+            return assert_eq!(queued, None);
+        }
+        assert!(
+            queued.unwrap() > profile.total_time().waiting().unwrap() / 2
+                && profile.to_string().contains("no core free"),
+            "{profile}"
+        );
+    });
+}
+
+#[test]
+fn cursors_keep_their_own_intervals_and_slowest_units() {
+    isolated(&[], || {
+        timevar::init();
+        let compile = |name, ms| drop((Unit::new("method", name), spin(Duration::from_millis(ms))));
+        let slowest = |profile: Profile| {
+            Vec::from_iter(profile.slowest_units().iter().map(|unit| unit.name().to_owned()))
+        };
+        compile("before both", 1);
+        let (mut often, mut seldom) = (Cursor::new(), Cursor::new());
+        compile("first", 300);
+        assert_eq!(slowest(often.advance()), ["first"]);
+        compile("second", 0);
+        let interval = often.advance();
+        assert!(interval.phase("method").unwrap().percentile(99.0).unwrap() < Duration::from_millis(280));
+        assert_eq!(slowest(interval), ["second"]);
+        assert_eq!(slowest(seldom.advance()), ["first", "second"]);
+    });
+}
+
+#[test]
+fn a_slow_unit_a_request_and_the_exit_each_leave_a_trace() {
+    let folder = tempfile::tempdir().unwrap();
+    isolated(
+        &[("TIMEVAR_OUT", folder.path().to_str().unwrap()), ("TIMEVAR_TRACE_OVER", "compile=200ms")],
+        || {
+            let (out, _guard) =
+                (std::path::PathBuf::from(std::env::var("TIMEVAR_OUT").unwrap()), scope!("serve"));
+            for name in ["slow \"one\"", "slow two"] {
+                let _unit = Unit::new("compile", name);
+                drop((
+                    scope!("inline"),
+                    timevar::Phase::new("beside").span(),
+                    std::thread::sleep(Duration::from_millis(250)),
+                ));
+            }
+            let slices = names(&eventually(|| files(&out, "slow-0.trace.json").pop()));
+            assert!(
+                ["serve", "slow \"one\" (compile)", "inline", "beside"]
+                    .iter()
+                    .all(|name| slices.contains(&name.to_string())),
+                "{slices:?}"
+            );
+            std::fs::write(out.join(".dump-request"), "1").unwrap();
+            eventually(|| files(&out, "dump.trace.json").pop());
+        },
+    );
+    assert_eq!([".trace.json", "exit.trace.json"].map(|ending| files(folder.path(), ending).len()), [3, 1]);
+}
+
+#[test]
+fn the_recorder_keeps_the_latest_calls_within_its_budget() {
+    isolated(&[], || {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        assert!(timevar::save_trace(&file).unwrap_err().to_string().ends_with("the flight recorder is off"));
+        timevar::Builder::new().trace_bytes(72_000).init();
+        for name in ["old", "new"] {
+            (0..5000).for_each(|_| drop((scope!(name), spin(Duration::from_micros(2)))));
+        }
+        timevar::save_trace(&file).unwrap();
+        assert_eq!(names(&std::fs::read_to_string(&file).unwrap()), ["new"; 3000]);
+    });
+}
