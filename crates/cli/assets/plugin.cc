@@ -1,0 +1,188 @@
+// Times GCC's passes with timevar. `timevar run --gcc` builds it for the GCC in use.
+//
+// GCC says when a pass starts, but not when it ends. So a pass lasts until the next event of any
+// kind, and a pass of ours ends each list after which GCC has no event.
+#include "gcc-plugin.h"
+#include "plugin-version.h"
+
+#include "context.h"
+#include "function.h"
+#include "pass_manager.h"
+#include "tree-pass.h"
+#include "tree.h"
+
+#include "basic-block.h"
+#include "diagnostic-core.h"
+#include "langhooks.h"
+
+#include <pthread.h>
+
+int plugin_is_GPL_compatible;
+
+// From timevar/timevar.h, which the command does not carry.
+extern "C" {
+void tv_init_with(const char *const *settings);
+uint32_t tv_phase_new(const char *name);
+uint64_t tv_push(uint32_t phase);
+void tv_pop(uint64_t token);
+uint64_t tv_switch(uint64_t token, uint32_t next);
+uint64_t tv_interrupt(uint32_t phase);
+uint64_t tv_begin_unit(uint32_t kind, const char *name);
+void tv_set_unit_size(uint64_t unit, uint64_t size);
+}
+
+namespace {
+
+const char *const timevar_names[] = {
+    nullptr,
+#define DEFTIMEVAR(id, name) name,
+#include "timevar.def"
+#undef DEFTIMEVAR
+};
+
+uint64_t open_row, open_unit, open_collection;
+function *unit_function;
+// The row for time outside passes, at this stage of the compilation.
+const char *outside;
+bool is_expanding;
+
+uint32_t phase_of(const opt_pass *pass) {
+    if (pass->tv_id != TV_NONE) return tv_phase_new(timevar_names[pass->tv_id]);
+    char name[128];
+    snprintf(name, sizeof name, "pass %s", !pass->name ? "(unnamed)" : pass->name + (pass->name[0] == '*'));
+    return tv_phase_new(name);
+}
+
+// GCC's own ways to name a function may instantiate templates, and so change the output.
+void append_name(char *text, size_t size, tree entity, int levels) {
+    if (entity && TYPE_P(entity)) entity = TYPE_NAME(entity);
+    if (!entity || !DECL_P(entity) || TREE_CODE(entity) == TRANSLATION_UNIT_DECL || !DECL_NAME(entity) || !levels) return;
+    append_name(text, size, DECL_CONTEXT(entity), levels - 1);
+    const char *name = IDENTIFIER_POINTER(DECL_NAME(entity));
+    size_t used = strlen(text);
+    if (strcmp(name, "::") != 0) snprintf(text + used, size - used, "%s%s", used ? "::" : "", name);
+}
+
+void begin_row(uint32_t phase, function *within) {
+    if (within == unit_function) {
+        open_row = tv_switch(open_row, phase);
+        return;
+    }
+    tv_pop(open_row);
+    tv_pop(open_unit);
+    open_unit = 0;
+    unit_function = within;
+    if (within) {
+        char name[256] = "";
+        append_name(name, sizeof name, within->decl, 4);
+        open_unit = tv_begin_unit(tv_phase_new(is_expanding ? "function" : "function, early passes"), name);
+        if (within->cfg) tv_set_unit_size(open_unit, n_basic_blocks_for_fn(within));
+    }
+    open_row = tv_push(phase);
+}
+
+void leave_passes(const char *row) {
+    outside = row;
+    begin_row(tv_phase_new(row), nullptr);
+}
+
+// A pass that never runs. Being asked whether it should is the event.
+// It has the hooks of a whole-program pass, all empty, so that it can end any list.
+class end_of_list : public ipa_opt_pass_d {
+public:
+    end_of_list(const pass_data &data, const char *row)
+        : ipa_opt_pass_d(data, g, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, 0, nullptr, nullptr), row_(row) {}
+    bool gate(function *) override {
+        leave_passes(row_);
+        return false;
+    }
+
+private:
+    const char *row_;
+};
+
+void mark_end(opt_pass *list, const char *row) {
+    while (list->next) list = list->next;
+    const pass_data data = {list->type, "*timevar", OPTGROUP_NONE, TV_NONE, 0, 0, 0, 0, 0};
+    list->next = new end_of_list(data, row);
+}
+
+// Whole-program passes also work through hooks, for which GCC has no events.
+template <int index>
+struct hooks {
+    static ipa_opt_pass_d *pass;
+    static void (*summarise)();
+    static unsigned (*transform)(cgraph_node *);
+
+    static void timed_summarise() {
+        begin_row(phase_of(pass), nullptr);
+        summarise();
+        leave_passes(outside);
+    }
+
+    static unsigned timed_transform(cgraph_node *node) {
+        begin_row(phase_of(pass), unit_function);
+        unsigned todo = transform(node);
+        begin_row(tv_phase_new(outside), unit_function);
+        return todo;
+    }
+
+    static void wrap(opt_pass *next) {
+        if (!next) return;
+        if (next->type == IPA_PASS) {
+            pass = static_cast<ipa_opt_pass_d *>(next);
+            if ((summarise = pass->generate_summary)) pass->generate_summary = timed_summarise;
+            if ((transform = pass->function_transform)) pass->function_transform = timed_transform;
+        }
+        hooks<index + 1>::wrap(next->next);
+    }
+};
+
+template <int index> ipa_opt_pass_d *hooks<index>::pass;
+template <int index> void (*hooks<index>::summarise)();
+template <int index> unsigned (*hooks<index>::transform)(cgraph_node *);
+
+template <>
+struct hooks<32> {
+    static void wrap(opt_pass *) {}
+};
+
+bool reads_objects() { return strcmp(lang_hooks.name, "GNU GIMPLE") == 0; }
+
+void start(const char *role) {
+    const char *file = reads_objects() ? lbasename(dump_base_name ? dump_base_name : "") : main_input_filename;
+    char *role_label = concat("role=", role, NULL), *file_label = concat("file=", file ? file : "", NULL);
+    // A comma would end the label.
+    for (char *comma; (comma = strchr(file_label, ','));) *comma = '_';
+    char *labels = concat("TIMEVAR_LABELS=", role_label, ",", file_label, NULL);
+    const char *const settings[] = {labels, "TIMEVAR_SLOWEST=50", nullptr};
+    tv_init_with(settings);
+}
+
+}  // namespace
+
+int plugin_init(plugin_name_args *plugin, plugin_gcc_version *version) {
+    if (!plugin_default_version_check(version, &gcc_version)) return 1;
+    start(flag_wpa ? "wpa" : flag_ltrans ? "ltrans" : reads_objects() ? "lto" : lbasename(progname));
+    // WPA forks to write its partitions. Each child is a run, which must not pass for a second WPA.
+    pthread_atfork(nullptr, nullptr, [] { start("streaming"); });
+    leave_passes(reads_objects() ? "(streaming in)" : "(front end)");
+
+    gcc::pass_manager *passes = g->get_passes();
+    mark_end(passes->all_lowering_passes, "(gimplification and call graph)");
+    mark_end(passes->all_small_ipa_passes, flag_lto ? "(streaming out)" : "(between passes)");
+    mark_end(passes->all_regular_ipa_passes, flag_wpa ? "(partitioning and streaming out)" : "(between passes)");
+    mark_end(passes->all_late_ipa_passes, "(between passes)");
+    hooks<0>::wrap(passes->all_regular_ipa_passes);
+
+    const auto on = [plugin](plugin_event event, plugin_callback_func callback) { register_callback(plugin->base_name, event, callback, nullptr); };
+    on(PLUGIN_PASS_EXECUTION, [](void *pass, void *) { begin_row(phase_of(static_cast<opt_pass *>(pass)), cfun); });
+    on(PLUGIN_ALL_IPA_PASSES_START, [](void *, void *) { leave_passes("(between passes)"); });
+    on(PLUGIN_ALL_IPA_PASSES_END, [](void *, void *) { leave_passes("(between passes)"); });
+    on(PLUGIN_ALL_PASSES_START, [](void *, void *) { is_expanding = true; });
+    on(PLUGIN_ALL_PASSES_END, [](void *, void *) { is_expanding = false, leave_passes("(between passes)"); });
+    on(PLUGIN_FINISH_UNIT, [](void *, void *) { leave_passes("(finalisation)"); });
+    on(PLUGIN_GGC_START, [](void *, void *) { open_collection = tv_interrupt(tv_phase_new("(garbage collection)")); });
+    on(PLUGIN_GGC_END, [](void *, void *) { tv_pop(open_collection); });
+    return 0;
+}

@@ -1,0 +1,63 @@
+//! Builds the shared library that the command carries, since `cargo install` installs only programs.
+//! It has the C functions, for the GCC plugin, and the ITT collector.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+const SOURCES: [(&str, &str); 5] = [
+    ("timevar", "DEP_TIMEVAR_ROOT"),
+    ("timevar-macros", "DEP_TIMEVAR_MACROS"),
+    ("timevar-layouts", "DEP_TIMEVAR_LAYOUTS_ROOT"),
+    ("timevar-c", "DEP_TIMEVAR_C_ROOT"),
+    ("timevar-itt", "DEP_TIMEVAR_ITT_ROOT"),
+];
+
+fn variable(name: &str) -> String {
+    env::var(name).unwrap_or_else(|_| panic!("cargo sets {name}"))
+}
+
+fn manifest() -> String {
+    let paths = SOURCES.map(|(name, root)| format!("{name} = {{ path = {:?} }}\n", variable(root)));
+    let (all, linked) = (paths.concat(), paths[3..].concat());
+    let package = "[package]\nname = 'carried'\nedition = '2024'\n[workspace]\n[lib]\npath = 'lib.rs'\ncrate-type = ['cdylib']";
+    format!(
+        "{package}\n[profile.release]\nstrip = true\nlto = 'thin'\n[dependencies]\n{linked}[patch.crates-io]\n{all}"
+    )
+}
+
+fn main() -> std::io::Result<()> {
+    for (_, root) in SOURCES {
+        println!("cargo::rerun-if-changed={}/src", variable(root));
+    }
+    let (out, here, target) =
+        (PathBuf::from(variable("OUT_DIR")), variable("CARGO_MANIFEST_DIR"), variable("TARGET"));
+    fs::write(out.join("Cargo.toml"), manifest())?;
+    fs::write(out.join("lib.rs"), "extern crate timevar_c;\nextern crate timevar_itt;\n")?;
+    // The versions that cargo has just fetched for us, where it wrote them down.
+    if let Some(lock) =
+        Path::new(&here).ancestors().map(|folder| folder.join("Cargo.lock")).find(|lock| lock.exists())
+    {
+        fs::write(out.join("Cargo.lock"), fs::read(lock)?)?;
+    }
+    // Beside cargo's own profiles, so that they all share one build.
+    let built = out.ancestors().nth(4).unwrap_or(&out).join("carried");
+    let build = |offline: &[&str]| {
+        let mut cargo = Command::new(variable("CARGO"));
+        cargo
+            .args(["build", "--release", "--target", &target])
+            .args(offline)
+            .arg("--manifest-path")
+            .arg(out.join("Cargo.toml"));
+        cargo
+            .arg("--target-dir")
+            .arg(&built)
+            .env_remove("RUSTC_WORKSPACE_WRAPPER")
+            .status()
+            .is_ok_and(|status| status.success())
+    };
+    // Without `--locked`, `cargo install` may have fetched newer versions than the lock file's.
+    assert!(build(&["--offline"]) || build(&[]), "the shared library did not build");
+    let name = if target.contains("apple") { "libcarried.dylib" } else { "libcarried.so" };
+    fs::copy(built.join(target).join("release").join(name), out.join("libtimevar.so")).map(drop)
+}
