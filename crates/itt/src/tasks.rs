@@ -14,15 +14,17 @@ const MAX_DEPTH: usize = 1024;
 struct Open {
     depth: Cell<usize>,
     tokens: [Cell<u64>; MAX_DEPTH],
+    /// The latest task to begin, and its token.
+    latest_task: Cell<(u32, u64)>,
 }
 
 // Constant and with no destructor, since a heap function may be the allocator itself.
-thread_local!(static OPEN: Open = const { Open { depth: Cell::new(0), tokens: [const { Cell::new(0) }; MAX_DEPTH] } });
+thread_local!(static OPEN: Open = const { Open { depth: Cell::new(0), latest_task: Cell::new((0, 0)), tokens: [const { Cell::new(0) }; MAX_DEPTH] } });
 
 #[inline(always)]
-fn begin(push: impl FnOnce() -> Token) {
+fn begin(push: impl FnOnce(&Open) -> Token) {
     OPEN.with(|open| match open.tokens.get(open.depth.replace(open.depth.get() + 1)) {
-        Some(token) => token.set(push().to_bits()),
+        Some(token) => token.set(push(open).to_bits()),
         None => crate::numbers::count("tasks too deep"),
     });
 }
@@ -47,7 +49,12 @@ fn end(blamed: impl FnOnce() -> Phase) {
 
 pub extern "C" fn task_begin(domain: Option<&Domain>, _: Id, _: Id, name: Option<&StringHandle>) {
     if let Some(domain) = domain {
-        begin(|| timevar::push(domain.task(name)));
+        let phase = domain.task(name);
+        begin(|open| {
+            let token = timevar::push(phase);
+            open.latest_task.set((phase.to_bits(), token.to_bits()));
+            token
+        });
     }
 }
 
@@ -70,7 +77,7 @@ pub extern "C" fn task_begin_fn(domain: Option<&Domain>, _: Id, _: Id, function:
         (Text(found.dli_sname), function.addr().wrapping_sub(found.dli_fbase.addr()))
     };
     let name = symbol.0.first(1024).unwrap_or_else(|| format!("function at +{:#x}", symbol.1).into());
-    domain.inspect(|domain| begin(|| timevar::push(domain.part(&name))));
+    domain.inspect(|domain| begin(|_| timevar::push(domain.part(&name))));
 }
 
 pub extern "C" fn task_begin_fn_ex(
@@ -95,7 +102,7 @@ pub extern "C" fn model_begin(_: usize, _: usize, name: Text) {
 }
 
 pub extern "C" fn model_begin_named(name: Text, len: usize) {
-    begin(|| timevar::push(phase_in("model", &name.first(len.min(1024)).unwrap_or_default())));
+    begin(|_| timevar::push(phase_in("model", &name.first(len.min(1024)).unwrap_or_default())));
 }
 
 pub extern "C" fn model_end() {
@@ -122,7 +129,7 @@ pub extern "C" fn heap_reallocate_begin(function: usize, _: usize, size: usize) 
 }
 
 pub extern "C" fn heap_free_begin(function: usize) {
-    begin(|| timevar::push(Phase::from_bits(function as u32)));
+    begin(|_| timevar::push(Phase::from_bits(function as u32)));
 }
 
 pub extern "C" fn heap_end(function: usize) {
@@ -149,7 +156,17 @@ pub extern "C" fn stack_caller_create() -> usize {
 
 pub extern "C" fn stack_callee_enter(caller: usize) {
     let parent = CALLERS.get(caller.wrapping_sub(1)).and_then(|slot| slot.1.get());
-    begin(|| parent.map_or(Token::from_bits(0), |parent| parent.enter().into_token()));
+    begin(|open| {
+        let token = parent.map_or(Token::from_bits(0), |parent| parent.enter().into_token());
+        // TBB begins its task first, and only then says whose work it is. So the task goes along.
+        let (task, its_token) = open.latest_task.get();
+        let is_on_top =
+            open.tokens.get(open.depth.get().wrapping_sub(2)).is_some_and(|top| top.get() == its_token);
+        if token.to_bits() != 0 && is_on_top && Phase::from_bits(task).group().name() == "tbb" {
+            let _closed_with_the_parent = Phase::from_bits(task).enter_stretch(false).into_token();
+        }
+        token
+    });
 }
 
 pub extern "C" fn stack_callee_leave() {

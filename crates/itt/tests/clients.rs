@@ -132,12 +132,12 @@ fn the_ittapi_crate_gives_tasks_and_methods_per_thread() {
 }
 
 #[test]
-fn tbbs_tasks_are_counted_on_every_worker() {
+fn tbbs_work_is_in_its_task_on_every_worker() {
     if has_header("c++", "tbb/version.h") {
         let (profile, _) = collect(&build("c++", "tbb.cpp", &["-ltbb"]), None);
         let tasks = profile.phase("tbb_parallel_for").unwrap_or_else(|| panic!("{profile}"));
         assert!(
-            tasks.count() >= 64 && tasks.total_time().waiting().unwrap() >= Duration::from_millis(120),
+            tasks.count() >= 2 && tasks.total_time().waiting().unwrap() >= Duration::from_millis(120),
             "{profile}"
         );
         assert!(

@@ -8,12 +8,6 @@ use std::fmt;
 
 pub const HISTOGRAM: &str = "timevar_phase_duration_seconds";
 
-/// The encoder writes values as they are.
-fn escaped(labels: &Labels) -> Labels {
-    let escape = |value: &str| value.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
-    labels.iter().map(|(name, value)| (name.clone(), escape(value))).collect()
-}
-
 fn counters<Of>(
     families: &[Family<Of>],
     series: &BTreeMap<Labels, Figures>,
@@ -22,9 +16,9 @@ fn counters<Of>(
     for (at, family) in families.iter().enumerate() {
         let mut metric = encoder.encode_descriptor(family.name, family.help, None, MetricType::Counter)?;
         for (labels, figure) in
-            series.iter().filter_map(|(labels, figures)| Some((escaped(labels), (*figures.get(at)?)?)))
+            series.iter().filter_map(|(labels, figures)| Some((labels, (*figures.get(at)?)?)))
         {
-            let mut series = metric.encode_family(&labels)?;
+            let mut series = metric.encode_family(labels)?;
             if family.name.ends_with("seconds") {
                 series.encode_counter::<NoLabelSet, _, u64>(&(figure as f64 / 1e9), None)?;
             } else {
@@ -50,9 +44,7 @@ pub fn all(totals: &Totals, mut encoder: DescriptorEncoder) -> fmt::Result {
         let buckets = Vec::from_iter(BOUNDS.into_iter().chain([f64::MAX]).zip(figures));
         let count = buckets.iter().fold(0u64, |count, bucket| count.saturating_add(bucket.1));
         if count > 0 {
-            metric
-                .encode_family(&escaped(labels))?
-                .encode_histogram::<NoLabelSet>(sum, count, &buckets, None)?;
+            metric.encode_family(labels)?.encode_histogram::<NoLabelSet>(sum, count, &buckets, None)?;
         }
     }
     counters(&OF_RUNS, &totals.programs, &mut encoder)

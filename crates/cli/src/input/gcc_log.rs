@@ -25,8 +25,11 @@ static CELLS: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&format!(r"^{time}(?:{time}{time})?\s*(\d{{1,12}})\s?(kB|k|M)?\s*(\(\s*\d+%\))?\s*(?:ggc)?\s*$"))
 });
 /// Part of a row, which another process's output has cut off from the rest.
-static FRAGMENT: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"\d[.,]\d\d \( *\d+%\)|^ *\d+[kM ]? (kB )?\( *\d+%\)|^ TOTAL +:"));
+static FRAGMENT: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"\d[.,]\d\d \( *\d+%\)|^ *\d+[kM ]? (kB )?\( *\d+%\)|\d[.,]\d\d {6,}\d+[.,]\d\d|^ [!-~][ -~]{34}:\s*$",
+    )
+});
 
 /// Nanoseconds, and bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Hash)]
@@ -60,11 +63,16 @@ fn classify(line: &str, prefix: usize) -> Line<'_> {
             wall: ns(3).or(ns(1))?,
             bytes: cells[4].parse::<u64>().ok()? << shift,
         };
+        // Only a total has no percentages, and a row has one for each figure.
+        let shares = cells[0].matches('%').count();
+        let is_whole = shares == 0 || shares == if figures.cpu.is_some() { 4 } else { 2 };
+        let cells = Some(cells).filter(|_| is_whole)?;
         // Other output in front of a name shifts its padding.
         let (name, is_whole) =
             (padded.trim(), NAME_WIDTHS.contains(&padded.len()) || !padded.ends_with("  "));
         match (name, cells.get(6)) {
             ("TOTAL", None) => Some(Line::Total(figures)),
+            ("TOTAL", Some(_)) => None,
             (_, Some(_))
                 if is_whole && !name.is_empty() && !FRAGMENT.is_match(name) && !name.contains("  ") =>
             {
@@ -167,7 +175,7 @@ impl Log {
                 (self.open, self.prefix) = (Some(Table { line, ..Table::default() }), prefix);
             }
             (Line::Row(name, figures), Some(table)) => table.add(name, figures, line),
-            (Line::Damaged, Some(table)) => {
+            (Line::Damaged, Some(table)) if self.unfinished.is_empty() => {
                 table.spoil(|| format!("this -ftime-report table is mixed with other output at line {line}"))
             }
             (Line::Total(total), Some(table)) => {
@@ -176,8 +184,8 @@ impl Log {
             }
             // Other tools print percentages too.
             (Line::Damaged, None) if self.unfinished.is_empty() => {}
-            (stray, None) => {
-                let Some(&first) = self.unfinished.last() else {
+            (stray, _) => {
+                let Some(&first) = self.unfinished.first() else {
                     let fault = "these rows of an -ftime-report table have no heading".to_owned();
                     let table = Table { line, fault: Some(fault), ..Table::default() };
                     return if matches!(stray, Line::Total(_)) {
@@ -192,7 +200,7 @@ impl Log {
                             .into(),
                     )
                 };
-                self.done[first..].iter_mut().for_each(|table| table.fault = fault());
+                self.done[first..].iter_mut().chain(&mut self.open).for_each(|table| table.fault = fault());
                 if matches!(stray, Line::Total(_)) {
                     self.unfinished.pop();
                 }

@@ -1,0 +1,86 @@
+//! What a JIT-like service loses to timing that is left on, and what timing costs while it idles.
+
+mod common;
+
+use common::*;
+use std::hint::black_box;
+use std::process::Command;
+use std::time::{Duration, Instant};
+use timevar::{Phase, scope};
+
+const PAIRS: usize = 120;
+
+/// 5,000 phases in 50 ms, so 100,000 a second: how many there are of each length in µs.
+const ROUND: [(usize, u64); 5] = [(4000, 1), (820, 10), (168, 100), (11, 1000), (1, 10_000)];
+
+fn steps(count: u64) {
+    (0..count).fold(1u64, |state, step| black_box(state.wrapping_mul(3) ^ step));
+}
+
+/// Prints the quartiles of the loss in percent, over pairs of timed and untimed rounds.
+fn serve() {
+    let per_us =
+        1_000_000_000 / (0..20).map(|_| time(1, || steps(1_000_000)).as_nanos() as u64).min().unwrap_or(1);
+    let mut calls =
+        Vec::from_iter(ROUND.iter().flat_map(|&(times, us)| {
+            std::iter::repeat_n((Phase::new(&format!("{us} µs")), us * per_us), times)
+        }));
+    fastrand::Rng::with_seed(1).shuffle(&mut calls);
+    // The whole process's CPU time, so that the aggregator's work is counted.
+    let round = |is_timed: bool| {
+        if is_timed {
+            timevar::resume()
+        } else {
+            timevar::pause()
+        }
+        let start = process_cpu();
+        calls.iter().for_each(|&(phase, work)| (phase.enter(), steps(work)).1);
+        (process_cpu() - start).as_secs_f64()
+    };
+    let loss = |pair: usize| {
+        let [first, second] = [pair % 2 == 0, pair % 2 == 1].map(round);
+        100.0 * (if pair % 2 == 0 { first / second } else { second / first } - 1.0)
+    };
+    let losses = Vec::from_iter((0..PAIRS).map(loss));
+    let [low, typical, high] = [0.25, 0.5, 0.75].map(|fraction| quantile(losses.clone(), fraction));
+    println!("{typical:+.2}% (quartiles {low:+.2}% and {high:+.2}%)");
+}
+
+fn scope_cost() {
+    let ratio = |_| time(200_000, || drop(scope!("flat"))).div_duration_f64(time(200_000, floor));
+    println!("{:.2} × floor", median((0..201).map(ratio)));
+}
+
+fn idle() {
+    drop(scope!("once"));
+    std::thread::sleep(Duration::from_secs(2));
+    let (start, cpu) = (Instant::now(), process_cpu());
+    std::thread::sleep(Duration::from_secs(10));
+    println!("{:.3}% of a core", 100.0 * (process_cpu() - cpu).div_duration_f64(start.elapsed()));
+}
+
+fn main() -> std::io::Result<()> {
+    let cases: [(&str, &str, fn()); 4] = [
+        ("A scope, to its caller", "sampled", scope_cost),
+        ("Throughput lost by default", "sampled", serve),
+        ("Throughput lost with wall time only", "wall", serve),
+        ("Idle", "sampled", idle),
+    ];
+    if let Some(case) = cases.iter().find(|case| std::env::args().any(|argument| argument == case.0)) {
+        case.2();
+        // No trace at exit.
+        timevar::Builder::new().enabled(false).init();
+        return Ok(());
+    }
+    println!("| With a 5 s interval and the flight recorder | Measured |\n|---|---|");
+    for (name, cpu, _) in cases {
+        let (out, mut command) = (tempfile::tempdir()?, Command::new(std::env::current_exe()?));
+        command.arg(name).env("TIMEVAR_OUT", out.path()).envs([
+            ("TIMEVAR_INTERVAL", "5s"),
+            ("TIMEVAR_TRACE", "on"),
+            ("TIMEVAR_CPU", cpu),
+        ]);
+        println!("| {name} | {} |", String::from_utf8_lossy(&command.output()?.stdout).trim());
+    }
+    Ok(())
+}

@@ -1,0 +1,166 @@
+//! `serve`, `top` and `dump`, on running processes.
+
+mod common;
+
+use common::*;
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+/// What the other tests start: makes its calls, and then hangs in a phase or exits.
+#[test]
+#[ignore = "only for the other tests to run"]
+fn service() {
+    let Ok(calls) = std::env::var("CALLS") else { return };
+    (0..calls.parse().unwrap())
+        .for_each(|_: u32| drop((timevar::scope!("a \"request\"\n"), timevar::scope!("inner"))));
+    let _guard = timevar::scope!("stuck");
+    std::thread::sleep(Duration::from_secs(if calls == "1" { 0 } else { 300 }));
+    assert!(timevar::snapshot().phase("inner").is_some());
+}
+
+fn start_service(folder: &Path, calls: u32) -> Background {
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    command.args(["service", "--exact", "--ignored"]).env("CALLS", calls.to_string()).stdout(Stdio::null());
+    let settings =
+        [("TIMEVAR_INTERVAL", "100ms"), ("TIMEVAR_LABELS", "tier=canary"), ("TIMEVAR_TRACE", "1M")];
+    Background(command.env("TIMEVAR_OUT", folder).envs(settings).spawn().unwrap())
+}
+
+/// The server, and its address.
+fn serve(folder: &Path) -> (Background, String) {
+    let mut server = timevar(folder, &["serve", ".", "--archive", "--listen", "127.0.0.1:0"])
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let line = BufReader::new(server.stderr.take().unwrap()).lines().next().unwrap().unwrap();
+    (Background(server), line.split('/').nth(2).unwrap().into())
+}
+
+fn get(url: &str) -> Option<String> {
+    let agent: ureq::Agent = ureq::Agent::config_builder().proxy(None).build().into();
+    agent.get(url).call().ok()?.body_mut().read_to_string().ok()
+}
+
+fn calls_at(address: &str) -> Option<String> {
+    let text = get(&format!("http://{address}/metrics"))?;
+    text.lines()
+        .find(|line| line.starts_with("timevar_phase_calls_total") && line.contains("\"inner\""))?
+        .rsplit(' ')
+        .next()
+        .map(Into::into)
+}
+
+#[test]
+fn prometheus_counts_three_processes_of_which_one_is_killed_and_restarted() {
+    if !have("prometheus") {
+        return;
+    }
+    let (folder, home) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let ((_server, address), mut services) =
+        (serve(folder.path()), [100, 20, 3].map(|calls| start_service(folder.path(), calls)));
+    let scrape = format!(
+        "global: {{scrape_interval: 300ms}}\nscrape_configs: [{{job_name: t, static_configs: [{{targets: ['{address}']}}]}}]"
+    );
+    std::fs::write(home.path().join("prometheus.yml"), scrape).unwrap();
+    let own = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let mut prometheus = Command::new("prometheus");
+    prometheus.current_dir(&home).args([
+        "--config.file=prometheus.yml",
+        "--storage.tsdb.path=data",
+        &format!("--web.listen-address={own}"),
+    ]);
+    let _prometheus = Background(prometheus.stderr(Stdio::null()).spawn().unwrap());
+    let answers = |query: &str, value: &str| {
+        eventually(value, || {
+            get(&format!("http://{own}/api/v1/query?query={query}"))
+                .filter(|answer| answer.contains(&format!(",\"{value}\"]")))
+        })
+    };
+    let calls = "timevar_phase_calls_total%7Btier=%22canary%22,phase=%22a%20%5C%22request%5C%22%5Cn%22%7D";
+    answers(calls, "123");
+
+    services[0] = start_service(folder.path(), 4000);
+    answers(calls, "4123");
+    std::fs::read_dir(&folder).unwrap().for_each(|file| _ = std::fs::remove_file(file.unwrap().path()));
+    services[1] = start_service(folder.path(), 50_000);
+    answers(calls, "54123");
+    answers(&format!("resets({calls}%5B5m%5D)"), "0");
+
+    std::fs::write(home.path().join("metrics"), get(&format!("http://{address}/metrics")).unwrap()).unwrap();
+    let checked = succeed(
+        Command::new("promtool")
+            .args(["check", "metrics"])
+            .stdin(std::fs::File::open(home.path().join("metrics")).unwrap()),
+    );
+    assert_eq!((checked, get(&format!("http://{address}/"))), (Default::default(), None));
+}
+
+#[test]
+fn finished_runs_are_folded_into_one_archive_and_count_once() {
+    let folder = tempfile::tempdir().unwrap();
+    for round in 1..=2 {
+        let (_server, address) = serve(folder.path());
+        (0..3).for_each(|_| assert!(start_service(folder.path(), 1).0.wait().unwrap().success()));
+        assert_eq!([(); 3].map(|()| calls_at(&address)), [(); 3].map(|()| Some((3 * round).to_string())));
+    }
+    let profiles = std::fs::read_dir(&folder)
+        .unwrap()
+        .filter(|file| !file.as_ref().unwrap().path().to_str().unwrap().ends_with(".trace.json"));
+    assert_eq!((profiles.count(), cell(&csv(&folder, &["."]), "inner", "count")), (1, "6"));
+}
+
+#[test]
+fn dump_joins_the_traces_of_all_processes() {
+    let folder = tempfile::tempdir().unwrap();
+    let _services = [2, 3].map(|calls| start_service(folder.path(), calls));
+    eventually("two profiles", || {
+        (std::fs::read_dir(&folder)
+            .unwrap()
+            .filter(|file| file.as_ref().unwrap().path().extension().unwrap() == "json")
+            .count()
+            == 2)
+            .then_some(())
+    });
+    succeed(&mut timevar(&folder, &["dump", "."]));
+    let rows = csv(&folder, &["all.trace.json"]);
+    assert_eq!(["inner", "stuck"].map(|phase| cell(&rows, phase, "count")), ["5", "2"]);
+}
+
+#[test]
+fn top_shows_a_hang_and_a_stale_file_in_a_real_terminal() {
+    if Command::new("tmux").arg("-V").output().is_err() {
+        skipped("tmux is not installed");
+        return;
+    }
+    let (folder, home) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let tmux = |arguments: &[&str]| {
+        outcome(
+            Command::new("tmux")
+                .args(["-f", "/dev/null", "-S"])
+                .arg(home.path().join("socket"))
+                .args(arguments),
+        )
+    };
+    let shows = |what: &str| {
+        eventually(what, || Some(tmux(&["capture-pane", "-p"]).1).filter(|screen| screen.contains(what)))
+    };
+    let [_stays, killed] = [2, 3].map(|calls| start_service(folder.path(), calls));
+    tmux(&["new-session", "-d", "-x", "110", "-y", "30", TIMEVAR, "top", folder.path().to_str().unwrap()]);
+    eventually("both hangs", || (shows("100.0%").matches("  stuck").count() == 2).then_some(()));
+    drop(killed);
+    assert!(shows("(stale) stuck").contains("STALE"));
+    for (keys, shown) in [
+        (&["t"][..], "phase (self time)"),
+        (&["s"], "sort: waiting"),
+        (&["p"], "PAUSED"),
+        (&["/", "z", "Enter"], "filter: z"),
+    ] {
+        tmux(&[&["send-keys"], keys].concat());
+        shows(shown);
+    }
+    assert!(!shows("filter: z").contains("stuck"));
+    tmux(&["send-keys", "q"]);
+    eventually("it quit", || (tmux(&["has-session"]).0 != Some(0)).then_some(()));
+}
