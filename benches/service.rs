@@ -38,8 +38,8 @@ fn serve() {
         (process_cpu() - start).as_secs_f64()
     };
     let loss = |pair: usize| {
-        let [first, second] = [pair % 2 == 0, pair % 2 == 1].map(round);
-        100.0 * (if pair % 2 == 0 { first / second } else { second / first } - 1.0)
+        let [first, second] = [pair.is_multiple_of(2), !pair.is_multiple_of(2)].map(round);
+        100.0 * (if pair.is_multiple_of(2) { first / second } else { second / first } - 1.0)
     };
     let losses = Vec::from_iter((0..PAIRS).map(loss));
     let [low, typical, high] = [0.25, 0.5, 0.75].map(|fraction| quantile(losses.clone(), fraction));

@@ -34,7 +34,9 @@ impl Span {
 impl Drop for Span {
     #[inline]
     fn drop(&mut self) {
-        self.0.map(Phase::stop);
+        if let Some(phase) = self.0 {
+            phase.stop();
+        }
     }
 }
 
@@ -58,11 +60,15 @@ impl Phase {
     /// the group is off or has been switched, when its start may have been passed over.
     pub fn stop(self) {
         let is_misuse_possible = self.group().is_recording() && !self.group().was_ever_off();
-        if (is_misuse_possible || local::recorder().is_some())
-            && local::write(|writer| writer.stop(self.id())) == Some(false)
-            && is_misuse_possible
-        {
-            local::write(|writer| writer.count_misuse(Node::NOT_OPEN, self.id().or_other(), 1));
+        if is_misuse_possible || local::recorder().is_some() {
+            local::write(|writer| {
+                let was_idle = !writer.stop(self.id());
+                writer.count_misuse(
+                    Node::NOT_OPEN,
+                    self.id().or_other(),
+                    (was_idle && is_misuse_possible).into(),
+                );
+            });
         }
     }
 

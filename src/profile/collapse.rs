@@ -29,8 +29,7 @@ pub(super) fn collapse(runs: &[Run]) -> Run {
     let offset = |run: &Run| run.start_unix_ns - first.start_unix_ns;
     let edges =
         || runs.iter().map(|run| [run.window_ns.0, run.window_ns.1].map(|ns| ns.saturating_add(offset(run))));
-    let mut all = Collapsing::default();
-    all.run = Run {
+    let run = Run {
         id: random_id(),
         program: common(|run| &run.program),
         host: common(|run| &run.host),
@@ -46,6 +45,7 @@ pub(super) fn collapse(runs: &[Run]) -> Run {
         replaces: runs.iter().map(|run| run.id.clone()).collect(),
         ..Run::default()
     };
+    let mut all = Collapsing { run, ..Collapsing::default() };
     for run in runs {
         all.add(run, offset(run));
     }

@@ -1,11 +1,11 @@
 //! Starting, and switching.
 
-use crate::{Text, UNNAMED, contained};
+use crate::{Text, UNNAMED, caught};
 use timevar::{Builder, Group};
 
 #[unsafe(no_mangle)]
 extern "C" fn tv_init() {
-    contained(|| Some(timevar::init()));
+    caught(timevar::init);
 }
 
 #[unsafe(no_mangle)]
@@ -16,12 +16,12 @@ unsafe extern "C" fn tv_init_with(settings: *const Text) {
         let (name, value) = setting.split_once('=').unwrap_or((&setting, "1"));
         builder.variable(name, value)
     };
-    contained(|| Some(settings.fold(Builder::new(), set).init()));
+    caught(|| settings.fold(Builder::new(), set).init());
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn tv_flush() {
-    contained(|| Some(timevar::flush()));
+    caught(timevar::flush);
 }
 
 #[unsafe(no_mangle)]

@@ -47,8 +47,13 @@ impl Text {
 const UNNAMED: &str = "(unnamed)";
 
 /// A panic that reached C would abort the host. Recording has none, and the rest goes through this.
+fn caught<R>(work: impl FnOnce() -> R) -> Option<R> {
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).ok()
+}
+
+/// As `caught`, for work that can fail.
 fn contained<R>(work: impl FnOnce() -> Option<R>) -> Option<R> {
-    std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).ok().flatten()
+    caught(work).flatten()
 }
 
 /// # Safety

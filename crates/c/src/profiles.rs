@@ -26,7 +26,7 @@ extern "C" fn tv_timer_push(timer: Option<&Timer>, phase: Phase) -> u64 {
 
 #[unsafe(no_mangle)]
 extern "C" fn tv_timer_pop(timer: Option<&Timer>, token: u64) {
-    contained(|| Some(timer?.pop(Token::from_bits(token))));
+    contained(|| timer.map(|timer| timer.pop(Token::from_bits(token))));
 }
 
 #[unsafe(no_mangle)]

@@ -82,7 +82,17 @@ fn names_stay_text_and_filters_apply_in_every_format() {
         .unwrap();
         let mut browser = Command::new("chromium");
         browser
-            .args(["--headless", "--no-sandbox", "--disable-background-networking", "--dump-dom"])
+            .args([
+                "--headless",
+                "--disable-gpu",
+                "--no-first-run",
+                "--disable-background-networking",
+                "--disable-component-update",
+                "--disable-sync",
+                "--dump-dom",
+            ])
+            // SAFETY: the call takes no arguments. As root, Chromium starts only without its sandbox.
+            .args((unsafe { libc::geteuid() } == 0).then_some("--no-sandbox"))
             .arg(format!("--user-data-dir={}", folder.path().join(".browser").display()));
         let (shown, _) = succeed(browser.arg(&page));
         assert!(
@@ -156,7 +166,7 @@ fn real_logs_of_gcc_give_their_own_totals() {
             .unwrap()
             .split([' ', '(', ')', ':'])
             .filter(|cell| cell.contains('.'));
-        cells.last().unwrap().replace('.', "").parse::<u64>().unwrap() * 10
+        cells.into_iter().next_back().unwrap().replace('.', "").parse::<u64>().unwrap() * 10
     };
     let stamped = String::from_iter(table.lines().map(|line| format!("2026-01-01T00:00:00Z {line}\r\n")));
     std::fs::write(

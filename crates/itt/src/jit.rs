@@ -26,10 +26,9 @@ unsafe extern "C" fn NotifyEvent(kind: c_uint, data: *const Method) -> c_uint {
     if kind == INLINED && Initialize() == 1 {
         Counter::new(phase_in("jit", "jit methods inlined")).mark();
     }
-    // SAFETY: these kinds come with a method's record.
-    if let Some(method) =
-        (LOADED.contains(&kind) && Initialize() == 1).then(|| unsafe { data.as_ref() }).flatten()
-    {
+    if LOADED.contains(&kind) && Initialize() == 1 && !data.is_null() {
+        // SAFETY: these kinds come with a method's record.
+        let method = unsafe { &*data };
         Counter::new(phase_in("jit", "jit methods")).mark();
         Counter::new(phase_in("jit", "jit code bytes")).add(method.size.into());
     }

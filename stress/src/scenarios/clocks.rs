@@ -44,7 +44,9 @@ pub fn counter(trial: &Trial) -> String {
         let (cores, start) = (core_affinity::get_core_ids().expect("cores"), Instant::now());
         let (mut cores, mut fault) = (cores.iter().cycle(), Some(fault));
         let (error, clock) = against_the_os_clock(trial, || {
-            fault.take_if(|_| start.elapsed() > trial.duration / 3).map(false_counter::begin);
+            if let Some(fault) = fault.take_if(|_| start.elapsed() > trial.duration / 3) {
+                false_counter::begin(fault);
+            }
             cores.next().map(|&core| core_affinity::set_for_current(core));
             spin(Duration::from_micros(100));
         });

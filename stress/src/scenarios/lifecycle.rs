@@ -21,8 +21,8 @@ fn take_profiles(folder: &Path) -> Vec<Profile> {
 
 fn in_the_child(round: u64, forking: timevar::Scope) -> ! {
     match round % 4 {
-        // SAFETY: the arguments are terminated.
         0 => {
+            // SAFETY: the arguments are terminated.
             _ = unsafe {
                 libc::execl(c"/bin/sh".as_ptr(), c"sh".as_ptr(), c"-c".as_ptr(), c"exit 7".as_ptr(), 0usize)
             }
@@ -38,7 +38,7 @@ fn in_the_child(round: u64, forking: timevar::Scope) -> ! {
 /// `fork` inside an open phase, with and without `exec`, while others record and take snapshots.
 pub fn fork(trial: &Trial) -> String {
     let (folder, rounds) = (tempfile::tempdir().expect("a folder"), trial.size(40, 1000));
-    timevar::Builder::new().out(&*folder.path()).aggregator(!trial.sanitized).init();
+    timevar::Builder::new().out(folder.path()).aggregator(!trial.sanitized).init();
     let mut slowest = Duration::ZERO;
     let fork_all = || {
         for round in 0..rounds {
@@ -80,7 +80,9 @@ fn start_load() {
     for started in [started.clone(), started] {
         std::thread::spawn(move || {
             (nested(), started.send(())).1.expect("a listener");
-            std::iter::repeat(()).for_each(|()| nested());
+            loop {
+                nested();
+            }
         });
     }
     assert_eq!(all.iter().take(2).count(), 2);
@@ -120,7 +122,9 @@ pub fn exits(trial: &Trial) -> String {
 pub fn killed(trial: &Trial) -> String {
     if !trial.part.is_empty() {
         (0..500).for_each(|index| drop(scope!(format!("phase {index}"))));
-        std::iter::repeat(()).for_each(|()| timevar::flush());
+        loop {
+            timevar::flush();
+        }
     }
     let (folder, rounds, mut random) =
         (tempfile::tempdir().expect("a folder"), trial.size(20, 1000), trial.random());

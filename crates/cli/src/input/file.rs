@@ -12,8 +12,8 @@ const MAX_PROFILE_BYTES: u64 = 1 << 30;
 
 pub struct Contents {
     pub runs: Vec<Run>,
-    /// Tables that were left out, by line.
-    pub faults: Vec<(u64, String)>,
+    /// Tables that were left out.
+    pub faults: Vec<gcc_log::Fault>,
     pub is_native: bool,
 }
 

@@ -209,8 +209,11 @@ impl Log {
     }
 }
 
-/// A run per whole table, and for each of the others its line and what is wrong with it.
-pub fn read(mut text: impl BufRead, path: &Path) -> Result<(Vec<Run>, Vec<(u64, String)>)> {
+/// A table's line, and what is wrong with it.
+pub type Fault = (u64, String);
+
+/// A run per whole table, and a fault for each of the others.
+pub fn read(mut text: impl BufRead, path: &Path) -> Result<(Vec<Run>, Vec<Fault>)> {
     let (mut log, mut bytes, mut line) = (Log::default(), Vec::new(), 1);
     while text.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut bytes)? > 0 {
         String::from_utf8_lossy(&bytes).split(['\r', '\n']).for_each(|text| log.read(text, line));
