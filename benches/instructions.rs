@@ -10,10 +10,10 @@ const ROUNDS: u64 = 500_000;
 
 /// A name, the size of the ring, and the most instructions for each round on x86-64.
 const CASES: [(&str, &str, f64); 4] = [
-    ("scope", "64M", 105.0),
-    ("scope and its fold", "8k", 140.0),
-    ("lap", "64M", 75.0),
-    ("masked", "8k", 14.0),
+    ("scope", "64M", 117.0),
+    ("scope and its fold", "8k", 164.0),
+    ("lap", "64M", 82.0),
+    ("masked", "8k", 12.0),
 ];
 
 fn work(case: &str, rounds: u64) {

@@ -79,6 +79,15 @@ fn whole_process(iterations: u64, work: impl Fn() + Copy + Sync) -> Duration {
     (process_cpu() - start) / cores() as u32
 }
 
+#[inline(always)]
+fn padded_floor<const NO_OPS: usize>() {
+    for _ in 0..2 {
+        black_box(counter());
+        // SAFETY: these instructions do nothing.
+        unsafe { std::arch::asm!(".rept {}", "nop", ".endr", const NO_OPS, options(nomem, nostack)) };
+    }
+}
+
 const TREE_CALLS: u64 = 1000;
 
 /// How many open phases to close, and then the one to open.
@@ -149,6 +158,10 @@ fn main() {
     bench.compare("recording off, against an empty loop", "+1 ns", empty_loop, |n| {
         time(n, || (flat(), black_box(())).1)
     });
+
+    // What a processor can hide beside a read of its counter, which bounds all that follows.
+    bench.against_floor("the floor, with 16 no-ops at each read", "", 1, padded_floor::<16>);
+    bench.against_floor("the floor, with 48 no-ops at each read", "", 1, padded_floor::<48>);
 
     timevar::init();
     bench.against_floor("flat, with a core to spare", "1.10", 1, flat);

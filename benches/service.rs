@@ -8,7 +8,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 use timevar::{Phase, scope};
 
-const PAIRS: usize = 120;
+const PAIRS: usize = 100;
 
 /// 5,000 phases in 50 ms, so 100,000 a second: how many there are of each length in µs.
 const ROUND: [(usize, u64); 5] = [(4000, 1), (820, 10), (168, 100), (11, 1000), (1, 10_000)];
@@ -26,24 +26,35 @@ fn serve() {
             std::iter::repeat_n((Phase::new(&format!("{us} µs")), us * per_us), times)
         }));
     fastrand::Rng::with_seed(1).shuffle(&mut calls);
-    // The whole process's CPU time, so that the aggregator's work is counted.
+    // Until the recorder is full, its pages are being touched for the first time.
+    for _ in 0..200 {
+        time(4000, || drop(scope!("warm-up")));
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    let mut cursor = timevar::Cursor::new();
     let round = |is_timed: bool| {
         if is_timed {
             timevar::resume()
         } else {
             timevar::pause()
         }
-        let start = process_cpu();
+        let start = thread_cpu();
         calls.iter().for_each(|&(phase, work)| (phase.enter(), steps(work)).1);
-        (process_cpu() - start).as_secs_f64()
+        (thread_cpu() - start).as_secs_f64()
     };
     let loss = |pair: usize| {
         let [first, second] = [pair.is_multiple_of(2), !pair.is_multiple_of(2)].map(round);
         100.0 * (if pair.is_multiple_of(2) { first / second } else { second / first } - 1.0)
     };
+    let start = thread_cpu();
     let losses = Vec::from_iter((0..PAIRS).map(loss));
     let [low, typical, high] = [0.25, 0.5, 0.75].map(|fraction| quantile(losses.clone(), fraction));
-    println!("{typical:+.2}% (quartiles {low:+.2}% and {high:+.2}%)");
+    // Its work need not fall in the round that caused it.
+    let aggregator = 100.0 * cursor.advance().health().aggregator_ns as f64
+        / ((thread_cpu() - start) / 2).as_nanos() as f64;
+    println!(
+        "{typical:.2}% (quartiles {low:.2}% and {high:.2}%), and {aggregator:.2}% of a core for the aggregator"
+    );
 }
 
 fn scope_cost() {

@@ -32,7 +32,7 @@ static int connect_to(int port) {
 int main(int, char **arguments) {
     const int client = connect_to(atoi(arguments[1]));
     const long expected = atol(arguments[2]);
-    const timeval patience = {5, 0};
+    const timeval patience = {1, 0};
     setsockopt(client, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
     send(client, HandshakeShibboleth, HandshakeShibbolethSize, 0);
     send(client, &ProtocolVersion, sizeof ProtocolVersion, 0);

@@ -20,13 +20,18 @@ pub struct Figures {
 
 /// The number of threads, and of scopes in all.
 pub fn job() -> (usize, u64) {
-    let argument = |at| std::env::args().nth(at).and_then(|text| text.parse::<u64>().ok()).expect("THREADS SCOPES");
+    let argument =
+        |at| std::env::args().nth(at).and_then(|text| text.parse::<u64>().ok()).expect("THREADS SCOPES");
     (argument(1) as usize, argument(2))
 }
 
 /// Has each thread call `work` with its number of scopes. `settle` waits for any background work,
 /// and is paid for. `count` is not.
-pub fn measure<T>(work: impl Fn(u64) + Sync, settle: impl FnOnce() -> T, count: impl FnOnce(T) -> Option<u64>) {
+pub fn measure<T>(
+    work: impl Fn(u64) + Sync,
+    settle: impl FnOnce() -> T,
+    count: impl FnOnce(T) -> Option<u64>,
+) {
     let (threads, scopes) = job();
     let callers = |scopes: u64, work: &(dyn Fn(u64) + Sync)| {
         let cpu = on_threads(threads, || (thread_cpu(), work(scopes / threads as u64), thread_cpu()));
@@ -34,7 +39,8 @@ pub fn measure<T>(work: impl Fn(u64) + Sync, settle: impl FnOnce() -> T, count: 
     };
     let floor = callers(4_000_000, &|scopes| _ = time(scopes, floor));
     let (start, caller, settled) = (process_cpu(), callers(scopes, &work), settle());
-    let (process, peak_kib) = ((process_cpu() - start).as_nanos() as f64 / scopes as f64, memory_kib("VmHWM"));
+    let (process, peak_kib) =
+        ((process_cpu() - start).as_nanos() as f64 / scopes as f64, memory_kib("VmHWM"));
     let figures = Figures { floor, caller, process, peak_kib, scopes, recorded: count(settled) };
     println!("{}", serde_json::to_string(&figures).expect("plain numbers"));
 }

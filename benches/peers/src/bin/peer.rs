@@ -20,7 +20,11 @@ fn firestorm() {
     let scope = || {
         firestorm::profile_section!(scope);
     };
-    measure(|scopes| _ = time(scopes / BATCH, || (time(BATCH, scope), firestorm::clear()).1), || (), |()| None);
+    measure(
+        |scopes| _ = time(scopes / BATCH, || (time(BATCH, scope), firestorm::clear()).1),
+        || (),
+        |()| None,
+    );
 }
 
 fn fastrace() {
@@ -47,7 +51,8 @@ fn measureme() {
     let work = |scopes| {
         let guard = profiler.read().expect("no panic");
         let profiler = guard.as_ref().expect("a file");
-        let (kind, id) = (profiler.alloc_string("kind"), measureme::EventId::from_label(profiler.alloc_string("scope")));
+        let (kind, id) =
+            (profiler.alloc_string("kind"), measureme::EventId::from_label(profiler.alloc_string("scope")));
         time(scopes, || drop(profiler.start_recording_interval_event(kind, id, 0)));
     };
     let count = |()| {
@@ -71,7 +76,8 @@ fn tracing() {
             EXITS.set(EXITS.get() + 1);
         }
     }
-    tracing::subscriber::set_global_default(tracing_subscriber::registry().with(Counting)).expect("the first");
+    tracing::subscriber::set_global_default(tracing_subscriber::registry().with(Counting))
+        .expect("the first");
     let work = |scopes| {
         time(scopes, || drop(tracing::info_span!("scope").entered()));
         RECORDED.fetch_add(EXITS.get(), Relaxed);
@@ -86,8 +92,15 @@ fn gcc() {
     let (new, [push, pop]) = unsafe {
         let library = libc::dlopen(c"libgccjit.so.0".as_ptr(), libc::RTLD_NOW);
         assert!(!library.is_null(), "libgccjit is not installed");
-        let new = std::mem::transmute::<*mut c_void, extern "C" fn() -> *mut c_void>(libc::dlsym(library, c"gcc_jit_timer_new".as_ptr()));
-        (new, [c"gcc_jit_timer_push", c"gcc_jit_timer_pop"].map(|name| std::mem::transmute::<*mut c_void, Step>(libc::dlsym(library, name.as_ptr()))))
+        let new = std::mem::transmute::<*mut c_void, extern "C" fn() -> *mut c_void>(libc::dlsym(
+            library,
+            c"gcc_jit_timer_new".as_ptr(),
+        ));
+        (
+            new,
+            [c"gcc_jit_timer_push", c"gcc_jit_timer_pop"]
+                .map(|name| std::mem::transmute::<*mut c_void, Step>(libc::dlsym(library, name.as_ptr()))),
+        )
     };
     let work = |scopes| {
         let (timer, name) = (new(), c"scope".as_ptr());

@@ -11,7 +11,11 @@ fn main() -> std::io::Result<()> {
     let mut viewer = viewer.stdout(Stdio::piped()).spawn()?;
     let mut lines = BufReader::new(viewer.stdout.take().expect("a pipe")).lines();
     lines.next().expect("the viewer connects")?;
-    measure(|scopes| _ = time(scopes, || drop(tracy_client::span!("scope"))), || lines.next(), |zones| zones?.ok()?.parse().ok());
+    measure(
+        |scopes| _ = time(scopes, || drop(tracy_client::span!("scope"))),
+        || lines.next(),
+        |zones| zones?.ok()?.parse().ok(),
+    );
     viewer.wait()?;
     // SAFETY: it only ends the process, which Tracy's own exit would hold up.
     unsafe { libc::_exit(0) }

@@ -59,7 +59,9 @@ fn print_agreement(profile: &timevar::Profile) {
         Some((words.next()?.parse::<f64>().ok()?, Vec::from_iter(words).join(" ")))
     };
     println!("| Pass above 5% | Cranelift, s | timevar, s | Difference |\n|---|---|---|---|");
-    for (theirs, pass) in own.to_string().lines().filter_map(row).filter(|row| row.0 > 0.05 * own.total().as_secs_f64()) {
+    for (theirs, pass) in
+        own.to_string().lines().filter_map(row).filter(|row| row.0 > 0.05 * own.total().as_secs_f64())
+    {
         let ours = profile.phase(&pass).map_or(0.0, |phase| phase.self_time().wall().as_secs_f64());
         println!("| {pass} | {theirs:.3} | {ours:.3} | {:+.1}% |", 100.0 * (ours / theirs - 1.0));
     }
@@ -67,7 +69,8 @@ fn print_agreement(profile: &timevar::Profile) {
 
 fn main() -> Result<(), Box<dyn Error>> {
     let path = std::env::args().nth(1).ok_or("usage: timevar-wasmtime-example MODULE.wasm")?;
-    let (module, engine) = (std::fs::read(&path).map_err(|error| format!("{path}: {error}"))?, wasmtime::Engine::default());
+    let (module, engine) =
+        (std::fs::read(&path).map_err(|error| format!("{path}: {error}"))?, wasmtime::Engine::default());
     let compile = || -> Result<Duration, String> {
         let start = Instant::now();
         engine.precompile_module(&module).map(|_| start.elapsed()).map_err(|error| format!("{path}: {error}"))
@@ -94,6 +97,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
     ratios.sort_by(f64::total_cmp);
     let [low, median, high] = [1, 2, 3].map(|quartile| ratios[PAIRS * quartile / 4]);
-    println!("\nAgainst no profiler, a compile takes {median:+.1}% (quartiles of {PAIRS} alternating pairs: {low:+.1}% and {high:+.1}%).");
+    println!(
+        "\nAgainst no profiler, a compile takes {median:+.1}% (quartiles of {PAIRS} alternating pairs: {low:+.1}% and {high:+.1}%)."
+    );
     Ok(())
 }
