@@ -13,14 +13,15 @@ const PAIRS: usize = 100;
 /// 5,000 phases in 50 ms, so 100,000 a second: how many there are of each length in µs.
 const ROUND: [(usize, u64); 5] = [(4000, 1), (820, 10), (168, 100), (11, 1000), (1, 10_000)];
 
-fn steps(count: u64) {
-    (0..count).fold(1u64, |state, step| black_box(state.wrapping_mul(3) ^ step));
+fn steps(state: u64, count: u64) -> u64 {
+    (0..count).fold(state, |state, step| black_box(state.wrapping_mul(3) ^ step))
 }
 
-/// Prints the quartiles of the loss in percent, over pairs of timed and untimed rounds.
-fn serve() {
+/// Prints the quartiles of the loss in percent, over pairs of timed and untimed rounds. Unless each
+/// phase needs the result of the last, the processor overlaps them, which a read of its counter stops.
+fn serve<const IS_CHAINED: bool>() {
     let per_us =
-        1_000_000_000 / (0..20).map(|_| time(1, || steps(1_000_000)).as_nanos() as u64).min().unwrap_or(1);
+        1_000_000_000 / (0..20).map(|_| time(1, || _ = steps(1, 1_000_000)).as_nanos() as u64).min().unwrap_or(1);
     let mut calls =
         Vec::from_iter(ROUND.iter().flat_map(|&(times, us)| {
             std::iter::repeat_n((Phase::new(&format!("{us} µs")), us * per_us), times)
@@ -39,7 +40,7 @@ fn serve() {
             timevar::pause()
         }
         let start = thread_cpu();
-        calls.iter().for_each(|&(phase, work)| (phase.enter(), steps(work)).1);
+        calls.iter().fold(1, |state, &(phase, work)| (phase.enter(), steps(if IS_CHAINED { state } else { 1 }, work)).1);
         (thread_cpu() - start).as_secs_f64()
     };
     let loss = |pair: usize| {
@@ -71,10 +72,12 @@ fn idle() {
 }
 
 fn main() -> std::io::Result<()> {
-    let cases: [(&str, &str, fn()); 4] = [
+    let cases: [(&str, &str, fn()); 6] = [
         ("A scope, to its caller", "sampled", scope_cost),
-        ("Throughput lost by default", "sampled", serve),
-        ("Throughput lost with wall time only", "wall", serve),
+        ("Throughput lost by default", "sampled", serve::<true>),
+        ("Throughput lost with wall time only", "wall", serve::<true>),
+("By default, where phases could overlap", "sampled", serve::<false>),
+("With wall time only, where they could", "wall", serve::<false>),
         ("Idle", "sampled", idle),
     ];
     if let Some(case) = cases.iter().find(|case| std::env::args().any(|argument| argument == case.0)) {
