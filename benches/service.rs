@@ -20,8 +20,8 @@ fn steps(state: u64, count: u64) -> u64 {
 /// Prints the quartiles of the loss in percent, over pairs of timed and untimed rounds. Unless each
 /// phase needs the result of the last, the processor overlaps them, which a read of its counter stops.
 fn serve<const IS_CHAINED: bool>() {
-    let per_us =
-        1_000_000_000 / (0..20).map(|_| time(1, || _ = steps(1, 1_000_000)).as_nanos() as u64).min().unwrap_or(1);
+    let per_us = 1_000_000_000
+        / (0..20).map(|_| time(1, || _ = steps(1, 1_000_000)).as_nanos() as u64).min().unwrap_or(1);
     let mut calls =
         Vec::from_iter(ROUND.iter().flat_map(|&(times, us)| {
             std::iter::repeat_n((Phase::new(&format!("{us} µs")), us * per_us), times)
@@ -40,7 +40,9 @@ fn serve<const IS_CHAINED: bool>() {
             timevar::pause()
         }
         let start = thread_cpu();
-        calls.iter().fold(1, |state, &(phase, work)| (phase.enter(), steps(if IS_CHAINED { state } else { 1 }, work)).1);
+        calls.iter().fold(1, |state, &(phase, work)| {
+            (phase.enter(), steps(if IS_CHAINED { state } else { 1 }, work)).1
+        });
         (thread_cpu() - start).as_secs_f64()
     };
     let loss = |pair: usize| {
@@ -76,8 +78,8 @@ fn main() -> std::io::Result<()> {
         ("A scope, to its caller", "sampled", scope_cost),
         ("Throughput lost by default", "sampled", serve::<true>),
         ("Throughput lost with wall time only", "wall", serve::<true>),
-("By default, where phases could overlap", "sampled", serve::<false>),
-("With wall time only, where they could", "wall", serve::<false>),
+        ("By default, where phases could overlap", "sampled", serve::<false>),
+        ("With wall time only, where they could", "wall", serve::<false>),
         ("Idle", "sampled", idle),
     ];
     if let Some(case) = cases.iter().find(|case| std::env::args().any(|argument| argument == case.0)) {

@@ -18,7 +18,19 @@ fn error_for(text: &str) -> String {
 #[test]
 fn version_1_opens_whole() {
     let json = |text: &str| serde_json::from_str::<serde_json::Value>(text).unwrap();
-    assert_eq!(json(&sample().to_json()), json(SAMPLE));
+    let every_section = include_str!("samples/version-1-every-section.json");
+    for text in [SAMPLE, every_section] {
+        assert_eq!(json(&Profile::from_json(text).unwrap().to_json()), json(text));
+    }
+    let profile = Profile::from_json(every_section).unwrap();
+    assert_eq!((profile.units()[0].size().unwrap().sum(), profile.slowest_units().len()), (60, 3));
+    assert_eq!(
+        (
+            profile.phase("early").unwrap().counter().unwrap().sum(),
+            profile.phase("frame: app").unwrap().count()
+        ),
+        (4, 2)
+    );
 }
 
 #[test]

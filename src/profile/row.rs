@@ -24,7 +24,7 @@ pub(crate) enum Section {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(untagged)]
+#[serde(untagged, expecting = "a parent must be the index of a row, or a section's name")]
 pub(crate) enum Under {
     /// An earlier row of the same thread.
     Row(u32),

@@ -27,7 +27,8 @@ pub fn read(path: &Path) -> Result<Option<Contents>> {
     let find = |mark: &str| head.windows(mark.len()).position(|window| window == mark.as_bytes());
     let opens_with =
         |starts: &[&str]| starts.iter().any(|start| head.trim_ascii_start().starts_with(start.as_bytes()));
-    if head.iter().take(1024).any(|&byte| byte == 0) {
+    // Object files and the like.
+    if head.iter().take(1024).filter(|&&byte| byte == 0).count() > 16 {
         return Ok(None);
     }
     if find("\"timevar-profile\"").is_some() || opens_with(&["{\"runs\"", "{\"format\":\"t"]) {

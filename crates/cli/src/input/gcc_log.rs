@@ -18,6 +18,8 @@ fn pattern(text: &str) -> Regex {
     Regex::new(&format!("(?-u){text}")).expect("a valid pattern")
 }
 
+/// Colours, and zero bytes.
+static UNSEEN: LazyLock<Regex> = LazyLock::new(|| pattern(r"\x1b\[[0-9;]*[A-Za-z]|\x00"));
 static HEADER: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(Execution times \(seconds\)|Time variable\s+(usr\s+sys\s+)?wall\s+GGC)\s*$"));
 static CELLS: LazyLock<Regex> = LazyLock::new(|| {
@@ -216,7 +218,13 @@ pub type Fault = (u64, String);
 pub fn read(mut text: impl BufRead, path: &Path) -> Result<(Vec<Run>, Vec<Fault>)> {
     let (mut log, mut bytes, mut line) = (Log::default(), Vec::new(), 1);
     while text.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut bytes)? > 0 {
-        String::from_utf8_lossy(&bytes).split(['\r', '\n']).for_each(|text| log.read(text, line));
+        // As a terminal shows it, or a web page that it was copied from.
+        let text = String::from_utf8_lossy(&bytes);
+        UNSEEN
+            .replace_all(&text, "")
+            .replace('\u{a0}', " ")
+            .split(['\r', '\n'])
+            .for_each(|text| log.read(text, line));
         line += u64::from(bytes.ends_with(b"\n"));
         bytes.clear();
     }
@@ -262,6 +270,17 @@ mod tests {
                 wall: 10_000_010 * MS,
                 bytes: 12 << 20
             })
+        );
+    }
+
+    #[test]
+    fn colours_and_no_break_spaces_change_nothing() {
+        let phases =
+            |log: String| read(log.as_bytes(), Path::new("log")).unwrap().0[0].profile().phases().to_vec();
+        let plain = pieces(1).concat();
+        assert_eq!(
+            phases(plain.replace(' ', "\u{a0}").replace('\n', "\x1b[0m\0\n\x1b[1;32m")),
+            phases(plain)
         );
     }
 
