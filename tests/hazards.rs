@@ -121,7 +121,7 @@ fn natively_a_host_with_little_address_space_still_records() {
 }
 
 #[test]
-fn an_output_folder_that_is_unusable_or_full_gets_one_warning() {
+fn natively_an_output_folder_that_is_unusable_or_full_gets_one_warning() {
     let folder = tempfile::tempdir().unwrap();
     for out in ["/proc/timevar", "/dev/null/folder", folder.path().to_str().unwrap()] {
         let stderr = isolated(&[("TIMEVAR_OUT", out)], || {
