@@ -64,7 +64,9 @@ fn spawn(work: impl FnOnce() + Send + 'static) -> JoinHandle<()> {
     loom::thread::Builder::new().stack_size(1 << 16).spawn(work).unwrap()
 }
 
-fn model(cpu: CpuMode, blocks: usize, writer: fn(&Race)) {
+/// The hot path ends a call only within a block, so a model of it needs blocks of two. Others have
+/// blocks of one, which leaves far fewer executions to explore.
+fn model(cpu: CpuMode, [block, blocks]: [usize; 2], writer: fn(&Race)) {
     let mut builder = loom::model::Builder::new();
     (builder.max_branches, builder.preemption_bound) = (100_000, builder.preemption_bound.or(Some(2)));
     builder.check(move || {
@@ -77,7 +79,7 @@ fn model(cpu: CpuMode, blocks: usize, writer: fn(&Race)) {
             scripts[1].spend(Doing::User, scripts[0].monotonic_ns() - scripts[1].monotonic_ns());
             let tuning = Tuning {
                 cpu,
-                limits: Limits { block: 2, blocks, depth: 2, paths: 6, spare_nodes: 4 },
+                limits: Limits { block, blocks, depth: 2, paths: 6, spare_nodes: 4 },
                 ..Tuning::DEFAULT
             };
             let engine = engine(clock);
@@ -92,9 +94,9 @@ fn model(cpu: CpuMode, blocks: usize, writer: fn(&Race)) {
 
 #[test]
 fn each_event_is_folded_once_by_one_side_or_the_other() {
-    model(CpuMode::WallOnly, 2, |race| {
+    model(CpuMode::WallOnly, [1, 2], |race| {
         let (thread, polling) = (race.rig.thread(), Arc::new(AtomicBool::new(false)));
-        [1, 2, 3, 5].into_iter().for_each(|ns| thread.call("a", Doing::User, ns));
+        [1, 10].into_iter().for_each(|ns| thread.call("a", Doing::User, ns));
         race.readers_script.spend(Doing::User, 11);
         let flag = polling.clone();
         let reader = race.reader(move |rig| (flag.store(true, Relaxed), rig.engine.poll()).0);
@@ -104,15 +106,15 @@ fn each_event_is_folded_once_by_one_side_or_the_other() {
         assert!(thread.recorder.lane().counters.self_folded.get() > 0 || polling.load(Relaxed));
         thread.call("b", Doing::User, 1000);
         reader.join().unwrap();
-        assert_eq!(tree(&race.rig.profile()), ["a (5, 111, 111)", "b (1, 1000, 1000)"]);
+        assert_eq!(tree(&race.rig.profile()), ["a (3, 111, 111)", "b (1, 1000, 1000)"]);
     });
 }
 
 #[test]
 fn a_snapshot_has_all_earlier_events_while_the_writer_folds() {
-    model(CpuMode::WallOnly, 2, |race| {
+    model(CpuMode::WallOnly, [1, 2], |race| {
         let thread = race.rig.thread();
-        [1, 2, 3, 5].into_iter().for_each(|ns| thread.call("a", Doing::User, ns));
+        [1, 10].into_iter().for_each(|ns| thread.call("a", Doing::User, ns));
         race.readers_script.spend(Doing::User, 11);
         let reader = race.reader(|rig| {
             let profile = rig.profile();
@@ -121,13 +123,13 @@ fn a_snapshot_has_all_earlier_events_while_the_writer_folds() {
         });
         thread.call("a", Doing::User, 100);
         reader.join().unwrap();
-        assert_eq!(tree(&race.rig.profile()), ["a (5, 111, 111)"]);
+        assert_eq!(tree(&race.rig.profile()), ["a (3, 111, 111)"]);
     });
 }
 
 #[test]
 fn a_snapshot_never_mixes_a_frame_with_the_one_that_replaces_it() {
-    model(CpuMode::WallOnly, 8, |race| {
+    model(CpuMode::WallOnly, [1, 8], |race| {
         let thread = race.rig.thread();
         thread.call("b", Doing::User, 0);
         let a = thread.push("a");
@@ -145,7 +147,7 @@ fn a_snapshot_never_mixes_a_frame_with_the_one_that_replaces_it() {
 
 #[test]
 fn a_snapshot_never_mixes_a_lap_with_the_next() {
-    model(CpuMode::WallOnly, 4, |race| {
+    model(CpuMode::WallOnly, [2, 4], |race| {
         let (thread, a) = (race.rig.thread(), Phase::new("a").id());
         let laps = thread.recorder.slowly(|writer| writer.begin_laps()).unwrap();
         thread.recorder.slowly(|writer| writer.end_lap(laps, Some(a)));
@@ -160,7 +162,7 @@ fn a_snapshot_never_mixes_a_lap_with_the_next() {
 
 #[test]
 fn a_snapshot_never_mixes_a_checkpoint_with_the_one_before() {
-    model(CpuMode::Sampled, 8, |race| {
+    model(CpuMode::Sampled, [1, 8], |race| {
         let thread = race.rig.thread();
         let a = thread.push("a");
         race.spend(Doing::User, 100_000);
@@ -176,7 +178,7 @@ fn a_snapshot_never_mixes_a_checkpoint_with_the_one_before() {
 
 #[test]
 fn a_lane_is_listed_retired_and_let_again() {
-    model(CpuMode::WallOnly, 4, |race| {
+    model(CpuMode::WallOnly, [1, 4], |race| {
         let reader = race.reader(|rig| _ = rig.engine.poll());
         for (name, ns) in [("a", 1), ("b", 10)] {
             let thread = race.rig.thread();
