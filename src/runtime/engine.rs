@@ -58,13 +58,13 @@ impl Engine {
     /// As `snapshot`, with something that is taken from the books at the same instant.
     pub fn snapshot_and<R>(&self, patience: Duration, take: impl FnOnce(&mut Books) -> R) -> (Run, R) {
         let mut state = self.making_way(|| self.collector.lock().unwrap_or_else(PoisonError::into_inner));
-        (self.snapshot_with(&mut state, Instant::now() + patience), take(&mut state.0.books))
+        (self.snapshot_with(&mut state, || Instant::now() + patience), take(&mut state.0.books))
     }
 
     /// As `snapshot`, for a caller that may itself have been interrupted while taking one.
     pub fn try_snapshot(&self, patience: Duration) -> Option<Run> {
         let deadline = Instant::now() + patience;
-        Some(self.snapshot_with(&mut *self.making_way(|| lock_by(&self.collector, deadline))?, deadline))
+        Some(self.snapshot_with(&mut *self.making_way(|| lock_by(&self.collector, deadline))?, || deadline))
     }
 
     /// As `try_snapshot`, with a copy of the flight recorder's history, if that is on.
@@ -73,7 +73,7 @@ impl Engine {
         let mut state = self
             .making_way(|| lock_by(&self.collector, deadline))
             .filter(|state| state.0.history.is_some())?;
-        let run = self.snapshot_with(&mut state, deadline);
+        let run = self.snapshot_with(&mut state, || deadline);
         Some((run, state.0.history.clone()?, self.pass(&mut state.0).scale))
     }
 
@@ -97,13 +97,20 @@ impl Engine {
         guard
     }
 
-    fn snapshot_with(&self, state: &mut (Collector, Health), deadline: Instant) -> Run {
+    /// `deadline` is asked again whenever a lane has been cut. On a crowded machine each thread that
+    /// was preempted in a fold may take seconds to run again, and be caught in another.
+    fn snapshot_with(&self, state: &mut (Collector, Health), deadline: impl Fn() -> Instant) -> Run {
         let ((collector, health), clock) = (state, &self.lanes.context.clock);
         let (blank, stamp_ns) = self.identity.get_or_init(|| (self.blank_run(), clock.stamp_cost_ns()));
         let (mut pass, mut uncut) = (self.pass(collector), Vec::from_iter(self.lanes.iter()));
+        let mut give_up = deadline();
         loop {
+            let before = uncut.len();
             uncut.retain(|&(index, lane)| !pass.cut(index, lane));
-            if uncut.is_empty() || Instant::now() >= deadline {
+            if uncut.len() < before {
+                give_up = deadline();
+            }
+            if uncut.is_empty() || Instant::now() >= give_up {
                 break;
             }
             std::thread::sleep(RETRY_PAUSE);
