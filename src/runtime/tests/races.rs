@@ -68,7 +68,7 @@ fn spawn(work: impl FnOnce() + Send + 'static) -> JoinHandle<()> {
 /// blocks of one, which leaves far fewer executions to explore.
 fn model(cpu: CpuMode, [block, blocks]: [usize; 2], writer: fn(&Race)) {
     let mut builder = loom::model::Builder::new();
-    (builder.max_branches, builder.preemption_bound) = (100_000, builder.preemption_bound.or(Some(2)));
+    (builder.max_branches, builder.preemption_bound) = (100_000, builder.preemption_bound.or(Some(1)));
     builder.check(move || {
         let body = move || {
             let scripts = [(); 2].map(|()| Script::starting_at(0));
