@@ -127,11 +127,11 @@ impl Drop for Scope {
     fn drop(&mut self) {
         // A call, so that the drop glue is small enough to inline, and costs nothing when inert.
         #[inline(never)]
-        extern "C" fn leave(token: Token) {
+        extern "C" fn leave<const N: usize>(token: Token) {
             pop_live(token);
         }
         if self.0 != Token::INERT {
-            leave(self.0);
+            leave::<0>(self.0);
         }
     }
 }

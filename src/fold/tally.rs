@@ -25,7 +25,6 @@ struct Hot {
     end: u64,
     /// A gap up to this long continues the stretch.
     bridge: u64,
-    calls: u64,
     ticks: u64,
     /// Where bucket 0 would be in the arena, wrapping.
     base: usize,
@@ -35,6 +34,8 @@ struct Hot {
 struct Cold {
     sums: [u64; Sum::COUNT],
     max: u64,
+    /// Calls that have no place in the histogram, which counts the rest.
+    unlisted: u64,
     first_start: u64,
     stretch_start: u64,
     ticks_before_stretch: u64,
@@ -42,6 +43,7 @@ struct Cold {
     window: (u16, u16),
     stretches: u32,
     touched: bool,
+    has_lengths: bool,
     has_values: bool,
 }
 
@@ -121,7 +123,6 @@ impl Tally {
                     return None;
                 }
                 *arena.get_mut(cell.base.wrapping_add(bucket_of(length as u32 as f64 * ns_per_tick)))? += 1;
-                cell.calls += 1;
                 cell.ticks = cell.ticks.wrapping_add(length);
                 cell.end = start.wrapping_add(length);
                 Some(())
@@ -162,7 +163,8 @@ impl Tally {
         if !std::mem::replace(&mut cold.has_values, true) || between(hot.end, stamp) >= 0 {
             (hot.end, hot.bridge) = (stamp, value as u64);
         }
-        (hot.calls, hot.ticks) = (hot.calls + 1, hot.ticks.wrapping_add_signed(value));
+        cold.unlisted += 1;
+hot.ticks = hot.ticks.wrapping_add_signed(value);
     }
 
     fn add_time(&mut self, node: Node, start: u64, length: u64) {
@@ -192,8 +194,8 @@ impl Tally {
     fn add_length(&mut self, node: Node, length: u64) {
         let (hot, cold) = (&mut self.hot[node.index()], &mut self.cold[node.index()]);
         (hot.min, cold.max) =
-            if hot.calls == 0 { (length, length) } else { (hot.min.min(length), cold.max.max(length)) };
-        hot.calls += 1;
+            if cold.has_lengths { (hot.min.min(length), cold.max.max(length)) } else { (length, length) };
+        cold.has_lengths = true;
         let bucket = |ticks: u64| bucket_of(ticks as f64 * self.ns_per_tick);
         let needed =
             bucket(hot.min) / WINDOW_STEP * WINDOW_STEP..(bucket(cold.max) + 1).next_multiple_of(WINDOW_STEP);
@@ -210,7 +212,7 @@ impl Tally {
         hot.width = if held == needed { (cold.max - hot.min).saturating_add(1) } else { 0 };
         if held.contains(&bucket(length)) {
             arena.items[hot.base.wrapping_add(bucket(length))] += 1;
-        }
+        } else { cold.unlisted += 1; }
     }
 
     /// Hands over all that it holds, and starts afresh at a new scale.
@@ -223,20 +225,18 @@ impl Tally {
             if cold.has_values {
                 let (extremes, last) =
                     (Some((hot.min as i64, cold.max as i64)), (hot.end, hot.bridge as i64));
-                let values = Some(Values { count: hot.calls, sum: hot.ticks as i64, extremes, last });
+                let values = Some(Values { count: cold.unlisted, sum: hot.ticks as i64, extremes, last });
                 each(Totals { node, values, ..Totals::default() });
                 continue;
             }
             stretches.extend((cold.stretches > 0).then(|| last_stretch(node, &hot, &cold)));
             let from = hot.base.wrapping_add(cold.window.0.into());
-            each(Totals {
-                node,
-                values: None,
-                calls: hot.calls,
+let buckets = &self.arena.items[from..][..usize::from(cold.window.1 - cold.window.0)];
+ each(Totals { node, values: None, calls: cold.unlisted + buckets.iter().sum::<u64>(),
                 ticks: hot.ticks,
-                extremes: (hot.calls > 0).then_some((hot.min, cold.max)),
+                extremes: cold.has_lengths.then_some((hot.min, cold.max)),
                 first_bucket: cold.window.0,
-                buckets: &self.arena.items[from..][..usize::from(cold.window.1 - cold.window.0)],
+                buckets,
                 sums: cold.sums,
             });
         }

@@ -36,7 +36,7 @@ pub(crate) struct Limits {
 
 impl Limits {
     pub const DEFAULT: Self =
-        Self { block: 256, blocks: 64, depth: 4096, paths: 65_536, spare_nodes: MAX_PHASES };
+        Self { block: 256, blocks: 64, depth: 2000, paths: 65_536, spare_nodes: MAX_PHASES };
     /// For a host that may run out of address space: a lane then reserves about 3 MiB.
     pub const FRUGAL: Self = Self { paths: 2048, spare_nodes: 1024, ..Self::DEFAULT };
 

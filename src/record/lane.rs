@@ -28,7 +28,7 @@ pub(super) struct Pace {
     /// Set during an event, so that one which interrupts it is skipped.
     pub busy: Word,
     /// The latest stamp.
-    last: Word,
+    pub last: Word,
     /// A gap of more ticks takes the slow path.
     pub long: Own<u64>,
     /// So does an event at this stamp or later,

@@ -51,5 +51,5 @@ fn lazily<T: Zeroed>(region: &mut Option<Region<T>>, len: usize) -> Option<&mut 
 
 /// Tells the compiler to lay the calling branch out of line.
 #[cold]
-#[inline(always)]
+#[inline]
 fn unlikely() {}

@@ -16,17 +16,20 @@ struct Entry {
     key: Own<u64>,
     /// The tag of the frame that such a push opens.
     tag: Own<u64>,
-    /// The root is in no chain, so 0 ends one.
-    next: Own<u32>,
+    next: Own<Link>,
     edge: Plain,
 }
+
+/// An entry's offset in bytes. The root is in no chain, so 0 ends one.
+type Link = u32;
+const ENTRY_BYTES: u32 = size_of::<Entry>() as u32;
 
 // SAFETY: it is integers.
 unsafe impl Zeroed for Entry {}
 
 pub(super) struct Paths {
-    /// The first node of each.
-    chains: Region<Own<u32>>,
+    /// The first link of each.
+    chains: Region<Own<Link>>,
     /// By node.
     entries: Region<Entry>,
     len: Own<u32>,
@@ -53,7 +56,7 @@ impl Paths {
 
     /// `bits` is a key or an edge: their low halves are the same.
     #[inline(always)]
-    fn chain(&self, bits: u64) -> &Own<u32> {
+    fn chain(&self, bits: u64) -> &Own<Link> {
         // Fibonacci hashing.
         let index = (bits as u32).wrapping_mul(0x9e37_79b9) >> (32 - CHAIN_BITS);
         // SAFETY: the index has `CHAIN_BITS` bits.
@@ -61,24 +64,29 @@ impl Paths {
     }
 
     #[inline(always)]
-    fn search(&self, bits: u64, matches: impl Fn(&Entry) -> bool) -> Option<(Node, &Entry)> {
-        let mut node = self.chain(bits).get();
-        loop {
-            // SAFETY: chains hold only the root, and nodes that `find_or_add` found room for.
-            let entry = unsafe { self.entries.get_unchecked(node as usize) };
-            if matches(entry) {
-                return Some((Node(node), entry));
-            }
-            super::unlikely();
-            node = Some(entry.next.get()).filter(|&next| next != 0)?;
-        }
+    fn follow(&self, link: Link) -> &Entry {
+        // SAFETY: links lead only to the root, and to nodes that `find_or_add` found room for.
+        unsafe { &*self.entries.as_ptr().byte_add(link as usize) }
+    }
+
+    /// The chain from `link` on.
+    #[inline(always)]
+    fn links(&self, link: Link) -> impl Iterator<Item = Link> {
+        let unless_end = |link: Link| (link != 0).then_some(link);
+        std::iter::successors(unless_end(link), move |&link| unless_end(self.follow(link).next.get()))
     }
 
     /// The tag for a push of `phase` on a frame of `top`, if the hot path may take it.
     #[inline(always)]
     pub fn shortcut(&self, top: Tag, phase: PhaseId) -> Option<Tag> {
-        self.search(key(top, phase), |entry| entry.key.get() == key(top, phase))
-            .map(|(_, entry)| Tag(entry.tag.get()))
+        let key = key(top, phase);
+        let first = self.follow(self.chain(key).get());
+        if first.key.get() == key {
+            return Some(Tag(first.tag.get()));
+        }
+        super::unlikely();
+        let mut rest = self.links(first.next.get()).map(|link| self.follow(link));
+        rest.find(|entry| entry.key.get() == key).map(|entry| Tag(entry.tag.get()))
     }
 
     /// `node` is that of `phase` under the node of `top`.
@@ -91,13 +99,14 @@ impl Paths {
 
     fn find_or_add(&self, edge: Edge, limit: usize) -> Option<Node> {
         let bits = edge.to_bits();
-        self.search(bits, |entry| entry.edge.get() == bits).map(|(node, _)| node).or_else(|| {
+        let found = self.links(self.chain(bits).get()).find(|&link| self.follow(link).edge.get() == bits);
+ found.map(|link| Node(link / ENTRY_BYTES)).or_else(|| {
             let (node, chain) = (Node(self.len.get()), self.chain(bits));
             let entry = self.entries.get(node.index()).filter(|_| node.index() < limit)?;
             entry.key.set(0);
             entry.edge.set(bits);
             entry.next.set(chain.get());
-            chain.set(node.0);
+            chain.set(node.0 * ENTRY_BYTES);
             self.len.set(node.0 + 1);
             Some(node)
         })

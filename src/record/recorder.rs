@@ -1,15 +1,29 @@
 //! The hot path. Whatever is out of the ordinary it hands, whole, to the [`Writer`].
+//!
+//! Each instruction here costs a scope about 0.3% on some processors, so check the disassembly,
+//! and `cargo bench --bench instructions`, after any change.
 
 use super::ring::Position;
 use super::stack::Frame;
 use super::writer::Writer;
-use super::{Lane, Token};
+use super::{Lane, Token, unlikely};
 use crate::clock::between;
 use crate::event::{Event, MAX_SHORT_LENGTH, Sum, Tag};
 use crate::phase::PhaseId;
+use crate::sync::{Word, read_own};
 use std::marker::PhantomData;
 use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
 use std::sync::atomic::compiler_fence;
+
+/// Leaves the hot path, by a branch that is laid out of line, unless the condition holds.
+macro_rules! require {
+    ($condition:expr) => {
+        if !$condition {
+            unlikely();
+            return None;
+        }
+    };
+}
 
 /// A tenant's right to write to its lane. It stays on the tenant's thread.
 #[derive(Clone, Copy)]
@@ -28,14 +42,19 @@ impl<'a> Recorder<'a> {
         self.0
     }
 
+    /// `word` is of this lane's pace or frames.
+    #[inline(always)]
+    fn read(self, word: &Word) -> u64 {
+        // SAFETY: only the tenant writes those.
+        unsafe { read_own(word) }
+    }
+
     /// Runs `event` unless this thread is already in one, as when a signal handler records.
     #[inline(always)]
     fn alone<R>(self, event: impl FnOnce() -> Option<R>) -> Option<R> {
         let busy = &self.0.pace.busy;
         // Relaxed, both: a handler runs on this thread, so the fence is all the order it needs.
-        if busy.load(Relaxed) != 0 {
-            return None;
-        }
+        require!(busy.load(Relaxed) == 0);
         busy.store(1, Relaxed);
         compiler_fence(SeqCst);
         let result = event();
@@ -44,18 +63,20 @@ impl<'a> Recorder<'a> {
         result
     }
 
-    /// Whether `now` ends a short gap, with no sample due.
+    /// Reads the counter, if that ends a short gap with no sample due.
     #[inline(always)]
-    fn is_ordinary(self, now: u64) -> bool {
-        let pace = &self.0.pace;
-        now.wrapping_sub(pace.last()) <= pace.long.get() && between(pace.due.get(), now) < 0
+    fn ordinary_stamp(self, counter: impl FnOnce() -> u64) -> Option<u64> {
+        let (pace, now) = (&self.0.pace, counter());
+        require!(now.wrapping_sub(self.read(&pace.last)) <= pace.long.get());
+        require!(between(pace.due.get(), now) < 0);
+        Some(now)
     }
 
     /// The top frame, and the one that a push would fill.
     #[inline(always)]
     fn frames(self, position: Position) -> &'a [Frame; 2] {
         // SAFETY: the writer keeps the depth at least two below the number of frames.
-        unsafe { &*self.0.frames.as_ptr().add(position.depth()).cast() }
+        unsafe { &*self.0.frames.as_ptr().byte_add(position.frame_offset::<Frame>()).cast() }
     }
 
     /// Records an ordinary push, or nothing. `counter` reads the processor's counter.
@@ -69,8 +90,10 @@ impl<'a> Recorder<'a> {
                 let [top, frame] = self.frames(position);
                 // There is a shortcut only below the depth limit, and while the counter is the clock.
                 let tag = paths.shortcut(top.tag(), phase)?;
-                let now = Some(counter()).filter(|&now| self.is_ordinary(now))?;
+                let now = self.ordinary_stamp(counter)?;
                 let token = Token::new(position, phase);
+                // SAFETY: the phase in it has a shortcut, and phase 0 never gets one.
+                unsafe { std::hint::assert_unchecked(token != Token::INERT) };
                 pace.set_last(now);
                 frame.set(token, now, tag);
                 ring.publish(position.moved(0, 1));
@@ -79,26 +102,22 @@ impl<'a> Recorder<'a> {
         )
     }
 
-    /// The position, if an event can be written there.
+    /// The position and the top frame, if an event can be written there.
     #[inline(always)]
-    fn writable(self) -> Option<Position> {
-        Some(self.0.ring.own_position()).filter(|position| between(self.0.pace.stop.get(), position.0) < 0)
+    fn writable(self) -> Option<(Position, &'a Frame)> {
+        let position = self.0.ring.own_position();
+        require!(between(self.0.pace.stop.get(), position.0) < 0);
+        Some((position, &self.frames(position)[0]))
     }
 
-    /// Writes the call that `frame` has timed, if it is ordinary, and gives its end.
+    /// Writes the call that `frame` has timed until `now`, if it fits in one event.
     #[inline(always)]
-    fn write_call(
-        self,
-        position: Position,
-        frame: &Frame,
-        tag: impl FnOnce() -> Tag,
-        now: u64,
-    ) -> Option<u64> {
-        let start = Some(frame).filter(|_| self.is_ordinary(now))?.start();
-        let length = Some(now.wrapping_sub(start)).filter(|&length| length <= MAX_SHORT_LENGTH)?;
+    fn write_call(self, position: Position, frame: &Frame, tag: impl FnOnce() -> Tag, now: u64) -> Option<()> {
+        let start = frame.start();
+        require!(now.wrapping_sub(start) <= MAX_SHORT_LENGTH);
         self.0.pace.set_last(now);
-        self.0.ring.write(position.head(), Event::timed(tag(), start, length));
-        Some(now)
+        self.0.ring.write(position, Event::timed(tag(), start, now.wrapping_sub(start)));
+        Some(())
     }
 
     /// Records an ordinary pop, or nothing.
@@ -107,9 +126,9 @@ impl<'a> Recorder<'a> {
         self.alone(
             #[inline(always)]
             || {
-                let position = self.writable()?;
-                let frame = Some(&self.frames(position)[0]).filter(|frame| frame.token.get() == token.0)?;
-                self.write_call(position, frame, || frame.tag(), counter())?;
+                let (position, top) = self.writable()?;
+                require!(top.token.get() == token.0);
+                self.write_call(position, top, || Tag(self.read(&top.tag)), self.ordinary_stamp(counter)?)?;
                 self.0.ring.publish(position.moved(1, -1));
                 Some(())
             },
@@ -122,13 +141,13 @@ impl<'a> Recorder<'a> {
         self.alone(
             #[inline(always)]
             || {
-                let position = self.writable()?;
-                let frame = Some(&self.frames(position)[0])
-                    .filter(|frame| frame.token.get() == token.0 | Token::LAPS)?;
-                let tag = self.0.paths.shortcut(frame.tag().for_lap(), phase)?;
-                let now = self.write_call(position, frame, || tag, counter())?;
+                let (position, top) = self.writable()?;
+                require!(top.token.get() == token.0 | Token::LAPS);
+                let tag = self.0.paths.shortcut(top.tag().for_lap(), phase)?;
+                let now = self.ordinary_stamp(counter)?;
+                self.write_call(position, top, || tag, now)?;
                 self.0.ring.publish(position.moved(1, 0));
-                frame.restart(now);
+                top.restart(now);
                 Some(())
             },
         )
@@ -141,10 +160,10 @@ impl<'a> Recorder<'a> {
         self.alone(
             #[inline(always)]
             || {
-                let position = self.writable()?;
-                let top = Some(&self.frames(position)[0]).filter(|frame| !frame.is_laps())?;
+                let (position, top) = self.writable()?;
+                require!(!top.is_laps());
                 pace.bytes.set(pace.bytes.get().wrapping_add(bytes));
-                ring.write(position.head(), Event::add(Sum::Bytes, top.tag().node(), bytes));
+                ring.write(position, Event::add(Sum::Bytes, top.tag().node(), bytes));
                 ring.publish(position.moved(1, 0));
                 Some(())
             },
@@ -154,8 +173,8 @@ impl<'a> Recorder<'a> {
     /// Runs `event` with the full set of checks, or counts it as skipped.
     pub fn slowly<R>(self, event: impl FnOnce(&mut Writer) -> R) -> Option<R> {
         // SAFETY: we are the tenant, and `alone` keeps out a second call on this thread.
-        let result = self
-            .alone(|| Some(unsafe { self.0.private.with(|private| Writer::run(self.0, private, event)) }));
+        let run = || unsafe { self.0.private.with(|private| Writer::run(self.0, private, event)) };
+        let result = self.alone(|| Some(run()));
         if result.is_none() {
             self.0.counters.skipped.add(1);
         }

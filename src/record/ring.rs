@@ -7,11 +7,13 @@ use crossbeam::utils::CachePadded;
 use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-/// The number of events written (48 bits, wrapping) above the depth of the stack (16).
+/// The number of events written (48 bits, wrapping) above the depth of the stack (16), which is
+/// kept as the top frame's offset in bytes.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Position(pub u64);
 
 const DEPTH_BITS: u32 = 16;
+const DEPTH_STEP: usize = 32;
 const COUNT_MASK: u64 = u64::MAX >> DEPTH_BITS;
 
 impl Position {
@@ -22,7 +24,13 @@ impl Position {
 
     #[inline(always)]
     pub fn depth(self) -> usize {
-        usize::from(self.0 as u16)
+        usize::from(self.0 as u16) / DEPTH_STEP
+    }
+
+    /// In bytes, within an array of `T`, whose size is a multiple of the step.
+    #[inline(always)]
+    pub fn frame_offset<T>(self) -> usize {
+        usize::from(self.0 as u16) * (size_of::<T>() / DEPTH_STEP)
     }
 
     /// The first position that has `events` more events.
@@ -32,7 +40,7 @@ impl Position {
 
     #[inline(always)]
     pub fn moved(self, events: usize, frames: isize) -> Self {
-        Self(self.0.wrapping_add((events as u64) << DEPTH_BITS).wrapping_add(frames as u64))
+        Self(self.0.wrapping_add((events as u64) << DEPTH_BITS).wrapping_add((frames * DEPTH_STEP as isize) as u64))
     }
 }
 
@@ -107,10 +115,11 @@ impl Ring {
 
     /// The slot must be free: less than a ring's length from the tail.
     #[inline(always)]
-    pub fn write(&self, count: u64, event: Event) {
+    pub fn write(&self, position: Position, event: Event) {
+ let offset = (position.0 >> (DEPTH_BITS - size_of::<Slot>().ilog2())) as usize & self.mask;
         // SAFETY: the slots' number and size are powers of two, so this is the offset of one.
         let Slot([value, packed]) = unsafe {
-            &*self.slots.as_ptr().byte_add((count as usize).wrapping_mul(size_of::<Slot>()) & self.mask)
+            &*self.slots.as_ptr().byte_add(offset)
         };
         // Relaxed, both: `publish` follows.
         value.store(event.value, Relaxed);

@@ -62,7 +62,7 @@ pub(super) struct Frame {
     pub token: Own<u64>,
     start: Word,
     /// That of the event that will close the frame.
-    tag: Word,
+    pub tag: Word,
 }
 
 // SAFETY: it is three words.

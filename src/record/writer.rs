@@ -109,7 +109,7 @@ impl Writer<'_> {
             self.read_back();
             self.make_room(position.head());
         }
-        events.zip(position.head()..).for_each(|(event, count)| ring.write(count, event));
+        for (earlier, event) in events.enumerate() { ring.write(position.moved(earlier, 0), event); }
         ring.publish(position.moved(len, frames));
     }
 

@@ -11,6 +11,23 @@ use std::sync::atomic::Ordering::Relaxed;
 #[cfg(not(test))]
 pub(crate) use std::sync::atomic::{AtomicU64 as Word, fence};
 
+/// Reads a word that the caller last wrote. Unlike an atomic load, this can be an operand of the next
+/// instruction, which saves the hot path one.
+///
+/// # Safety
+/// No other thread may write the word meanwhile.
+#[inline(always)]
+pub(crate) unsafe fn read_own(word: &Word) -> u64 {
+    // Relaxed: the caller reads its own store.
+    #[cfg(test)]
+    return word.load(Relaxed);
+    // SAFETY: only reads can overlap this one, and they are no race.
+    #[cfg(not(test))]
+    unsafe {
+        *word.as_ptr()
+    }
+}
+
 /// A word that publishes nothing. Other threads read it only as a statistic, or once a [`Word`]
 /// or a fence has ordered them after its writer.
 #[derive(Default)]
