@@ -74,5 +74,7 @@ fn main() {
     println!(
         "| Phase, µs | Checkpoints cost | In exact mode | Spin | Calls | Sleep | Worst error, points |\n|---|---|---|---|---|---|---|"
     );
-    LENGTHS_US.into_iter().for_each(|us| println!("{}", row(us).expect("CPU time can be measured here")));
+    for us in LENGTHS_US {
+        println!("{}", row(us).expect("CPU time can be measured here"));
+    }
 }

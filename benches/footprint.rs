@@ -28,7 +28,9 @@ fn per_thread_kib(work: impl Fn() + Sync) -> u64 {
     let resident = || {
         work();
         all.wait();
-        (memory_kib("VmRSS"), all.wait()).0
+        let resident = memory_kib("VmRSS");
+        all.wait();
+        resident
     };
     on_threads(THREADS, resident)[0].saturating_sub(before) / THREADS as u64
 }
@@ -52,6 +54,9 @@ fn main() {
         "| Memory per live thread, its stack included | {} KiB | 512 KiB |",
         per_thread_kib(|| scopes(1_000_000))
     );
-    let [early, late] = [10_000_000, 990_000_000].map(|count| (scopes(count), memory_kib("VmRSS")).1);
+    let [early, late] = [10_000_000, 990_000_000].map(|count| {
+        scopes(count);
+        memory_kib("VmRSS")
+    });
     println!("| Growth from 10^7 to 10^9 scopes | {} KiB | flat |", late as i64 - early as i64);
 }

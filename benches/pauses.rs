@@ -28,7 +28,12 @@ fn lengths(event: impl Fn(usize) + Sync) -> Vec<u32> {
 
 fn report(name: &str, event: impl Fn(usize) + Sync) {
     let (start, ticks) = (Instant::now(), counter());
-    let replays = [(); REPLAYS].map(|()| (lengths(&event), timevar::snapshot()).0);
+    let replays = [(); REPLAYS].map(|()| {
+        let lengths = lengths(&event);
+        // So that the next replay's thread finds the lane as this one did.
+        timevar::snapshot();
+        lengths
+    });
     let us_per_tick = start.elapsed().as_secs_f64() * 1e6 / (counter() - ticks) as f64;
     let us = |ticks: u32| f64::from(ticks) * us_per_tick;
     let all = Vec::from_iter(replays[REPLAYS - 1].iter().copied().map(us));

@@ -4,7 +4,6 @@ mod common;
 
 use common::*;
 use std::sync::Barrier;
-use std::time::Instant;
 use timevar::Phase;
 
 /// Prints the process's CPU seconds, its growth in KiB, and the milliseconds of two snapshots.
@@ -13,14 +12,17 @@ fn run([threads, phases, scopes]: [usize; 3]) {
     timevar::init();
     let phases = Vec::from_iter((0..phases).map(|index| Phase::new(&format!("pass {index}"))));
     let work = || {
-        phases.iter().cycle().take(scopes).for_each(|phase| drop(phase.enter()));
+        for phase in phases.iter().cycle().take(scopes) {
+            drop(phase.enter());
+        }
         [all.wait(), all.wait()]
     };
     std::thread::scope(|pool| {
-        (0..threads).for_each(|_| drop(pool.spawn(work)));
+        for _ in 0..threads {
+            drop(pool.spawn(work));
+        }
         all.wait();
-        let [first, again] =
-            [(); 2].map(|()| (Instant::now(), timevar::snapshot()).0.elapsed().as_secs_f64() * 1e3);
+        let [first, again] = [(); 2].map(|()| time(1, || drop(timevar::snapshot())).as_secs_f64() * 1e3);
         println!("{} {} {first} {again}", process_cpu().as_secs_f64(), memory_kib("VmHWM") - before);
         all.wait();
     });

@@ -67,8 +67,10 @@ fn eight_deep() {
 /// The mean over all cores of the time in bursts, with pauses between them that are not counted.
 fn in_bursts(iterations: u64, scopes: u64, work: impl Fn() + Copy + Sync) -> Duration {
     let bursts = iterations.div_ceil(BURST).min(200);
-    let burst =
-        |_| (std::thread::sleep(Duration::from_micros(500)), time(BURST / scopes, work)).1.as_secs_f64();
+    let burst = |_| {
+        std::thread::sleep(Duration::from_micros(500));
+        time(BURST / scopes, work).as_secs_f64()
+    };
     let typical = median(on_threads(cores(), || median((0..bursts).map(burst))));
     Duration::from_secs_f64(typical * iterations as f64 / BURST as f64)
 }
@@ -156,7 +158,10 @@ fn main() {
     let mut bench = Bench { criterion, table: String::new() };
     let empty_loop = |n| time(n, || black_box(()));
     bench.compare("recording off, against an empty loop", "+1 ns", empty_loop, |n| {
-        time(n, || (flat(), black_box(())).1)
+        time(n, || {
+            flat();
+            black_box(());
+        })
     });
 
     // What a processor can hide beside a read of its counter, which bounds all that follows.
@@ -186,8 +191,10 @@ fn main() {
     };
     bench.compare("a lap", "0.65", |n| time(n, floor), laps);
     Group::new("masked").set_enabled(false);
-    bench
-        .against_floor("a masked group", "1.5 ns", 1, || (scope!(group: "masked", "scope"), black_box(())).1);
+    bench.against_floor("a masked group", "1.5 ns", 1, || {
+        let _guard = scope!(group: "masked", "scope");
+        black_box(());
+    });
     let timer = Timer::new();
     bench.against_floor("a `Timer`'s scope", "", 1, || drop(timer.enter(phase)));
     bench.against_floor("a span", "", 1, || drop(phase.span()));

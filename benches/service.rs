@@ -41,7 +41,8 @@ fn serve<const IS_CHAINED: bool>() {
         }
         let start = thread_cpu();
         calls.iter().fold(1, |state, &(phase, work)| {
-            (phase.enter(), steps(if IS_CHAINED { state } else { 1 }, work)).1
+            let _guard = phase.enter();
+            steps(if IS_CHAINED { state } else { 1 }, work)
         });
         (thread_cpu() - start).as_secs_f64()
     };

@@ -22,7 +22,9 @@ const THREADS: u64 = 4;
 const PLANTED: u64 = 654_321;
 
 fn work(steps: u64) {
-    (0..steps).for_each(|step| _ = black_box(step));
+    for step in 0..steps {
+        black_box(step);
+    }
 }
 
 fn compile(method: u64) {
@@ -58,7 +60,7 @@ fn main() {
     let profile = timevar::snapshot();
     println!("\n{profile}");
     if let Some(slowest) = profile.slowest_units().first()
-        && let Some(pass) = slowest.phases().iter().max_by_key(|phase| phase.self_time())
+        && let Some(pass) = slowest.slowest_phase()
     {
         println!("The slowest method is {}, and the pass to blame is {}.", slowest.name(), pass.name());
     }

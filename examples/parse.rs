@@ -6,7 +6,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::{Mutex, mpsc};
+use std::sync::Mutex;
 use std::{env, fs, thread};
 use timevar::scope;
 use walkdir::WalkDir;
@@ -46,7 +46,8 @@ fn compile(path: &Path) -> Result<usize, Box<dyn std::error::Error>> {
         let _guard = scope!("parse");
         syn::parse2(tokens)?
     };
-    let (items, _guard) = (file.items.len(), scope!("free"));
+    let items = file.items.len();
+    let _guard = scope!("free");
     drop(file);
     Ok(items)
 }
@@ -67,24 +68,20 @@ fn main() -> ExitCode {
             return ExitCode::FAILURE;
         }
     };
-    let (queue, (results, done)) = (Mutex::new(sources.iter()), mpsc::channel());
+    let queue = Mutex::new(sources.iter());
+    let work = || {
+        let paths = std::iter::from_fn(|| queue.lock().ok()?.next());
+        Vec::from_iter(paths.map(|path| compile(path).ok()))
+    };
     let outcomes: Vec<Option<usize>> = thread::scope(|pool| {
-        for _ in 0..thread::available_parallelism().map_or(2, usize::from) {
-            let (queue, results) = (&queue, results.clone());
-            let work = move || {
-                for path in std::iter::from_fn(|| queue.lock().ok()?.next()) {
-                    let _ = results.send(compile(path).ok());
-                }
-            };
-            thread::Builder::new()
-                .name("worker".into())
-                .stack_size(WORKER_STACK)
-                .spawn_scoped(pool, work)
-                .expect("a thread");
-        }
-        drop(results);
+        let start = |_| {
+            let worker = thread::Builder::new().name("worker".into()).stack_size(WORKER_STACK);
+            worker.spawn_scoped(pool, work).expect("a thread")
+        };
+        let cores = thread::available_parallelism().map_or(2, usize::from);
+        let workers = Vec::from_iter((0..cores).map(start));
         let _guard = scope!("wait for workers");
-        done.iter().collect()
+        workers.into_iter().flat_map(|worker| worker.join().expect("no panic")).collect()
     });
     let (parsed, items) = (outcomes.iter().flatten().count(), outcomes.iter().flatten().sum::<usize>());
     println!("Parsed {parsed} of {} files, with {items} items.\n\n{}", sources.len(), timevar::snapshot());

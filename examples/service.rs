@@ -38,6 +38,10 @@ fn main() {
             std::thread::sleep(Duration::from_millis(1));
         }
     };
-    std::thread::scope(|pool| (0..2).for_each(|worker| drop(pool.spawn(move || serve(worker)))));
+    std::thread::scope(|pool| {
+        for worker in 0..2 {
+            pool.spawn(move || serve(worker));
+        }
+    });
     println!("{}", timevar::snapshot());
 }

@@ -7,7 +7,7 @@ use crate::phase::PhaseId;
 use crate::profile::Section;
 
 /// A call path on one thread: an index into that thread's tree.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, bytemuck::Zeroable)]
 pub(crate) struct Node(pub u32);
 
 impl Node {

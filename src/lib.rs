@@ -14,24 +14,29 @@
 //! Recording is off until [`init`] is called or `TIMEVAR_REPORT=1` or `TIMEVAR_OUT=DIR` is set, so
 //! a library can ship instrumented. [`Builder`] lists the settings, and [`Stats`] the figures.
 
+// The modules that need it say why.
+#![deny(unsafe_code)]
+
 // A module uses only those before it: os, sync, clock, phase, profile, report, event, fold,
 // record, runtime, api.
 mod api;
 mod clock;
 mod event;
 mod fold;
+#[allow(unsafe_code, reason = "system calls")]
 mod os;
 mod phase;
 mod profile;
 mod record;
 mod report;
 mod runtime;
+#[allow(unsafe_code, reason = "cells that threads share")]
 mod sync;
 
 pub use api::*;
 pub use phase::{Group, Phase};
 pub use profile::{
-    ClockInfo, Error, Health, Profile, Run, Stats, Thread, Time, UnitPhase, UnitRecord, Units, Values,
+    ClockInfo, Error, Health, Profile, Run, Stats, Thread, Time, UnitPhase, UnitRecord, UnitStats, Values,
 };
 pub use record::CpuMode;
 pub use report::{Order, Readable, Report, View};

@@ -12,7 +12,9 @@ fn a_hundred_million_scopes_on_eight_threads_with_the_smallest_ring() {
         let work = || {
             for _ in 0..100_000_000 / 8 / 4 {
                 let _outer = scope!("outer");
-                (0..3).for_each(|_| drop(scope!("inner")));
+                for _ in 0..3 {
+                    drop(scope!("inner"));
+                }
             }
         };
         std::thread::scope(|pool| (0..8).for_each(|_| drop(pool.spawn(work))));

@@ -28,8 +28,11 @@ impl Lexer {
 
     #[timed(Pass::Import)]
     async fn import(&self, polls: &mut u32) -> Result<u32, ()> {
-        std::future::poll_fn(|_| (*polls += 1, if *polls == 3 { Poll::Ready(()) } else { Poll::Pending }).1)
-            .await;
+        std::future::poll_fn(|_| {
+            *polls += 1;
+            if *polls == 3 { Poll::Ready(()) } else { Poll::Pending }
+        })
+        .await;
         r#loop(0, *polls)
     }
 }
@@ -70,9 +73,13 @@ fn timers_are_apart_from_one_another_and_outlive_their_threads() {
         let work = || {
             thread_local!(static LATE: Late = Late(&TIMERS[0]));
             let _outer = LATE.with(|_| TIMERS[0].enter("first"));
-            (0..2000).for_each(|_| drop(TIMERS[1].enter("second")));
+            for _ in 0..2000 {
+                drop(TIMERS[1].enter("second"));
+            }
         };
-        [(); 4].map(|()| std::thread::spawn(work)).into_iter().for_each(|thread| thread.join().unwrap());
+        for thread in [(); 4].map(|()| std::thread::spawn(work)) {
+            thread.join().unwrap();
+        }
     }
     let [first, second] = TIMERS.each_ref().map(Timer::snapshot);
     assert_eq!(

@@ -33,7 +33,9 @@ fn limit(resource: libc::__rlimit_resource_t, bytes: u64) {
 }
 
 fn many_scopes() {
-    (0..100_000).for_each(|_| drop(scope!("step")));
+    for _ in 0..100_000 {
+        drop(scope!("step"));
+    }
 }
 
 #[test]
@@ -69,7 +71,9 @@ fn phases_in_thread_destructors_are_recorded_or_counted() {
 fn natively_with_no_aggregator_there_is_one_warning_and_nothing_is_lost() {
     let stderr = isolated(&[], || {
         refuse(&[libc::SYS_clone, libc::SYS_clone3], NOT_PERMITTED);
-        (0..2).for_each(|_| timevar::init());
+        for _ in 0..2 {
+            timevar::init();
+        }
         many_scopes();
         assert_eq!(count(&timevar::snapshot(), "step"), 100_000);
     });
@@ -103,7 +107,9 @@ fn natively_recording_wall_time_makes_no_system_call() {
         spin(Duration::from_millis(1));
         refuse(&all_but_exit, libc::SECCOMP_RET_KILL_PROCESS);
         many_scopes();
-        (0..20).for_each(|_| drop((scope!("long"), spin(Duration::from_millis(1)))));
+        for _ in 0..20 {
+            drop((scope!("long"), spin(Duration::from_millis(1))));
+        }
         // SAFETY: it only ends the process.
         unsafe { libc::_exit(0) };
     });

@@ -66,17 +66,13 @@ fn natively_threads_that_wait_for_a_core_say_so() {
         timevar::init();
         let core = core_affinity::get_core_ids().unwrap()[0];
         let work = move || {
-            (
-                core_affinity::set_for_current(core),
-                scope!("spin"),
-                while thread_cpu() < Duration::from_millis(100) {},
-            )
-                .0
+            assert!(core_affinity::set_for_current(core));
+            let _guard = scope!("spin");
+            while thread_cpu() < Duration::from_millis(100) {}
         };
-        [(); 3]
-            .map(|()| std::thread::spawn(work))
-            .into_iter()
-            .for_each(|thread| assert!(thread.join().unwrap()));
+        for thread in [(); 3].map(|()| std::thread::spawn(work)) {
+            thread.join().unwrap();
+        }
         let profile = timevar::snapshot();
         let queued = profile.runs()[0].threads().next().unwrap().run_queue();
         if !Path::new("/proc/self/schedstat").exists() {
@@ -147,7 +143,9 @@ fn the_recorder_keeps_the_latest_calls_within_its_budget() {
         assert!(timevar::save_trace(&file).unwrap_err().to_string().ends_with("the flight recorder is off"));
         timevar::Builder::new().trace_bytes(72_000).init();
         for name in ["old", "new"] {
-            (0..5000).for_each(|_| drop((scope!(name), spin(Duration::from_micros(2)))));
+            for _ in 0..5000 {
+                drop((scope!(name), spin(Duration::from_micros(2))));
+            }
         }
         timevar::save_trace(&file).unwrap();
         assert_eq!(names(&std::fs::read_to_string(&file).unwrap()), ["new"; 3000]);

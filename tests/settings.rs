@@ -13,7 +13,9 @@ fn recording_is_off_and_starts_no_thread_until_asked() {
         drop(scope!(never_evaluated()));
         drop(scope!("early"));
         assert!(timevar::snapshot().runs().is_empty() && aggregators().is_empty());
-        (0..3).for_each(|_| timevar::init());
+        for _ in 0..3 {
+            timevar::init();
+        }
         drop(scope!("late"));
         assert_eq!(["early", "late"].map(|name| count(&timevar::snapshot(), name)), [0, 1]);
         assert_eq!(aggregators().len(), 1);

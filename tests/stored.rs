@@ -24,13 +24,12 @@ fn version_1_opens_whole() {
     }
     let profile = Profile::from_json(every_section).unwrap();
     assert_eq!((profile.units()[0].size().unwrap().sum(), profile.slowest_units().len()), (60, 3));
-    assert_eq!(
-        (
-            profile.phase("early").unwrap().counter().unwrap().sum(),
-            profile.phase("frame: app").unwrap().count()
-        ),
-        (4, 2)
-    );
+    let phase = |name| profile.phase(name).unwrap();
+    assert_eq!((phase("early").counter().unwrap().sum(), phase("frame: app").count()), (4, 2));
+    assert_eq!(phase("left open").left_open(), 1);
+    let parts = profile.slowest_units()[0].phases();
+    let calls = parts.iter().find(|part| part.name() == "CLR API calls").unwrap();
+    assert_eq!([calls.self_time(), calls.total_time()].map(|time| time.as_nanos()), [0, 1_967_348]);
 }
 
 #[test]
@@ -88,7 +87,9 @@ fn every_view_fits_100_columns_and_says_what_it_folded() {
     let guards: Vec<_> = names.map(|name| timevar::scope!(name)).collect();
     std::thread::sleep(std::time::Duration::from_millis(200));
     guards.into_iter().rev().for_each(drop);
-    (0..30).for_each(|index| drop(timevar::scope!(format!("tiny {index}"))));
+    for index in 0..30 {
+        drop(timevar::scope!(format!("tiny {index}")));
+    }
     let profile = timevar::snapshot();
     for view in [View::Tree, View::Flat, View::Threads] {
         let report = profile.report().view(view).fold_below(20.0).to_string();

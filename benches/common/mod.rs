@@ -57,8 +57,12 @@ pub fn cores() -> usize {
 /// The results of `work` on `threads` threads that start together.
 pub fn on_threads<T: Send>(threads: usize, work: impl Fn() -> T + Sync) -> Vec<T> {
     let start = std::sync::Barrier::new(threads);
+    let work = || {
+        start.wait();
+        work()
+    };
     std::thread::scope(|pool| {
-        let handles: Vec<_> = (0..threads).map(|_| pool.spawn(|| (start.wait(), work()).1)).collect();
+        let handles: Vec<_> = (0..threads).map(|_| pool.spawn(work)).collect();
         handles.into_iter().map(|handle| handle.join().expect("the work does not panic")).collect()
     })
 }

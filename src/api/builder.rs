@@ -40,15 +40,11 @@ impl Builder {
 
     /// Sets whatever the variable `name` sets, from its text: for settings from a file, or from C.
     pub fn variable(self, name: &str, value: &str) -> Self {
-        let is_known = std::cell::Cell::new(false);
-        let lookup = |asked: &str| (asked == name).then(|| (is_known.set(true), value.into()).1);
-        let builder = self.with(|settings| {
-            settings.read_variables(lookup).iter().for_each(|warning| runtime::warn(warning))
-        });
-        if !is_known.get() {
-            runtime::warn(&format!("ignoring {name}: there is no such setting"));
-        }
-        builder
+        self.with(|settings| {
+            if let Err(warning) = settings.set_variable(name, value.into()) {
+                runtime::warn(&warning);
+            }
+        })
     }
 
     /// With `false`, nothing more is recorded or written, even after a plain [`init`](crate::init) (`TIMEVAR`).
@@ -112,7 +108,7 @@ impl Builder {
     /// Stores a trace in the [`out`](Self::out) folder when a call of `phase`, or a unit of that
     /// kind, takes longer than `limit`. It switches the flight recorder on (`TIMEVAR_TRACE_OVER`).
     pub fn trace_over(self, phase: &str, limit: Duration) -> Self {
-        self.with(|settings| settings.trace_limits.push((Some(phase.into()), limit)))
+        self.with(|settings| settings.triggers.push((Some(phase.into()), limit)))
     }
 
     /// Aborts at the first misuse, as GCC does, in place of counting it (`TIMEVAR_STRICT`).

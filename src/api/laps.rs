@@ -32,30 +32,31 @@ impl Laps {
     /// Gives `phase` the time since the mark, and moves the mark. If its group is off, that is slop.
     #[inline(always)]
     pub fn end(&mut self, phase: impl Into<Phase>) {
-        if self.0.token() != Token::INERT {
-            Self::end_by_token(self.0.token(), phase.into());
+        #[cold]
+        #[inline(never)]
+        extern "C" fn end_slowly(laps: Token, phase: Phase) {
+            let phase = phase.group().is_recording().then_some(phase.id());
+            local::write(|writer| writer.end_lap(laps.0, phase));
+        }
+        let laps = self.0.token();
+        if laps == Token::INERT {
+            return;
+        }
+        let phase = phase.into();
+        if !phase.group().is_recording() || local::try_lap(laps.0, phase.id()).is_none() {
+            end_slowly(laps, phase);
         }
     }
 
-    /// Leaves the laps open, for [`end_by_token`](Self::end_by_token) and then [`pop`](crate::pop).
+    /// Leaves the laps open, for [`pop`](crate::pop) to end.
+    #[inline(always)]
     pub fn into_token(self) -> Token {
         self.0.into_token()
     }
 
-    /// As [`end`](Self::end), for code that cannot keep the guard.
+    /// The laps that `token` came from.
     #[inline(always)]
-    pub fn end_by_token(laps: Token, phase: Phase) {
-        #[cold]
-        #[inline(never)]
-        extern "C" fn end_slowly(laps: Token, phase: Phase) {
-            if laps != Token::INERT {
-                local::write(|writer| {
-                    writer.end_lap(laps.0, phase.group().is_recording().then_some(phase.id()))
-                });
-            }
-        }
-        if !phase.group().is_recording() || local::try_lap(laps.0, phase.id()).is_none() {
-            end_slowly(laps, phase);
-        }
+    pub fn from_token(token: Token) -> Self {
+        Self(Scope::from_token(token))
     }
 }

@@ -3,24 +3,31 @@
 mod builder;
 mod counter;
 mod cursor;
+mod future;
 mod laps;
+#[allow(unsafe_code, reason = "an allocator")]
 mod memory;
 mod parent;
 mod scope;
 mod span;
+mod stamp;
 mod table;
 mod timer;
+mod token;
 mod unit;
 
 pub use builder::Builder;
 pub use counter::Counter;
 pub use cursor::Cursor;
+pub use future::{Timed, TimedFuture};
 pub use laps::Laps;
 pub use memory::{CountingAlloc, count_bytes};
-pub use parent::{Parent, Timed, TimedFuture};
-pub use scope::{Scope, Token, pop, push};
-pub use span::{Span, Stamp};
+pub use parent::Parent;
+pub use scope::Scope;
+pub use span::Span;
+pub use stamp::Stamp;
 pub use timer::{Timer, TimerScope};
+pub use token::{Token, pop, push};
 pub use unit::{Unit, on_units};
 
 use crate::profile::{Error, Profile};
@@ -46,7 +53,9 @@ pub fn snapshot() -> Profile {
 /// Call it before `_exit`, `exec` or `abort`, which skip exit hooks. A later profile of this run
 /// replaces the file.
 pub fn flush() {
-    Runtime::current().inspect(|runtime| runtime.flush(Occasion::Flush));
+    if let Some(runtime) = Runtime::current() {
+        runtime.flush(Occasion::Flush);
+    }
 }
 
 /// Writes the flight recorder's latest calls, and those still open, as a trace that Perfetto opens.

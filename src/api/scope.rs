@@ -1,5 +1,6 @@
 //! Phases on a thread's stack.
 
+use super::token::{Token, pop, pop_live, push, push_site_slowly};
 use crate::phase::{Group, Phase, Site};
 use crate::record;
 use crate::runtime::local;
@@ -87,6 +88,7 @@ impl Scope {
     }
 
     /// The guard that pops `token`.
+    #[inline(always)]
     pub fn from_token(token: Token) -> Self {
         Self(token, PhantomData)
     }
@@ -94,10 +96,8 @@ impl Scope {
     /// The guard of whatever `open` opens, if `group` is recording.
     #[inline]
     pub(super) fn opened(group: Group, open: impl FnOnce(&mut record::Writer) -> record::Token) -> Self {
-        Self(
-            group.is_recording().then(|| local::write(open)).flatten().map_or(Token::INERT, Token),
-            PhantomData,
-        )
+        let token = if group.is_recording() { local::write(open) } else { None };
+        Self::from_token(token.map_or(Token::INERT, Token))
     }
 
     #[inline(always)]
@@ -115,7 +115,9 @@ impl Scope {
             return Self::__INERT;
         }
         let phase = site.cached();
-        if !if in_default_group { Group::DEFAULT } else { phase.group() }.is_recording() {
+        // A constant group saves the hot path a lookup.
+        let group = if in_default_group { Group::DEFAULT } else { phase.group() };
+        if !group.is_recording() {
             return Self::__INERT;
         }
         Self(local::try_push(phase.id()).map_or_else(|| push_site_slowly(site), Token), PhantomData)
@@ -126,12 +128,13 @@ impl Drop for Scope {
     #[inline(always)]
     fn drop(&mut self) {
         // A call, so that the drop glue is small enough to inline, and costs nothing when inert.
+        // Generic, so that it is compiled with the program, which can reach its thread-locals directly.
         #[inline(never)]
-        extern "C" fn leave<const N: usize>(token: Token) {
+        extern "C" fn leave<const UNUSED: bool>(token: Token) {
             pop_live(token);
         }
         if self.0 != Token::INERT {
-            leave::<0>(self.0);
+            leave::<true>(self.0);
         }
     }
 }
@@ -149,90 +152,9 @@ impl Phase {
         Scope::opened(self.group(), |writer| writer.interrupt(self.id()))
     }
 
-    /// Opens the phase for one of several stretches that make up one call, which the first counts.
-    /// Stretches add time, but no lengths to the percentiles.
-    pub fn enter_stretch(self, is_first: bool) -> Scope {
+    /// Opens the phase for one of several slices that make up one call, which the first counts.
+    /// Slices add time, but no lengths to the percentiles.
+    pub fn enter_slice(self, is_first: bool) -> Scope {
         Scope::opened(self.group(), |writer| writer.push_slice(self.id(), is_first))
     }
-}
-
-/// Names one [`push`], for the [`pop`] that ends it.
-#[must_use = "the phase stays open until the token is popped"]
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(transparent)]
-pub struct Token(pub(super) record::Token);
-
-impl Token {
-    pub(super) const INERT: Self = Self(record::Token::INERT);
-
-    /// A token that no push gave. Popping it counts as misuse of `phase`.
-    pub fn never_pushed(phase: Phase) -> Self {
-        Self(record::Token::never_pushed(phase.id()))
-    }
-
-    /// The token as a number, which is 0 if its push recorded nothing.
-    #[inline(always)]
-    pub fn to_bits(self) -> u64 {
-        self.0.0
-    }
-
-    /// The token that `bits` came from. Popping a number that was never a token counts as misuse.
-    #[inline(always)]
-    pub fn from_bits(bits: u64) -> Self {
-        Self(record::Token::from_bits(bits))
-    }
-}
-
-/// Opens `phase` on this thread's stack, where a guard does not fit the code's shape.
-///
-/// ```
-/// let token = timevar::push(timevar::Phase::new("link"));
-/// timevar::pop(token);
-/// ```
-#[inline(always)]
-pub fn push(phase: Phase) -> Token {
-    if !phase.group().is_recording() {
-        return Token::INERT;
-    }
-    local::try_push(phase.id()).map_or_else(|| push_slowly(phase), Token)
-}
-
-/// Ends the phase that `token` opened, and any that were left open inside it.
-///
-/// Those are counted as misuse, as is a token that is not open on this thread, which is ignored.
-#[inline(always)]
-pub fn pop(token: Token) {
-    if token != Token::INERT {
-        pop_live(token);
-    }
-}
-
-#[inline(always)]
-fn pop_live(token: Token) {
-    if local::try_pop(token.0).is_none() {
-        pop_slowly(token);
-    }
-}
-
-// These are `extern "C"` because such a function cannot unwind, which keeps call sites small.
-
-#[cold]
-#[inline(never)]
-extern "C" fn push_slowly(phase: Phase) -> Token {
-    local::write(|writer| writer.push(phase.id())).map_or(Token::INERT, Token)
-}
-
-#[cold]
-#[inline(never)]
-#[allow(improper_ctypes_definitions, reason = "only Rust calls it")]
-extern "C" fn push_site_slowly(site: &Site) -> Token {
-    Some(site.phase())
-        .filter(|phase| phase.group().is_recording())
-        .map_or(Token::INERT, |phase| push_slowly(phase))
-}
-
-#[cold]
-#[inline(never)]
-extern "C" fn pop_slowly(token: Token) {
-    local::write(|writer| writer.pop(token.0));
 }

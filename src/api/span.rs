@@ -1,8 +1,7 @@
 //! Time beside the stack, which may overlap anything.
 
 use crate::event::Node;
-use crate::phase::{self, Phase};
-use crate::record::Moment;
+use crate::phase::Phase;
 use crate::runtime::local;
 use std::marker::PhantomData;
 use std::time::Duration;
@@ -62,21 +61,10 @@ impl Phase {
         let is_misuse_possible = self.group().is_recording() && !self.group().was_ever_off();
         if is_misuse_possible || local::recorder().is_some() {
             local::write(|writer| {
-                let was_idle = !writer.stop(self.id());
-                writer.count_misuse(
-                    Node::NOT_OPEN,
-                    self.id().or_other(),
-                    (was_idle && is_misuse_possible).into(),
-                );
+                if !writer.stop(self.id()) && is_misuse_possible {
+                    writer.count_misuse(Node::NOT_OPEN, self.id().or_other(), 1);
+                }
             });
-        }
-    }
-
-    /// Adds the time between two stamps to the phase, as one span. If they are from different
-    /// threads, it has wall time only.
-    pub fn add_span(self, from: Stamp, to: Stamp) {
-        if self.group().is_recording() && from.0.tenancy != 0 && to.0.tenancy != 0 {
-            local::write(|writer| writer.add_span(self.id(), from.0, to.0));
         }
     }
 
@@ -87,52 +75,5 @@ impl Phase {
         if self.group().is_recording() {
             local::write(|writer| writer.add_time(self.id(), ns(wall), cpu.map(ns)));
         }
-    }
-}
-
-/// A moment on one thread, which can be kept, reused and sent to another. See [`Phase::add_span`].
-///
-/// ```
-/// timevar::init();
-/// let queued = timevar::Stamp::now();
-/// let worker = move || timevar::Phase::new("in the queue").add_span(queued, timevar::Stamp::now());
-/// std::thread::spawn(worker).join().unwrap();
-/// assert_eq!(timevar::snapshot().phase("in the queue").unwrap().count(), 1);
-/// ```
-///
-/// One that was taken while recording was off, as the default one is, adds nothing.
-#[derive(Clone, Copy, Debug, Default)]
-#[repr(transparent)]
-pub struct Stamp(Moment);
-
-impl Stamp {
-    fn taken(exact: bool) -> Self {
-        Self(
-            phase::is_started()
-                .then(|| local::write(|writer| writer.moment(exact)))
-                .flatten()
-                .unwrap_or_default(),
-        )
-    }
-
-    /// The same moment, for spans that should have no CPU time: the thread did other work in them.
-    pub fn wall_only(self) -> Self {
-        Self(Moment { tenancy: if self.0.tenancy == 0 { 0 } else { Moment::NO_CPU }, ..self.0 })
-    }
-
-    /// The wall time, and CPU time as closely as the budget allows.
-    pub fn now() -> Self {
-        Self::taken(false)
-    }
-
-    /// The wall time, and the thread's exact CPU time, which costs a system call.
-    pub fn with_exact_cpu() -> Self {
-        Self::taken(true)
-    }
-
-    /// The time from `earlier` to this stamp, if both were recorded. It is not split into user and
-    /// system time, and has CPU time only if both are from one thread.
-    pub fn since(self, earlier: Self) -> Option<crate::Time> {
-        crate::runtime::Runtime::current()?.time_between(earlier.0, self.0)
     }
 }

@@ -34,14 +34,22 @@ impl Timer {
 
     /// As [`push`](crate::push), for this timer.
     pub fn push(&self, phase: impl Into<Phase>) -> Token {
-        let push =
-            |run: &Independent| run.push(Some(phase.into()).filter(|phase| phase.group().is_wanted())?.id());
-        self.0.as_deref().and_then(push).map_or(Token::INERT, Token)
+        let Some(run) = &self.0 else { return Token::INERT };
+        let phase = phase.into();
+        if phase.group().is_wanted() {
+            run.push(phase.id()).map_or(Token::INERT, Token)
+        } else {
+            Token::INERT
+        }
     }
 
     /// As [`pop`](crate::pop), for this timer.
     pub fn pop(&self, token: Token) {
-        self.0.as_ref().filter(|_| token != Token::INERT).inspect(|run| run.pop(token.0));
+        if let Some(run) = &self.0
+            && token != Token::INERT
+        {
+            run.pop(token.0);
+        }
     }
 
     /// All that any thread has recorded with this timer, with open phases counted up to now.

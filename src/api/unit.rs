@@ -3,6 +3,7 @@
 use super::{Scope, Token};
 use crate::phase::Phase;
 use crate::profile::UnitRecord;
+use crate::record;
 use crate::runtime::{self, Runtime, local};
 
 /// One piece of work, such as compiling a method, which ends when this is dropped.
@@ -34,12 +35,18 @@ impl Unit {
 
     /// Gives it a size, in whatever its kind is measured by.
     pub fn set_size(&self, size: u64) {
-        Self::set_size_by_token(self.0.token(), size);
+        self.change(|writer, unit| writer.set_unit_size(unit, size));
     }
 
     /// Has it pass the filter, whatever its name. See [`Profile::selected_units`](crate::Profile::selected_units).
     pub fn select(&self) {
-        Self::select_by_token(self.0.token());
+        self.change(|writer, unit| writer.select_unit(unit));
+    }
+
+    fn change(&self, change: impl FnOnce(&mut record::Writer, record::Token)) {
+        if self.0.token() != Token::INERT {
+            local::write(|writer| change(writer, self.0.token().0));
+        }
     }
 
     /// Leaves the unit open, for [`pop`](crate::pop) to end.
@@ -47,18 +54,9 @@ impl Unit {
         self.0.into_token()
     }
 
-    /// As [`set_size`](Self::set_size), for code that cannot keep the guard.
-    pub fn set_size_by_token(unit: Token, size: u64) {
-        if unit != Token::INERT {
-            local::write(|writer| writer.set_unit_size(unit.0, size));
-        }
-    }
-
-    /// As [`select`](Self::select), for code that cannot keep the guard.
-    pub fn select_by_token(unit: Token) {
-        if unit != Token::INERT {
-            local::write(|writer| writer.select_unit(unit.0));
-        }
+    /// The unit that `token` came from.
+    pub fn from_token(token: Token) -> Self {
+        Self(Scope::from_token(token))
     }
 }
 

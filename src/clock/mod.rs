@@ -4,6 +4,7 @@
 //! stays near that line, it gives the ticks and refines the slope. Once it strays, the line gives
 //! the ticks, from the OS clock, so the axis has no seam and open phases keep their starts.
 
+#[allow(unsafe_code, reason = "the processor's instructions")]
 pub(crate) mod counter;
 #[cfg(test)]
 pub(crate) mod script;
@@ -11,7 +12,9 @@ mod source;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use source::{Machine, Source};
+pub(crate) use source::Source;
+
+use source::Machine;
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -93,6 +96,12 @@ pub(crate) struct Clock {
 const GIVEN_UP: u64 = 1 << 63;
 
 impl Clock {
+    /// This machine's counter, if that is wanted and moves, and otherwise its OS clock.
+    pub fn of_machine(use_counter: bool) -> Self {
+        let counter = if use_counter { Self::of_counter(&Machine) } else { None };
+        counter.unwrap_or_else(|| Self::of_os(&Machine))
+    }
+
     /// A clock whose ticks are the OS clock's nanoseconds.
     pub fn of_os(source: &'static dyn Source) -> Self {
         let ns = source.monotonic_ns();
@@ -228,7 +237,9 @@ impl Clock {
         const BATCH: u32 = 64;
         let batch = |_| {
             let start = self.source.monotonic_ns();
-            (0..BATCH).for_each(|_| _ = std::hint::black_box(self.stamp()));
+            for _ in 0..BATCH {
+                std::hint::black_box(self.stamp());
+            }
             self.source.monotonic_ns().saturating_sub(start)
         };
         (0..4).map(batch).min().unwrap_or(0) as f64 / f64::from(BATCH)

@@ -11,7 +11,7 @@ use std::time::Duration;
 const OWN_SPLIT_SAMPLES: u64 = 8;
 
 /// How long a call may take before it sets off a trace: of the phase with this name, or of any.
-pub(crate) type Limit = (Option<String>, Duration);
+pub(crate) type Trigger = (Option<String>, Duration);
 
 /// The slowest units since a cursor's last look.
 pub(crate) type SlowestSince = Arc<Mutex<Vec<UnitRecord>>>;
@@ -26,9 +26,9 @@ pub(crate) struct Books {
     cursors: Vec<Weak<Mutex<Vec<UnitRecord>>>>,
     /// Slow units, by their start and kind, on their way to the flight recorder.
     pub unit_names: Option<Vec<((u64, PhaseId), String)>>,
-    pub limits: &'static [Limit],
+    pub triggers: &'static [Trigger],
     /// The first call that ran over its limit, since this was last taken.
-    pub over_limit: Option<String>,
+    pub triggered: Option<String>,
     /// Units on their way to the program's callback.
     pub unit_log: Vec<UnitRecord>,
 }
@@ -53,11 +53,13 @@ impl Books {
             return;
         }
         for phase in phase::declared() {
-            phase.parent().map(|parent| self.learn(parent));
+            if let Some(parent) = phase.parent() {
+                self.learn(parent);
+            }
             let record = Arc::make_mut(self.learn(phase));
             record.declared = true;
-            (record.parent, record.short_name) =
-                (phase.parent().map(|parent| parent.0.into()), phase.short_name().map(Arc::from));
+            record.parent = phase.parent().map(|parent| parent.0.into());
+            record.short_name = phase.short_name().map(Arc::from);
         }
     }
 
@@ -75,11 +77,12 @@ impl Books {
         std::mem::take(&mut cursor.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
-    pub(super) fn check_limits(&mut self, phase: PhaseId, longest: Duration) {
-        let is_over =
-            |(name, limit): &Limit| longest > *limit && name.as_ref().is_none_or(|name| name == phase.name());
-        if self.over_limit.is_none() && self.limits.iter().any(is_over) {
-            self.over_limit = Some(format!("{} took {}", phase.name(), crate::report::Readable(longest)));
+    pub(super) fn check_triggers(&mut self, phase: PhaseId, longest: Duration) {
+        let is_over = |(name, limit): &Trigger| {
+            longest > *limit && name.as_ref().is_none_or(|name| name == phase.name())
+        };
+        if self.triggered.is_none() && self.triggers.iter().any(is_over) {
+            self.triggered = Some(format!("{} took {}", phase.name(), crate::report::Readable(longest)));
         }
     }
 

@@ -49,11 +49,8 @@ impl History {
                 let Edge { parent, phase } = edge_of(tag.node());
                 let is_span = matches!(parent, Node::SPAN | Node::WALL_SPAN);
                 if is_span || tag.depth() > 0 {
-                    push_within(
-                        &mut self.calls,
-                        self.most,
-                        Call { start: event.value, ticks, thread, phase, is_span },
-                    );
+                    let call = Call { start: event.value, ticks, thread, phase, is_span };
+                    push_within(&mut self.calls, self.most, call);
                 }
             }
         }
@@ -64,10 +61,8 @@ impl History {
     }
 
     pub fn name_units(&mut self, books: &mut super::Books) {
-        books
-            .unit_names
-            .get_or_insert_default()
-            .drain(..)
-            .for_each(|unit| push_within(&mut self.units, MAX_NAMES, unit));
+        for unit in books.unit_names.get_or_insert_default().drain(..) {
+            push_within(&mut self.units, MAX_NAMES, unit);
+        }
     }
 }

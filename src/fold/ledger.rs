@@ -46,11 +46,18 @@ struct Account {
     changed: bool,
 }
 
+#[derive(Clone, Copy)]
+pub(crate) struct OpenFrame {
+    pub node: Node,
+    pub kind: Kind,
+    pub start: u64,
+}
+
 /// A thread's stack at one moment.
 #[derive(Default)]
 pub(crate) struct OpenFrames {
-    /// From the root up: each frame's node, its start, and its kind.
-    pub frames: Vec<(Node, u64, Kind)>,
+    /// From the root up.
+    pub frames: Vec<OpenFrame>,
     pub now: u64,
     /// What the top frame has had since its thread last read its own clocks.
     pub wait: u64,
@@ -140,9 +147,8 @@ impl Ledger {
         });
         let (Edge { parent, phase }, in_tree) = (account.edge, account.in_tree);
         if in_tree && !parent.is_section() {
-            self.change(parent)
-                .owed
-                .add(Amounts { own: totals.ticks.wrapping_neg() as i64, ..Default::default() });
+            let parent = &mut self.change(parent).owed;
+            parent.own = parent.own.wrapping_sub_unsigned(totals.ticks);
         }
         if in_tree {
             self.samples = self.samples.plus(samples);
@@ -155,7 +161,7 @@ impl Ledger {
         let dated = |values: Values| Values { last: (scale.unix_ns(values.last.0), values.last.1), ..values };
         row.values = Values::merged(row.values, totals.values.map(dated));
         if let Some((min, max)) = totals.extremes {
-            books.check_limits(phase, std::time::Duration::from_nanos(scale.recent.ns(max)));
+            books.check_triggers(phase, std::time::Duration::from_nanos(scale.recent.ns(max)));
             row.extremes_ns = widest(row.extremes_ns, Some((scale.recent.ns(min), scale.recent.ns(max))));
             for (bucket, &count) in (totals.first_bucket..).zip(totals.buckets).filter(|entry| *entry.1 > 0) {
                 row.histogram.add(bucket, count);
@@ -188,7 +194,7 @@ impl Ledger {
             self.change(node).open = Amounts::default();
         }
         let mut stretches = Vec::new();
-        for &(node, start, kind) in &open.frames {
+        for &OpenFrame { node, kind, start } in &open.frames {
             self.learn(node, edge_of, books);
             let ticks = between(start, open.now).max(0);
             self.change(node).open.add(Amounts {
@@ -200,12 +206,9 @@ impl Ledger {
                 self.change(below).open.own -= ticks;
             }
             self.open.push(node);
-            stretches.extend((kind != Kind::LAPS).then_some(Busy {
-                node,
-                start,
-                end: open.now,
-                ticks: ticks as u64,
-            }));
+            if kind != Kind::LAPS {
+                stretches.push(Busy { node, start, end: open.now, ticks: ticks as u64 });
+            }
         }
         if let Some(&top) = self.open.last() {
             self.change(top).open.add(Amounts {
@@ -222,15 +225,18 @@ impl Ledger {
         self.hand_over_coverage(books);
         for node in self.changed.drain(..) {
             let account = &mut self.accounts[node.index()];
-            // A lap is paid once it has ended, and has a name.
             let mut due = account.owed;
-            due.add(if account.edge.phase == PhaseId::LAPS { Amounts::default() } else { account.open });
+            // A lap is paid once it has ended, and has a name.
+            if account.edge.phase != PhaseId::LAPS {
+                due.add(account.open);
+            }
             let own = due.own.max(0);
             let (wait, estimated) = (due.wait.clamp(0, own), due.estimated.clamp(0, own));
             account.owed.add(Amounts { own: -own, wait: -wait, estimated: -estimated, ..Default::default() });
             account.changed = false;
 
-            let (ns, mut sums) = (|ticks: i64| scale.recent.ns(ticks as u64), self.rows[node.index()].sums);
+            let ns = |ticks: i64| scale.recent.ns(ticks as u64);
+            let mut sums = self.rows[node.index()].sums;
             let cpu_ns = ns(own) - ns(wait);
             let share = books.system_share(due.samples, account.edge.phase, self.samples);
             let sys_target = ((sums.user_ns + sums.sys_ns + cpu_ns) as f64 * share) as u64;

@@ -6,15 +6,15 @@
 mod books;
 mod history;
 mod ledger;
-mod stack;
+mod list;
 mod tally;
 mod units;
 
-pub(crate) use books::{Books, Limit, SlowestSince};
+pub(crate) use books::{Books, SlowestSince, Trigger};
 pub(crate) use history::History;
-pub(crate) use ledger::{Ledger, OpenFrames};
+pub(crate) use ledger::{Ledger, OpenFrame, OpenFrames};
 pub(crate) use tally::Tally;
-pub(crate) use units::{MAX_SLOWEST, MAX_UNIT_NAME, MAX_UNIT_PARTS, UnitHead, UnitPart, UnitStore};
+pub(crate) use units::{MAX_UNIT_NAME, MAX_UNIT_PARTS, UnitHead, UnitPart, UnitStore};
 
 use crate::clock::{Rate, between};
 

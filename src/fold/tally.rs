@@ -2,11 +2,12 @@
 //! recording thread whose ring is full.
 
 use super::UnitStore;
-use super::stack::Stack;
+use super::list::List;
 use crate::clock::between;
 use crate::event::{Event, Kind, Node, Sum};
-use crate::os::{Region, Zeroed};
+use crate::os::Region;
 use crate::profile::{Values, bucket_of};
+use bytemuck::Zeroable;
 
 /// A node's first gaps all end a stretch. After that only gaps of an eighth of its life do, which
 /// keeps their number logarithmic.
@@ -15,7 +16,7 @@ const GAPS_KEPT: u32 = 16;
 const WINDOW_STEP: usize = 16;
 
 /// All that a call like the earlier ones touches.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Zeroable)]
 #[repr(C, align(64))]
 struct Hot {
     min: u64,
@@ -30,7 +31,7 @@ struct Hot {
     base: usize,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Zeroable)]
 struct Cold {
     sums: [u64; Sum::COUNT],
     max: u64,
@@ -48,20 +49,13 @@ struct Cold {
 }
 
 /// Some calls of one node, close together: they took `ticks` between `start` and `end`.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Zeroable)]
 pub(super) struct Busy {
     pub node: Node,
     pub start: u64,
     pub end: u64,
     pub ticks: u64,
 }
-
-// SAFETY: integers and `bool`s, all of which default to zero.
-unsafe impl Zeroed for Hot {}
-// SAFETY: as above.
-unsafe impl Zeroed for Cold {}
-// SAFETY: as above.
-unsafe impl Zeroed for Busy {}
 
 /// What a tally held for one node.
 #[derive(Default)]
@@ -87,9 +81,9 @@ pub(crate) struct Tally {
     pub units: UnitStore,
     hot: Region<Hot>,
     cold: Region<Cold>,
-    touched: Stack<u32>,
-    arena: Stack<u64>,
-    stretches: Stack<Busy>,
+    touched: List<u32>,
+    arena: List<u64>,
+    stretches: List<Busy>,
     /// Fixed while the tally holds anything, so that a length always finds the same bucket.
     ns_per_tick: f64,
 }
@@ -100,9 +94,9 @@ impl Tally {
             units: UnitStore::default(),
             hot: Region::zeroed(nodes)?,
             cold: Region::zeroed(nodes)?,
-            touched: Stack::new(nodes)?,
-            arena: Stack::new(nodes * 2 * WINDOW_STEP + 4096)?,
-            stretches: Stack::new(nodes / 8 + 64)?,
+            touched: List::new(nodes)?,
+            arena: List::new(nodes * 2 * WINDOW_STEP + 4096)?,
+            stretches: List::new(nodes / 8 + 64)?,
             ns_per_tick,
         })
     }
@@ -129,7 +123,10 @@ impl Tally {
             };
             let Some(event) = events.find(|&event| fold_if_usual(event).is_none()) else { return };
             match event.tag().kind() {
-                Kind::Long => events.next().map_or((), |next| self.fold_unusual(next, event.value)),
+                Kind::Long => {
+                    let Some(next) = events.next() else { return };
+                    self.fold_unusual(next, event.value);
+                }
                 _ => self.fold_unusual(event, event.short_length()),
             }
         }
@@ -148,14 +145,18 @@ impl Tally {
                 self.add_length(node, length);
             }
             Kind::Slice => self.add_time(node, event.value, length),
-            Kind::Add(sum) => cold.sums.get_mut(sum).map_or((), |sum| *sum = sum.wrapping_add(event.value)),
+            Kind::Add(sum) => {
+                if let Some(sum) = cold.sums.get_mut(sum) {
+                    *sum = sum.wrapping_add(event.value);
+                }
+            }
             Kind::Value => self.add_value(node, event.value, length as i64),
             Kind::Long | Kind::Padding => {}
         }
     }
 
-    /// A node of values has no calls, so their fields serve: `ticks` for the sum, `end` for the
-    /// latest stamp and `bridge` for its value.
+    /// A node of values has no calls, so their fields serve: `unlisted` for the count, `ticks` for
+    /// the sum, `end` for the latest stamp and `bridge` for its value.
     fn add_value(&mut self, node: Node, stamp: u64, value: i64) {
         let (hot, cold) = (&mut self.hot[node.index()], &mut self.cold[node.index()]);
         let (min, max) = if cold.has_values { (hot.min as i64, cold.max as i64) } else { (value, value) };
@@ -164,7 +165,7 @@ impl Tally {
             (hot.end, hot.bridge) = (stamp, value as u64);
         }
         cold.unlisted += 1;
-hot.ticks = hot.ticks.wrapping_add_signed(value);
+        hot.ticks = hot.ticks.wrapping_add_signed(value);
     }
 
     fn add_time(&mut self, node: Node, start: u64, length: u64) {
@@ -212,7 +213,9 @@ hot.ticks = hot.ticks.wrapping_add_signed(value);
         hot.width = if held == needed { (cold.max - hot.min).saturating_add(1) } else { 0 };
         if held.contains(&bucket(length)) {
             arena.items[hot.base.wrapping_add(bucket(length))] += 1;
-        } else { cold.unlisted += 1; }
+        } else {
+            cold.unlisted += 1;
+        }
     }
 
     /// Hands over all that it holds, and starts afresh at a new scale.
@@ -223,16 +226,22 @@ hot.ticks = hot.ticks.wrapping_add_signed(value);
             let hot = std::mem::take(&mut self.hot[node.index()]);
             let cold = std::mem::take(&mut self.cold[node.index()]);
             if cold.has_values {
-                let (extremes, last) =
-                    (Some((hot.min as i64, cold.max as i64)), (hot.end, hot.bridge as i64));
-                let values = Some(Values { count: cold.unlisted, sum: hot.ticks as i64, extremes, last });
+                let values = Some(Values {
+                    count: cold.unlisted,
+                    sum: hot.ticks as i64,
+                    extremes: Some((hot.min as i64, cold.max as i64)),
+                    last: (hot.end, hot.bridge as i64),
+                });
                 each(Totals { node, values, ..Totals::default() });
                 continue;
             }
             stretches.extend((cold.stretches > 0).then(|| last_stretch(node, &hot, &cold)));
             let from = hot.base.wrapping_add(cold.window.0.into());
-let buckets = &self.arena.items[from..][..usize::from(cold.window.1 - cold.window.0)];
- each(Totals { node, values: None, calls: cold.unlisted + buckets.iter().sum::<u64>(),
+            let buckets = &self.arena.items[from..][..usize::from(cold.window.1 - cold.window.0)];
+            each(Totals {
+                node,
+                values: None,
+                calls: cold.unlisted + buckets.iter().sum::<u64>(),
                 ticks: hot.ticks,
                 extremes: cold.has_lengths.then_some((hot.min, cold.max)),
                 first_bucket: cold.window.0,

@@ -1,20 +1,20 @@
 //! Single units, which cannot be summed. A tally keeps the slowest, and a bounded log of all.
 
-use super::stack::Stack;
+use super::list::List;
 use super::{Books, Scale};
 use crate::clock::between;
-use crate::os::{Region, Zeroed};
+use crate::os::Region;
 use crate::phase::PhaseId;
-use crate::profile::{Time, UnitPhase, UnitRecord, Unstored};
+use crate::profile::{MAX_SLOWEST, Time, UnitPhase, UnitRecord};
+use bytemuck::Zeroable;
 
 pub(crate) const MAX_UNIT_NAME: usize = 256;
 /// Distinct phases in one unit.
 pub(crate) const MAX_UNIT_PARTS: usize = 512;
-pub(crate) const MAX_SLOWEST: usize = 100;
 const LOGGED_UNITS: usize = 8192;
 const LOGGED_PARTS: usize = 16 * LOGGED_UNITS;
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Zeroable)]
 pub(crate) struct UnitHead {
     pub kind: PhaseId,
     pub has_size: bool,
@@ -43,31 +43,27 @@ impl UnitHead {
     }
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Zeroable)]
 pub(crate) struct UnitPart {
     pub phase: PhaseId,
     pub has_gauge: bool,
     pub calls: u64,
-    /// Self time, signed.
-    pub ticks: u64,
+    /// Self time in ticks, signed, and that with the phases declared as its parts.
+    pub own: u64,
+    pub total: u64,
     pub gauge: i64,
 }
-
-// SAFETY: integers, arrays of them and `bool`s, all of which default to zero.
-unsafe impl Zeroed for UnitHead {}
-// SAFETY: as above.
-unsafe impl Zeroed for UnitPart {}
 
 /// Each part takes memory on first use.
 #[derive(Default)]
 pub(crate) struct UnitStore {
     /// Each head has `MAX_UNIT_PARTS` of the parts.
-    slowest: Option<(Stack<UnitHead>, Region<UnitPart>)>,
+    slowest: Option<(List<UnitHead>, Region<UnitPart>)>,
     /// The index of the quickest of them.
     quickest: usize,
     /// How many are wanted.
     most: usize,
-    log: Option<(Stack<UnitHead>, Stack<UnitPart>)>,
+    log: Option<(List<UnitHead>, List<UnitPart>)>,
 }
 
 impl UnitStore {
@@ -80,7 +76,7 @@ impl UnitStore {
         logs: bool,
     ) -> bool {
         self.rank(head, parts.clone(), slowest);
-        !logs || self.append(head, parts).is_some()
+        !logs || self.append(head, parts)
     }
 
     fn rank(
@@ -90,30 +86,37 @@ impl UnitStore {
         most: usize,
     ) -> Option<()> {
         if self.slowest.is_none() {
-            self.slowest = Stack::new(MAX_SLOWEST).zip(Region::zeroed(MAX_SLOWEST * MAX_UNIT_PARTS));
+            self.slowest = List::new(MAX_SLOWEST).zip(Region::zeroed(MAX_SLOWEST * MAX_UNIT_PARTS));
         }
         self.most = most;
         let (heads, room) = self.slowest.as_mut()?;
-        let at = if heads.len < most {
-            heads.len
-        } else {
-            Some(self.quickest).filter(|&at| most > 0 && heads.items[at].ticks < head.ticks)?
-        };
+        let is_full = heads.len >= most;
+        if is_full && (most == 0 || head.ticks <= heads.items[self.quickest].ticks) {
+            return None;
+        }
+        let at = if is_full { self.quickest } else { heads.len };
         *heads.items.get_mut(at)? = UnitHead { parts: parts.len().min(MAX_UNIT_PARTS), ..*head };
         heads.len = heads.len.max(at + 1);
-        room.chunks_mut(MAX_UNIT_PARTS).nth(at)?.iter_mut().zip(parts).for_each(|(slot, part)| *slot = part);
+        for (slot, part) in room.chunks_mut(MAX_UNIT_PARTS).nth(at)?.iter_mut().zip(parts) {
+            *slot = part;
+        }
         self.quickest = (0..heads.len).min_by_key(|&at| heads.items[at].ticks)?;
         Some(())
     }
 
-    fn append(&mut self, head: &UnitHead, parts: impl ExactSizeIterator<Item = UnitPart>) -> Option<()> {
+    fn append(&mut self, head: &UnitHead, parts: impl ExactSizeIterator<Item = UnitPart>) -> bool {
         if self.log.is_none() {
-            self.log = Stack::new(LOGGED_UNITS).zip(Stack::new(LOGGED_PARTS));
+            self.log = List::new(LOGGED_UNITS).zip(List::new(LOGGED_PARTS));
         }
-        let (heads, room) = self.log.as_mut().filter(|log| log.1.len + parts.len() <= LOGGED_PARTS)?;
-        heads
-            .push(UnitHead { parts: parts.len(), ..*head })
-            .then(|| parts.for_each(|part| _ = room.push(part)))
+        let Some((heads, room)) = &mut self.log else { return false };
+        let fits =
+            room.len + parts.len() <= LOGGED_PARTS && heads.push(UnitHead { parts: parts.len(), ..*head });
+        if fits {
+            for part in parts {
+                room.push(part);
+            }
+        }
+        fits
     }
 
     pub(super) fn drain(&mut self, scale: Scale, books: &mut Books) {
@@ -121,10 +124,9 @@ impl UnitStore {
             for (head, parts) in heads.take().iter().zip(parts.chunks(MAX_UNIT_PARTS)) {
                 let record = record(head, &parts[..head.parts], scale, books);
                 books.rank_unit(&record, self.most);
-                books
-                    .unit_names
-                    .iter_mut()
-                    .for_each(|names| names.push(((head.start, head.kind), record.name.clone())));
+                if let Some(names) = &mut books.unit_names {
+                    names.push(((head.start, head.kind), record.name));
+                }
             }
         }
         if let Some((heads, parts)) = &mut self.log {
@@ -141,13 +143,13 @@ fn record(head: &UnitHead, parts: &[UnitPart], scale: Scale, books: &mut Books) 
     let ns = |ticks: u64| scale.recent.ns((ticks as i64).max(0) as u64);
     let phase = |part: &UnitPart| UnitPhase {
         name: books.learn(part.phase).name.clone(),
-        id: Unstored(part.phase),
         calls: part.calls,
-        self_ns: ns(part.ticks),
+        self_ns: ns(part.own),
+        total_ns: ns(part.total),
         gauge: part.has_gauge.then_some(part.gauge),
     };
-    let phases =
-        parts.iter().filter(|part| part.calls > 0 || part.ticks != 0 || part.has_gauge).map(phase).collect();
+    let has_figures = |part: &&UnitPart| part.calls > 0 || part.own != 0 || part.total != 0 || part.has_gauge;
+    let phases = parts.iter().filter(has_figures).map(phase).collect();
     UnitRecord {
         name: String::from_utf8_lossy(&head.name.as_flattened()[..head.name_len]).into(),
         kind: books.learn(head.kind).name.clone(),

@@ -3,7 +3,7 @@
 pub(crate) use platform::*;
 
 /// CPU time as the kernel's tick sampled it, in nanoseconds.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, bytemuck::Zeroable)]
 #[repr(C)]
 pub(crate) struct Samples {
     pub user: u64,

@@ -1,17 +1,9 @@
 //! Memory that does not come from the host's allocator, which may be the very thing being timed.
 
+use bytemuck::Zeroable;
 use std::alloc::Layout;
 use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
-
-/// # Safety
-/// Zero bytes must be a valid value of the type, and the same one as its default.
-pub(crate) unsafe trait Zeroed: Default {}
-
-// SAFETY: zero is an integer.
-unsafe impl Zeroed for u32 {}
-// SAFETY: zero is an integer.
-unsafe impl Zeroed for u64 {}
 
 /// A value in pages of its own.
 pub(crate) struct Mapped<T: ?Sized>(NonNull<T>);
@@ -24,7 +16,8 @@ unsafe impl<T: ?Sized + Send> Send for Mapped<T> {}
 // SAFETY: it owns its value, as a `Box` does.
 unsafe impl<T: ?Sized + Sync> Sync for Mapped<T> {}
 
-impl<T: Zeroed> Region<T> {
+impl<T: Zeroable + Default> Region<T> {
+    /// The type's default must be its zero.
     pub fn zeroed(len: usize) -> Option<Self> {
         let start = pages::map(Layout::array::<T>(len).ok()?)?.cast::<T>();
         // loom's atomics must be constructed.

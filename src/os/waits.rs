@@ -8,10 +8,8 @@ use std::io::{Read, Write};
 pub(crate) fn run_queue_ns(thread: ThreadId) -> Option<u64> {
     let (mut path, mut text) = (std::io::Cursor::new([0; 48]), [0; 80]);
     write!(path, "/proc/self/task/{}/schedstat", thread.0).ok()?;
-    let len = fs::File::open(str::from_utf8(&path.get_ref()[..path.position() as usize]).ok()?)
-        .ok()?
-        .read(&mut text)
-        .ok()?;
+    let path = str::from_utf8(&path.get_ref()[..path.position() as usize]).ok()?;
+    let len = fs::File::open(path).ok()?.read(&mut text).ok()?;
     let mut fields = str::from_utf8(&text[..len]).ok()?.split(' ');
     // A kernel that keeps no such figures says that the thread has never run.
     let (waited, turns) = (fields.nth(1)?.parse().ok()?, fields.next()?.trim());
@@ -28,7 +26,8 @@ fn throttled_in(cgroups: &str, read: impl Fn(String) -> Option<String>) -> Optio
         let (controllers, path) = line.split_once(':')?.1.split_once(':')?;
         let (field, unit_ns) = match controllers {
             "" => ("throttled_usec ", 1000),
-            _ => Some(("throttled_time ", 1)).filter(|_| controllers.split(',').any(|name| name == "cpu"))?,
+            _ if controllers.split(',').any(|name| name == "cpu") => ("throttled_time ", 1),
+            _ => return None,
         };
         let figure = |folder: &std::path::Path| {
             let stat = read(format!("/sys/fs/cgroup/{controllers}{}/cpu.stat", folder.display()))?;

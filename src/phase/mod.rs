@@ -1,19 +1,18 @@
 //! What can be timed: names, ids and groups. Nothing here knows about time.
 
 mod group;
+#[allow(unsafe_code, reason = "threads fill one buffer with no lock")]
 mod names;
+mod sites;
 mod table;
 
-pub use group::Group;
-pub use group::is_started;
+pub use group::{Group, is_started};
 pub(crate) use group::{set_resumed, set_started};
 pub(crate) use names::truncated;
-pub use table::{Line, Table};
+pub use sites::{Line, Site, Table, ToPhase};
 pub(crate) use table::{MAX_ANCESTORS, declared, revision};
 
 use names::{Case, Names};
-use std::sync::atomic::AtomicU32;
-use std::sync::atomic::Ordering::{Acquire, Release};
 
 pub(crate) const MAX_PHASES: usize = 32_768;
 
@@ -25,7 +24,7 @@ const BUILT_IN: [&str; 6] =
     ["(unattributed)", "(other phases)", "(over the limit)", "(laps)", "(slop)", "(size)"];
 
 /// A phase without its group's switch: what events and profiles carry.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, bytemuck::Zeroable)]
 #[repr(transparent)]
 pub(crate) struct PhaseId(pub u16);
 
@@ -132,58 +131,6 @@ impl From<&str> for Phase {
 impl std::fmt::Debug for Phase {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "Phase({:?} in {:?})", self.name(), self.group().name())
-    }
-}
-
-/// What `scope!` accepts in place of a literal.
-#[doc(hidden)]
-pub trait ToPhase {
-    fn to_phase(&self) -> Phase;
-}
-
-impl ToPhase for Phase {
-    #[inline(always)]
-    fn to_phase(&self) -> Phase {
-        *self
-    }
-}
-
-impl<Name: AsRef<str> + ?Sized> ToPhase for Name {
-    fn to_phase(&self) -> Phase {
-        Phase::new(self.as_ref())
-    }
-}
-
-/// A call site's phase, which is looked up on first use.
-#[doc(hidden)]
-pub struct Site {
-    phase: AtomicU32,
-    group: &'static str,
-    name: &'static str,
-}
-
-impl Site {
-    pub const fn new(group: &'static str, name: &'static str) -> Self {
-        Self { phase: AtomicU32::new(Phase::UNKNOWN.0), group, name }
-    }
-
-    /// Until the first use, a phase that no thread has a shortcut for, in a group that is on.
-    #[inline(always)]
-    pub(crate) fn cached(&self) -> Phase {
-        // Acquire: pairs with `look_up`, so the name can be read.
-        Phase(self.phase.load(Acquire))
-    }
-
-    pub fn phase(&self) -> Phase {
-        Some(self.cached()).filter(|&phase| phase != Phase::UNKNOWN).unwrap_or_else(|| self.look_up())
-    }
-
-    #[cold]
-    fn look_up(&self) -> Phase {
-        let phase = Phase::in_group(Group::new(self.group), self.name);
-        // Release: publishes the name to `cached`. Threads that race here store the same phase.
-        self.phase.store(phase.0, Release);
-        phase
     }
 }
 

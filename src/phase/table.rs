@@ -1,7 +1,7 @@
 //! What a program declares about its phases beyond their names.
 
 use super::names::{Case, Names};
-use super::{BUILT_IN, Group, MAX_PHASES, Phase, PhaseId};
+use super::{BUILT_IN, MAX_PHASES, Phase, PhaseId};
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -101,72 +101,5 @@ impl Phase {
         // Relaxed: see `TABLE`.
         self.id().declare(|entry| entry.short_name.store(number, Relaxed));
         self
-    }
-}
-
-/// One line of `phases!`.
-#[doc(hidden)]
-#[derive(Clone, Copy)]
-pub struct Line {
-    name: &'static str,
-    group: &'static str,
-    short_name: Option<&'static str>,
-    parent: Option<usize>,
-}
-
-impl Line {
-    pub const fn new(name: &'static str) -> Self {
-        Self { name, group: "default", short_name: None, parent: None }
-    }
-
-    pub const fn group(self, group: &'static str) -> Self {
-        Self { group, ..self }
-    }
-
-    pub const fn short(self, short_name: &'static str) -> Self {
-        Self { short_name: Some(short_name), ..self }
-    }
-
-    pub const fn parent(self, parent: usize) -> Self {
-        Self { parent: Some(parent), ..self }
-    }
-
-    fn phase(self) -> Phase {
-        Phase::in_group(Group::new(self.group), self.name)
-    }
-}
-
-/// The phases of one `phases!`, which are all declared on the first use of any.
-#[doc(hidden)]
-pub struct Table<const LEN: usize> {
-    lines: [Line; LEN],
-    phases: [AtomicU32; LEN],
-}
-
-impl<const LEN: usize> Table<LEN> {
-    pub const fn new(lines: [Line; LEN]) -> Self {
-        Self { lines, phases: [const { AtomicU32::new(0) }; LEN] }
-    }
-
-    #[inline(always)]
-    pub fn phase(&self, index: usize) -> Phase {
-        // Acquire: pairs with `declare_all`.
-        match self.phases[index].load(Acquire) {
-            0 => self.declare_all(index),
-            bits => Phase(bits),
-        }
-    }
-
-    #[cold]
-    fn declare_all(&self, wanted: usize) -> Phase {
-        // Names first, so that their ids are in the table's order.
-        self.lines.iter().for_each(|line| _ = line.phase().declared());
-        for line in &self.lines {
-            line.parent.map(|parent| line.phase().with_parent(self.lines[parent].phase()));
-            line.short_name.map(|short_name| line.phase().with_short_name(short_name));
-        }
-        // Release: publishes the declarations to `phase`. Threads that race here store the same.
-        self.phases.iter().zip(&self.lines).for_each(|(phase, line)| phase.store(line.phase().0, Release));
-        self.lines[wanted].phase()
     }
 }

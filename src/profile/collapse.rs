@@ -1,15 +1,14 @@
 //! Adding runs up into one, for when there are too many to keep apart.
 
-use super::summary::seen_twice;
+use super::copies::seen_twice;
 use super::{
-    Measured, Overlap, PhaseRecord, Row, Run, Section, Stretch, ThreadRecord, Under, random_id, rank,
+    MAX_SLOWEST, Measured, Overlap, PhaseRecord, Row, Run, Section, ThreadRecord, Under, random_id, rank,
 };
 use std::collections::HashMap;
 use std::sync::Arc;
 
 pub(crate) const MAX_THREAD_NAMES: usize = 256;
 pub(crate) const OTHER_THREADS: &str = "(other threads)";
-const MAX_SLOWEST: usize = 100;
 
 #[derive(Default)]
 struct Collapsing {
@@ -62,9 +61,13 @@ impl Collapsing {
         self.run.labels.retain(|key, value| run.labels.get(key) == Some(value));
         self.run.health.add(&run.health);
         for note in &run.notes {
-            self.run.notes.extend((!self.run.notes.contains(note)).then(|| note.clone()));
+            if !self.run.notes.contains(note) {
+                self.run.notes.push(note.clone());
+            }
         }
-        run.slowest_units.iter().for_each(|unit| rank(&mut self.run.slowest_units, unit, MAX_SLOWEST));
+        for unit in &run.slowest_units {
+            rank(&mut self.run.slowest_units, unit, MAX_SLOWEST);
+        }
         let mut id_of = |record: &PhaseRecord| {
             let next = self.phases.len() as u32;
             *self.phases.entry(record.name.clone()).or_insert(next)
@@ -75,18 +78,15 @@ impl Collapsing {
             let blank = || {
                 Arc::new(PhaseRecord { parent, coverage: Default::default(), ..PhaseRecord::clone(record) })
             };
-            let later = |stretch: Stretch| {
-                Stretch::from([
-                    stretch.start.saturating_add(offset_ns),
-                    stretch.end.saturating_add(offset_ns),
-                    stretch.least,
-                    stretch.most,
-                ])
-            };
             let ours = Arc::make_mut(self.run.phases.entry(ids[id]).or_insert_with(blank));
-            ours.coverage.extend(record.coverage.stretches().map(later), Overlap::Possible);
+            ours.coverage.extend(
+                record.coverage.stretches().map(|stretch| stretch.later_by(offset_ns)),
+                Overlap::Possible,
+            );
         }
-        run.threads.iter().for_each(|thread| self.add_thread(thread, &ids));
+        for thread in &run.threads {
+            self.add_thread(thread, &ids);
+        }
     }
 
     fn add_thread(&mut self, thread: &ThreadRecord, phases: &HashMap<u32, u32>) {
@@ -109,10 +109,9 @@ impl Collapsing {
         let (ours, mut places) = (&mut self.run.threads[at], Vec::with_capacity(thread.rows.len()));
         ours.count = ours.count.saturating_add(thread.count);
         for row in &thread.rows {
-            let parent = if let Under::Row(parent) = row.parent {
-                Under::Row(places[parent as usize])
-            } else {
-                row.parent
+            let parent = match row.parent {
+                Under::Row(parent) => Under::Row(places[parent as usize]),
+                section => section,
             };
             let place = *self.rows[at].entry((parent, phases[&row.phase])).or_insert_with(|| {
                 ours.rows.push(Row::new(parent, phases[&row.phase]).into());

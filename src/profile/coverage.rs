@@ -36,6 +36,10 @@ pub(crate) enum Overlap {
 }
 
 impl Stretch {
+    pub fn later_by(self, ns: u64) -> Self {
+        [self.start.saturating_add(ns), self.end.saturating_add(ns), self.least, self.most].into()
+    }
+
     /// `later` starts no earlier.
     fn joined(self, later: Self, overlap: Overlap) -> Self {
         let shared = match overlap {

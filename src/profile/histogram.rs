@@ -39,7 +39,9 @@ impl Histogram {
     }
 
     pub fn merge(&mut self, other: &Self) {
-        other.0.iter().for_each(|&(bucket, count)| self.add(bucket, count));
+        for &(bucket, count) in &other.0 {
+            self.add(bucket, count);
+        }
     }
 
     /// Removes from both what they have in common.
@@ -75,7 +77,9 @@ mod tests {
 
     fn of(lengths: impl Iterator<Item = u64>) -> Histogram {
         let mut histogram = Histogram::default();
-        lengths.for_each(|ns| histogram.add(bucket_of(ns as f64) as u16, 1));
+        for ns in lengths {
+            histogram.add(bucket_of(ns as f64) as u16, 1);
+        }
         histogram
     }
 

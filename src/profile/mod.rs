@@ -1,10 +1,13 @@
 //! The result: a plain value that merges and is stored. Nothing here knows about rings.
 
 mod collapse;
+mod copies;
 mod coverage;
+mod health;
 mod histogram;
 mod row;
 mod run;
+mod since;
 mod stats;
 mod store;
 mod summary;
@@ -15,17 +18,19 @@ mod values;
 
 pub(crate) use collapse::{MAX_THREAD_NAMES, OTHER_THREADS};
 pub(crate) use coverage::{Coverage, Overlap, Stretch};
+pub use health::{ClockInfo, Health};
 pub(crate) use histogram::{Histogram, bucket_of};
 pub(crate) use row::{Measured, Row, Section, Sums, Under, widest};
 pub(crate) use run::PhaseRecord;
-pub use run::{ClockInfo, Health, Run, Thread};
+pub use run::Run;
 pub use stats::Stats;
 pub use store::Error;
 pub(crate) use store::replace_file;
+pub use thread::Thread;
 pub(crate) use thread::ThreadRecord;
 pub use time::Time;
-pub use units::{UnitPhase, UnitRecord, Units};
-pub(crate) use units::{Unstored, rank};
+pub(crate) use units::{MAX_SLOWEST, rank};
+pub use units::{UnitPhase, UnitRecord, UnitStats};
 pub use values::Values;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -66,7 +71,7 @@ impl Profile {
 
     /// The phases whose spans took less wall time, on some thread, than those of their declared
     /// parts, and by how much. Such parts must have overlapped, or have run outside their whole.
-    pub fn overruns(&self) -> BTreeMap<&str, Duration> {
+    pub(crate) fn overruns(&self) -> BTreeMap<&str, Duration> {
         let mut overruns = BTreeMap::new();
         for (name, excess) in self.runs.iter().flat_map(Run::overruns) {
             *overruns.entry(name).or_default() += excess;
@@ -75,12 +80,12 @@ impl Profile {
     }
 
     /// The finished units, by kind.
-    pub fn units(&self) -> &[Units] {
+    pub fn units(&self) -> &[UnitStats] {
         &self.summary().units[0]
     }
 
     /// As [`units`](Self::units), for those that passed the filter.
-    pub fn selected_units(&self) -> &[Units] {
+    pub fn selected_units(&self) -> &[UnitStats] {
         &self.summary().units[1]
     }
 
@@ -127,7 +132,9 @@ impl Profile {
     /// What timing cost, and what went wrong with it, over all runs.
     pub fn health(&self) -> Health {
         let mut health = Health::default();
-        self.runs.iter().for_each(|run| health.add(&run.health));
+        for run in &self.runs {
+            health.add(&run.health);
+        }
         health
     }
 
@@ -149,7 +156,9 @@ impl Profile {
 
     /// For a profile of one run.
     pub(crate) fn with_slowest_units(mut self, units: Vec<UnitRecord>) -> Self {
-        self.runs.first_mut().into_iter().zip([units]).for_each(|(run, units)| run.slowest_units = units);
+        if let Some(run) = self.runs.first_mut() {
+            run.slowest_units = units;
+        }
         self
     }
 

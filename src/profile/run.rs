@@ -1,7 +1,8 @@
 //! What one copy of the runtime recorded in one process.
 
-use super::row::counters;
-use super::{Coverage, Profile, Row, Section, ThreadRecord, Under, UnitRecord, Values, cancel, is_default};
+use super::{
+    ClockInfo, Coverage, Health, Profile, Row, Section, Thread, ThreadRecord, Under, UnitRecord, is_default,
+};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -57,52 +58,6 @@ pub(crate) struct PhaseRecord {
     pub parent: Option<u32>,
     #[serde(default, skip_serializing_if = "Coverage::is_empty")]
     pub coverage: Coverage,
-}
-
-/// The clock that stamped a run's events.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct ClockInfo {
-    /// `tsc` or `cntvct` for the processor's counter, `os` for the operating system's clock.
-    pub name: String,
-    /// Ticks per second.
-    pub hz: f64,
-    /// The estimated relative error of `hz`.
-    pub error: f64,
-}
-
-counters! {
-    /// What timing cost, and what went wrong with it.
-    #[non_exhaustive]
-    pub struct Health {
-        /// About what recording the calls cost, in nanoseconds: their number times two clock reads.
-        recording_ns,
-        /// Reads of a thread's CPU clock.
-        checkpoints,
-        /// What those reads, and those of the kernel's samples, cost.
-        checkpoint_ns,
-        /// The background thread's CPU time.
-        aggregator_ns,
-        /// Events that their own thread folded, because its ring was full. None of them is lost.
-        self_folded,
-        /// Events that could not be recorded, such as those that interrupted another.
-        skipped,
-        /// Stamps that were earlier than the one before, and were clamped.
-        backward_steps,
-        /// Waiting in gaps too short to check. The phases' figures count it as CPU time.
-        unplaced_wait_ns,
-        /// Units that [`on_units`](crate::on_units) missed, because it fell behind. Totals have them.
-        units_dropped,
-    }
-}
-
-impl Health {
-    /// About how much CPU time timing took, all told.
-    pub fn overhead(&self) -> Duration {
-        Duration::from_nanos(
-            self.recording_ns.saturating_add(self.checkpoint_ns).saturating_add(self.aggregator_ns),
-        )
-    }
 }
 
 impl Run {
@@ -216,48 +171,8 @@ impl Run {
     }
 
     pub(super) fn without_coverage(&self, phase: u32) -> Option<(u32, Arc<PhaseRecord>)> {
-        Some((
-            phase,
-            Arc::new(PhaseRecord {
-                coverage: Coverage::default(),
-                ..PhaseRecord::clone(self.phases.get(&phase)?)
-            }),
-        ))
-    }
-
-    pub(super) fn since(&self, earlier: &Self) -> Self {
-        let mut run = self.clone();
-        run.window_ns.0 = earlier.window_ns.1.min(self.window_ns.1);
-        run.throttled_ns = self.throttled_ns.map(|ns| ns.saturating_sub(earlier.throttled_ns.unwrap_or(0)));
-        run.health.cancel(&mut { earlier.health });
-        run.phases = self.phases.keys().filter_map(|&phase| self.without_coverage(phase)).collect();
-        let mut ended = Vec::new();
-        for mut before in earlier.threads.iter().cloned() {
-            match run.threads.iter_mut().find(|thread| thread.id == before.id) {
-                Some(thread) => thread.cancel(&mut before),
-                None => ended.push(before),
-            }
-        }
-        // A thread that has ended since is in its name's group, unless it was renamed.
-        for same_name in [true, false] {
-            for before in &mut ended {
-                for group in run.threads.iter_mut().filter(|thread| thread.finished) {
-                    if (group.name == before.name) == same_name && before.time().wall > 0 {
-                        group.cancel(before);
-                    }
-                }
-            }
-        }
-        for row in run.threads.iter_mut().flat_map(|thread| &mut thread.rows) {
-            let row = Arc::make_mut(row);
-            row.extremes_ns = None;
-            row.values = row
-                .values
-                .filter(|values| values.count > 0)
-                .map(|values| Values { extremes: None, ..values });
-        }
-        run.slowest_units.clear();
-        run
+        let record = PhaseRecord::clone(self.phases.get(&phase)?);
+        Some((phase, Arc::new(PhaseRecord { coverage: Coverage::default(), ..record })))
     }
 
     /// What is wrong with a run that was read from a file.
@@ -278,62 +193,5 @@ impl Run {
             }
         }
         None
-    }
-}
-
-/// A live thread of a [`Run`], or all its finished threads of one name.
-#[derive(Clone, Copy, Debug)]
-pub struct Thread<'a> {
-    run: &'a Run,
-    record: &'a ThreadRecord,
-}
-
-impl<'a> Thread<'a> {
-    /// The name that the thread gave itself, or else the operating system's.
-    pub fn name(&self) -> &'a str {
-        &self.record.name
-    }
-
-    /// How many threads this stands for.
-    pub fn count(&self) -> u64 {
-        self.record.count
-    }
-
-    /// Whether these threads have ended.
-    pub fn is_finished(&self) -> bool {
-        self.record.finished
-    }
-
-    /// How much of its waiting was for a core, over its whole life, where the kernel says. Finished
-    /// threads have this only in a run with an interval.
-    pub fn run_queue(&self) -> Option<Duration> {
-        self.record.run_queue_ns.map(Duration::from_nanos)
-    }
-
-    /// The phases that were open, outermost first, and for how long each had been.
-    pub fn open_phases(&self) -> impl Iterator<Item = (&'a str, Duration)> + use<'a> {
-        let phases = &self.run.phases;
-        self.record.open.iter().map(|(phase, ns)| (&*phases[phase].name, Duration::from_nanos(*ns)))
-    }
-
-    /// A profile of this thread alone. It has no elapsed times.
-    pub fn profile(&self) -> Profile {
-        let Run { id, program, host, labels, clock, .. } = self.run;
-        let used =
-            self.record.rows.iter().map(|row| row.phase).chain(self.record.open.iter().map(|open| open.0));
-        let phases = used.flat_map(|phase| [phase].into_iter().chain(self.run.ancestors(phase)));
-        Profile::from_iter([Run {
-            id: format!("{id}-{}", self.record.id),
-            program: program.clone(),
-            host: host.clone(),
-            pid: self.run.pid,
-            start_unix_ns: self.run.start_unix_ns,
-            window_ns: self.run.window_ns,
-            labels: labels.clone(),
-            clock: clock.clone(),
-            phases: phases.filter_map(|phase| self.run.without_coverage(phase)).collect(),
-            threads: vec![self.record.clone()],
-            ..Run::default()
-        }])
     }
 }

@@ -110,7 +110,8 @@ impl Profile {
     /// Reads a file of at most 1 GiB, as [`from_json`](Self::from_json) reads text.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
         let read = || {
-            let (file, mut bytes) = (File::open(&path)?, Vec::new());
+            let file = File::open(&path)?;
+            let mut bytes = Vec::new();
             if file.metadata()?.len() > MAX_FILE_BYTES
                 || file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_FILE_BYTES
             {

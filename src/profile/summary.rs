@@ -1,7 +1,9 @@
 //! A profile's rows, added up over runs and threads by the names of their phases.
 
+use super::copies::seen_twice;
 use super::{
-    Coverage, Measured, Overlap, Run, Section, Stats, Stretch, Sums, ThreadRecord, Time, Under, Units, Values,
+    Coverage, Measured, Overlap, Run, Section, Stats, Stretch, Sums, ThreadRecord, Time, Under, UnitStats,
+    Values,
 };
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -13,7 +15,7 @@ pub(super) struct Summary {
     /// Those of the table that have figures.
     pub phases: Vec<Stats>,
     /// All, and the selected ones.
-    pub units: [Vec<Units>; 2],
+    pub units: [Vec<UnitStats>; 2],
     /// Each path comes before the paths within it.
     pub paths: Vec<Stats>,
     /// Its self time is the unattributed time, and its total the whole.
@@ -63,46 +65,28 @@ impl Summary {
         summing.paths.push(Path { phase: 0, parent: ROOT, children: Vec::new(), stats: root });
         for run in runs {
             let phases = summing.add_phases(run);
-            run.threads.iter().for_each(|thread| summing.add_thread(thread, &phases));
+            for thread in &run.threads {
+                summing.add_thread(thread, &phases);
+            }
         }
         let root = &mut summing.paths[ROOT].stats;
         let (twice, unattributed) = (seen_twice(runs), root.self_time);
         // What one copy left unattributed goes first. The rest was in a phase of each.
-        let in_both = Some(twice.saturating_sub(unattributed)).filter(|time| time.wall > 0);
-        root.self_time = if twice.wall > 0 { unattributed.saturating_sub(twice) } else { unattributed };
+        let in_both = twice.saturating_sub(unattributed);
+        if twice.wall > 0 {
+            root.self_time = unattributed.saturating_sub(twice);
+        }
         let mut summary = summing.finish(runs.iter().all(|run| run.window_ns.0 == 0));
-        summary.root.total_time =
-            in_both.map_or(summary.root.total_time, |time| summary.root.total_time.saturating_sub(time));
+        if in_both.wall > 0 {
+            summary.root.total_time = summary.root.total_time.saturating_sub(in_both);
+        }
         summary
     }
-}
-
-/// Time that more than one copy of the runtime saw, on threads that they shared.
-pub(super) fn seen_twice(runs: &[Run]) -> Time {
-    let mut by_process: BTreeMap<_, Vec<&Run>> = BTreeMap::new();
-    for run in runs.iter().filter(|run| run.process.is_some()) {
-        by_process.entry(&run.process).or_default().push(run);
-    }
-    let mut times: BTreeMap<_, BTreeMap<_, Time>> = BTreeMap::new();
-    for run in by_process.into_values().filter(|runs| runs.len() > 1).flatten() {
-        for thread in &run.threads {
-            *times.entry((&run.process, &thread.name)).or_default().entry(&run.id).or_default() +=
-                thread.time();
-        }
-    }
-    let excess = |by_run: BTreeMap<_, Time>| {
-        let longest = by_run.values().copied().max_by_key(|time| time.wall).unwrap_or_default();
-        by_run.into_values().sum::<Time>().saturating_sub(longest)
-    };
-    times.into_values().map(excess).sum()
 }
 
 impl Summing {
     /// Gives the index of each of the run's phases.
     fn add_phases(&mut self, run: &Run) -> HashMap<u32, usize> {
-        let on_one_axis = |Stretch { start, end, least, most }| {
-            [start.saturating_add(run.start_unix_ns), end.saturating_add(run.start_unix_ns), least, most]
-        };
         let mut indexes = HashMap::with_capacity(run.phases.len());
         for (&id, record) in &run.phases {
             let index = *self.phase_by_name.entry(record.name.clone()).or_insert_with(|| {
@@ -112,9 +96,8 @@ impl Summing {
                 });
                 self.phases.len() - 1
             });
-            self.phases[index]
-                .stretches
-                .extend(record.coverage.stretches().map(on_one_axis).map(Stretch::from));
+            let on_one_axis = record.coverage.stretches().map(|stretch| stretch.later_by(run.start_unix_ns));
+            self.phases[index].stretches.extend(on_one_axis);
             indexes.insert(id, index);
         }
         for (&id, record) in &run.phases {
@@ -146,10 +129,8 @@ impl Summing {
                 (Section::Gauge, _) => stats.gauge = Values::merged(stats.gauge, row.values),
                 _ if row.sums == Sums::default() && row.values.is_none() => {}
                 (Section::Span | Section::WallSpan, _) => {
-                    let (blank, measured) = (
-                        stats.blank(),
-                        if section == Section::Span { thread.measured } else { Measured::Wall },
-                    );
+                    let measured = if section == Section::Span { thread.measured } else { Measured::Wall };
+                    let blank = stats.blank();
                     stats.spans.get_or_insert_with(|| blank.into()).add_overlapping(row, measured);
                 }
                 (Section::Unit | Section::SelectedUnit, under) => {
@@ -228,8 +209,8 @@ impl Summing {
             while let Some(closed) = open.pop_if(|path| *path != parent) {
                 times_open[self.paths[closed].phase] -= 1;
             }
-            let (stats, whole) =
-                (std::mem::take(&mut self.paths[index].stats), &mut self.phases[phase].stats);
+            let stats = std::mem::take(&mut self.paths[index].stats);
+            let whole = &mut self.phases[phase].stats;
             whole.add_path(&stats);
             if times_open[phase] == 0 {
                 whole.total_time += stats.total_time;
@@ -242,7 +223,11 @@ impl Summing {
         let table = Vec::from_iter(self.phases.into_iter().map(|phase| phase.finish(has_elapsed)));
         let phases = table.iter().filter(|stats| !stats.is_empty()).cloned().collect();
         let finish = |kind: Kind| {
-            Some(Units { whole: kind.whole?, size: kind.size, phases: kind.phases.into_values().collect() })
+            Some(UnitStats {
+                whole: kind.whole?,
+                size: kind.size,
+                phases: kind.phases.into_values().collect(),
+            })
         };
         let units = self.units.map(|kinds| kinds.into_values().filter_map(finish).collect());
         // A row such as `(laps)` that the runtime keeps for itself has no place in the table.

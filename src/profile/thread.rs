@@ -1,9 +1,9 @@
 //! One thread's rows, or those of several finished threads of one name.
 
-use super::{Measured, Row, Section, Time, Under, is_default};
+use super::{Measured, Profile, Row, Run, Section, Time, Under, is_default};
 use serde::{Deserialize, Serialize};
-use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct ThreadRecord {
@@ -45,24 +45,61 @@ impl ThreadRecord {
         }
         sections
     }
+}
 
-    /// Removes from both threads what they have in common, path by path.
-    pub fn cancel(&mut self, other: &mut Self) {
-        if let Some((ours, theirs)) = self.run_queue_ns.as_mut().zip(other.run_queue_ns.as_mut()) {
-            super::cancel(ours, theirs);
-        }
-        let ours: HashMap<_, u32> = self.rows.iter().map(|row| (row.parent, row.phase)).zip(0..).collect();
-        let mut matches: Vec<Option<u32>> = Vec::with_capacity(other.rows.len());
-        for theirs in &mut other.rows {
-            let parent = match theirs.parent {
-                Under::Row(parent) => matches[parent as usize].map(Under::Row),
-                section => Some(section),
-            };
-            let found = parent.and_then(|parent| ours.get(&(parent, theirs.phase)).copied());
-            matches.push(found);
-            if let Some(index) = found {
-                Arc::make_mut(&mut self.rows[index as usize]).cancel(Arc::make_mut(theirs));
-            }
-        }
+/// A live thread of a [`Run`], or all its finished threads of one name.
+#[derive(Clone, Copy, Debug)]
+pub struct Thread<'a> {
+    pub(super) run: &'a Run,
+    pub(super) record: &'a ThreadRecord,
+}
+
+impl<'a> Thread<'a> {
+    /// The name that the thread gave itself, or else the operating system's.
+    pub fn name(&self) -> &'a str {
+        &self.record.name
+    }
+
+    /// How many threads this stands for.
+    pub fn count(&self) -> u64 {
+        self.record.count
+    }
+
+    /// Whether these threads have ended.
+    pub fn is_finished(&self) -> bool {
+        self.record.finished
+    }
+
+    /// How much of its waiting was for a core, over its whole life, where the kernel says. Finished
+    /// threads have this only in a run with an interval.
+    pub fn run_queue(&self) -> Option<Duration> {
+        self.record.run_queue_ns.map(Duration::from_nanos)
+    }
+
+    /// The phases that were open, outermost first, and for how long each had been.
+    pub fn open_phases(&self) -> impl Iterator<Item = (&'a str, Duration)> + use<'a> {
+        let phases = &self.run.phases;
+        self.record.open.iter().map(|(phase, ns)| (&*phases[phase].name, Duration::from_nanos(*ns)))
+    }
+
+    /// A profile of this thread alone. It has no elapsed times.
+    pub fn profile(&self) -> Profile {
+        let Run { id, program, host, labels, clock, .. } = self.run;
+        let used =
+            self.record.rows.iter().map(|row| row.phase).chain(self.record.open.iter().map(|open| open.0));
+        let phases = used.flat_map(|phase| [phase].into_iter().chain(self.run.ancestors(phase)));
+        Profile::from_iter([Run {
+            id: format!("{id}-{}", self.record.id),
+            program: program.clone(),
+            host: host.clone(),
+            pid: self.run.pid,
+            start_unix_ns: self.run.start_unix_ns,
+            window_ns: self.run.window_ns,
+            labels: labels.clone(),
+            clock: clock.clone(),
+            phases: phases.filter_map(|phase| self.run.without_coverage(phase)).collect(),
+            threads: vec![self.record.clone()],
+            ..Run::default()
+        }])
     }
 }

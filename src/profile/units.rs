@@ -1,20 +1,22 @@
 //! Units of work: figures per kind, and single units in full.
 
 use super::{Stats, Time, Values, is_default};
-use crate::phase::PhaseId;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-/// The finished units of one kind.
+/// The most units that a run keeps whole.
+pub(crate) const MAX_SLOWEST: usize = 100;
+
+/// The figures of the finished units of one kind.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Units {
+pub struct UnitStats {
     pub(super) whole: Stats,
     pub(super) size: Option<Values>,
     pub(super) phases: Vec<Stats>,
 }
 
-impl Units {
+impl UnitStats {
     /// The kind's name, the number of units, their total time, and the spread of their lengths.
     pub fn whole(&self) -> &Stats {
         &self.whole
@@ -81,6 +83,11 @@ impl UnitRecord {
     pub fn phases(&self) -> &[UnitPhase] {
         &self.phases
     }
+
+    /// The phase with the most self time in it.
+    pub fn slowest_phase(&self) -> Option<&UnitPhase> {
+        self.phases.iter().max_by_key(|phase| phase.self_ns)
+    }
 }
 
 /// One phase's part in one unit.
@@ -89,30 +96,12 @@ pub struct UnitPhase {
     pub(crate) name: Arc<str>,
     pub(crate) calls: u64,
     pub(crate) self_ns: u64,
+    pub(crate) total_ns: u64,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) gauge: Option<i64>,
-    /// Only known in the process that recorded it.
-    #[serde(skip)]
-    pub(crate) id: Unstored,
-}
-
-/// Left out of files, and so of comparisons.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Unstored(pub PhaseId);
-
-impl PartialEq for Unstored {
-    fn eq(&self, _: &Self) -> bool {
-        true
-    }
 }
 
 impl UnitPhase {
-    /// The phases that this one was declared a part of, from the inside out. A unit that was read
-    /// from a file has none: see [`Stats::parent`].
-    pub fn parents(&self) -> impl Iterator<Item = &str> {
-        self.id.0.ancestors().map(|phase| phase.name() as &str)
-    }
-
     /// The phase's name.
     pub fn name(&self) -> &str {
         &self.name
@@ -126,6 +115,11 @@ impl UnitPhase {
     /// Its self time within the unit, by the wall clock.
     pub fn self_time(&self) -> Duration {
         Duration::from_nanos(self.self_ns)
+    }
+
+    /// Its self time, with that of the phases declared as its parts.
+    pub fn total_time(&self) -> Duration {
+        Duration::from_nanos(self.total_ns)
     }
 
     /// The last value that its [`Counter`](crate::Counter) was set to within the unit.

@@ -69,13 +69,8 @@ impl<'a> Writer<'a> {
             self.emit_timed_after(&shifts, Tag::new(Kind::Slice, tag.node(), depth), now, 0, -1);
         } else {
             self.end_unit(now);
-            self.emit_timed(
-                tag,
-                frame.start(),
-                length,
-                (depth > ROOT_DEPTH).then(|| self.host(depth - 1)),
-                -1,
-            );
+            let host = (depth > ROOT_DEPTH).then(|| self.host(depth - 1));
+            self.emit_timed(tag, frame.start(), length, host, -1);
         }
         let is_aside = tag.kind() == Kind::Call && self.lane.paths.edge(tag.node()).parent == Node::ROOT;
         if below.is_laps() || (is_aside && below.tag().node() != Node::ROOT) {
@@ -88,10 +83,12 @@ impl<'a> Writer<'a> {
         self.push_as(Kind::Call, phase, None)
     }
 
-    /// Opens one stretch of a call that has several, such as a poll of a future.
+    /// Opens one slice of a call that has several, such as a poll of a future.
     pub fn push_slice(&mut self, phase: PhaseId, is_first: bool) -> Token {
         let token = self.push_as(Kind::Slice, phase, None);
-        self.add(Sum::Calls, self.top(), u64::from(is_first && token != Token::INERT));
+        if is_first && token != Token::INERT {
+            self.add(Sum::Calls, self.top(), 1);
+        }
         token
     }
 
@@ -161,28 +158,31 @@ impl<'a> Writer<'a> {
         self.count_misuse(Node::LEFT_OPEN, PhaseId::OVER_LIMIT, self.lane.deep_level.get());
         self.set_deep(0, Node::ROOT, now);
         while self.depth() > depth {
-            // Only a call has a pop of its own to miss.
             let top = self.frame(self.depth());
-            self.count_misuse(
-                Node::LEFT_OPEN,
-                top.pushed().phase(),
-                u64::from(top.tag().kind() == Kind::Call),
-            );
+            // Only a call has a pop of its own to miss.
+            if top.tag().kind() == Kind::Call {
+                self.count_misuse(Node::LEFT_OPEN, top.pushed().phase(), 1);
+            }
             self.close_top(now);
         }
     }
 
     pub fn count_misuse(&mut self, section: Node, phase: PhaseId, times: u64) {
-        if times > 0 && self.meter.tuning.is_strict {
+        if times == 0 {
+            return;
+        }
+        if self.meter.tuning.is_strict {
             let what = if section == Node::NOT_OPEN {
                 "\" was ended while not open\n"
             } else {
                 "\" was left open\n"
             };
-            ["timevar: strict mode: \"", phase.name(), what].into_iter().for_each(os::write_stderr);
+            for text in ["timevar: strict mode: \"", phase.name(), what] {
+                os::write_stderr(text);
+            }
             std::process::abort();
         }
-        if let Some(node) = (times > 0).then(|| self.section_node(section, phase)).flatten() {
+        if let Some(node) = self.section_node(section, phase) {
             self.add(Sum::Calls, node, times);
         }
     }

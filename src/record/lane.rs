@@ -1,13 +1,13 @@
 //! All the state of one recording thread. A lane outlives its tenant, and is let again.
 
 use super::paths::Paths;
-use super::ring::Ring;
+use super::ring::{MAX_FRAMES, Ring};
 use super::stack::Frame;
 use super::tallies::Tallies;
+use super::tenants::Tenants;
 use super::writer::Private;
 use super::{Context, Limits};
-use crate::os::{Region, ThreadId};
-use crate::profile::Measured;
+use crate::os::Region;
 use crate::sync::{Own, Plain, Turns, Word};
 use crossbeam::utils::CachePadded;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -74,53 +74,6 @@ pub(crate) struct Counters {
     pub units_dropped: Plain,
 }
 
-const NAME_WORDS: usize = 8;
-pub(super) type Name = [u8; NAME_WORDS * 8];
-
-/// Who has had the lane since it was last free.
-#[derive(Default)]
-pub(super) struct Tenants {
-    pub count: Plain,
-    pub thread: Plain,
-    measured: Plain,
-    name: [Plain; NAME_WORDS],
-    /// Not 0 if their names differ.
-    pub mixed: Plain,
-    /// The time on the run queue of those that have ended, and how many of them said.
-    pub ended_run_queue_ns: Plain,
-    pub ended: Plain,
-}
-
-impl Tenants {
-    pub fn thread(&self) -> ThreadId {
-        ThreadId(self.thread.get() as u32)
-    }
-
-    pub fn measured(&self) -> Measured {
-        [Measured::Wall, Measured::Cpu, Measured::UserAndSystem][self.measured.get().min(2) as usize]
-    }
-
-    pub fn set_measured(&self, measured: Measured) {
-        self.measured.set(measured as u64);
-    }
-
-    pub fn name(&self) -> Name {
-        std::array::from_fn(|at| self.name[at / 8].get().to_le_bytes()[at % 8])
-    }
-
-    pub fn set_name(&self, name: &Name) {
-        self.name
-            .iter()
-            .zip(name.as_chunks().0)
-            .for_each(|(word, &bytes)| word.set(u64::from_le_bytes(bytes)));
-    }
-}
-
-/// `name`, cut or padded with zeros.
-pub(super) fn to_name(name: &[u8]) -> Name {
-    std::array::from_fn(|at| name.get(at).copied().unwrap_or(0))
-}
-
 // In this order, so that what the hot path reads has short offsets.
 #[repr(C)]
 pub(crate) struct Lane {
@@ -136,7 +89,7 @@ pub(crate) struct Lane {
     /// How far past the depth limit the tenant is.
     pub(super) deep_level: Own<u64>,
     pub(super) checkpoint: Checkpoint,
-    pub(super) tenants: Tenants,
+    pub tenants: Tenants,
     pub counters: Counters,
     status: Word,
 }
@@ -149,7 +102,7 @@ impl Lane {
         Some(Self {
             pace: Pace::default(),
             ring: Ring::new(limits.block, limits.blocks, first_block)?,
-            frames: Region::zeroed(limits.depth + 4)?,
+            frames: Region::zeroed(Some(limits.depth + 4).filter(|&frames| frames <= MAX_FRAMES)?)?,
             paths: Paths::new(limits)?,
             context,
             limits,
@@ -180,48 +133,13 @@ impl Lane {
         self.status.store(status as u64, Release);
     }
 
-    /// The name of the lane's tenants, unless they had different ones.
-    pub fn name(&self) -> Option<String> {
-        let name = self.tenants.name();
-        let text = name.split(|&byte| byte == 0).next().unwrap_or_default();
-        (self.tenants.mixed.get() == 0).then(|| String::from_utf8_lossy(text).into_owned())
-    }
-
     /// For the tenant.
     pub fn has_open_phases(&self) -> bool {
         self.ring.own_position().depth() > 1
     }
 
-    /// For the tenant.
-    pub fn rename(&self, name: &str) {
-        self.tenants.set_name(&to_name(crate::phase::truncated(name, size_of::<Name>()).as_bytes()));
-    }
-
-    /// For the tenant, as it ends.
-    pub fn note_run_queue(&self) {
-        if let Some(ns) = crate::os::run_queue_ns(self.tenants.thread()) {
-            self.tenants.ended_run_queue_ns.add(ns);
-            self.tenants.ended.add(1);
-        }
-    }
-
-    /// That of all its tenants, if each one's is known.
+    /// The time on the run queue of all its tenants, if each one's is known.
     pub fn run_queue_ns(&self) -> Option<u64> {
-        let Tenants { count, ended, ended_run_queue_ns, .. } = &self.tenants;
-        match count.get().checked_sub(ended.get())? {
-            0 => Some(ended_run_queue_ns.get()),
-            1 if self.has_status(Status::Live) => {
-                Some(ended_run_queue_ns.get() + crate::os::run_queue_ns(self.tenants.thread())?)
-            }
-            _ => None,
-        }
-    }
-
-    pub fn tenant_count(&self) -> u64 {
-        self.tenants.count.get()
-    }
-
-    pub fn measured(&self) -> Measured {
-        self.tenants.measured()
+        self.tenants.run_queue_ns(self.has_status(Status::Live))
     }
 }

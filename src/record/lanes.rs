@@ -1,6 +1,6 @@
 //! The lanes of one run: a list that only grows, and from which new threads take an unused one.
 
-use super::lane::to_name;
+use super::tenants::to_name;
 use super::{Context, Lane, Recorder, Status, Tuning};
 use crate::os::{self, Mapped};
 use crate::sync::{Plain, Word};
@@ -73,30 +73,26 @@ impl Lanes {
         }
     }
 
+    /// Makes a lane that `suits` live, if `at_least` so many have this status.
+    fn take(&self, from: Status, at_least: i64, suits: impl Fn(&Lane) -> bool) -> Option<&Lane> {
+        let hint = if from == Status::Free { &self.free } else { &self.retired };
+        // Relaxed, both: see the fields.
+        let mut lanes = self.iter().map(|(_, lane)| lane).take_while(|_| hint.load(Relaxed) >= at_least);
+        let lane =
+            lanes.find(|lane| lane.has_status(from) && suits(lane) && lane.take(from, Status::Live))?;
+        hint.fetch_sub(1, Relaxed);
+        Some(lane)
+    }
+
     /// Gives the calling thread a lane, with no lock and no allocator.
     pub fn let_lane(&self, tuning: Tuning) -> Option<Recorder<'_>> {
         let (name, measured) = (to_name(&os::thread_name()), self.context.measurable(tuning.cpu));
-        let take = |hint: &AtomicI64, at_least, from, suits: &dyn Fn(&Lane) -> bool| {
-            // Relaxed, both: see the fields.
-            let mut lanes = self.iter().map(|(_, lane)| lane).take_while(|_| hint.load(Relaxed) >= at_least);
-            let lane =
-                lanes.find(|lane| lane.has_status(from) && suits(lane) && lane.take(from, Status::Live))?;
-            hint.fetch_sub(1, Relaxed);
-            Some(lane)
-        };
-        let lane = take(&self.free, 1, Status::Free, &|lane| lane.limits == tuning.limits)
-            .or_else(|| {
-                take(&self.retired, SHARE_BACKLOG, Status::Retired, &|lane| lane.tenants.name() == name)
-            })
-            .or_else(|| take(&self.retired, MIX_BACKLOG, Status::Retired, &|_| true))
+        let lane = self
+            .take(Status::Free, 1, |lane| lane.limits == tuning.limits)
+            .or_else(|| self.take(Status::Retired, SHARE_BACKLOG, |lane| lane.tenants.name() == name))
+            .or_else(|| self.take(Status::Retired, MIX_BACKLOG, |_| true))
             .or_else(|| self.add(tuning))?;
-        let tenants = &lane.tenants;
-        let is_first = tenants.count.get() == 0;
-        tenants.mixed.set(u64::from(!is_first && (tenants.mixed.get() != 0 || tenants.name() != name)));
-        tenants.set_measured(if is_first { measured } else { measured.min(tenants.measured()) });
-        tenants.set_name(&name);
-        tenants.thread.set(os::thread_id().0.into());
-        tenants.count.add(1);
+        lane.tenants.add(&name, measured);
         // SAFETY: this thread alone made the lane live.
         let recorder = unsafe { Recorder::new(lane) };
         recorder.slowly(|writer| writer.move_in(tuning));
@@ -123,9 +119,7 @@ impl Lanes {
             let nodes = lane.paths.clear();
             // SAFETY: a draining lane has no tenant.
             unsafe { lane.private.with(|private| private.meter.forget(nodes)) };
-            [&lane.tenants.count, &lane.tenants.ended, &lane.tenants.ended_run_queue_ns]
-                .into_iter()
-                .for_each(|figure| figure.set(0));
+            lane.tenants.clear();
             lane.leave_as(Status::Free);
             self.free.fetch_add(1, Relaxed);
         }

@@ -7,18 +7,16 @@ use super::writer::Writer;
 use super::{Token, lazily};
 use crate::clock::between;
 use crate::event::{Edge, Kind, Node, Sum, Tag};
-use crate::os::{Region, Zeroed};
+use crate::os::Region;
 use crate::phase::PhaseId;
+use bytemuck::Zeroable;
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Zeroable)]
 pub(super) struct Lap {
     held: [u64; Sum::COUNT],
     /// When the first lap began.
     began: u64,
 }
-
-// SAFETY: it is integers.
-unsafe impl Zeroed for Lap {}
 
 /// By depth.
 pub(super) type Laps = Option<Region<Lap>>;
@@ -29,17 +27,22 @@ impl Writer<'_> {
     }
 
     pub fn begin_laps(&mut self) -> Token {
-        let (depth, edge) = (self.depth() + 1, Edge { parent: self.top(), phase: PhaseId::LAPS });
-        let node =
-            self.lane.paths.spare(edge).filter(|_| self.has_frame_to_spare() && self.lap(depth).is_some());
-        let Some(node) = node else { return self.skip() };
+        let has_room = self.has_frame_to_spare() && self.lap(self.depth() + 1).is_some();
+        let Some(node) = self.laps_node().filter(|_| has_room) else { return self.skip() };
         let (token, now) = (Token::new(self.position(), PhaseId::LAPS), self.stamp());
         self.open_laps(token, node, now);
         token
     }
 
+    /// The node for laps that begin here.
+    pub(super) fn laps_node(&self) -> Option<Node> {
+        self.lane.paths.spare(Edge { parent: self.top(), phase: PhaseId::LAPS })
+    }
+
     pub(super) fn open_laps(&mut self, token: Token, node: Node, now: u64) {
-        self.lap(self.depth() + 1).into_iter().for_each(|lap| *lap = Lap { began: now, ..Lap::default() });
+        if let Some(lap) = self.lap(self.depth() + 1) {
+            *lap = Lap { began: now, ..Lap::default() };
+        }
         self.open(token, Kind::LAPS, node, now);
         self.frame(self.depth()).token.set(token.0 | Token::LAPS);
     }
@@ -79,23 +82,26 @@ impl Writer<'_> {
         let (depth, laps) = (self.depth(), self.top());
         let held = self.lap(depth).map(|lap| std::mem::take(&mut lap.held)).unwrap_or_default();
         self.meter.rename(laps, node);
-        Sum::ALL.into_iter().zip(held).for_each(|(sum, amount)| self.add(sum, node, amount));
-        let length = (between(self.frame(depth).start(), now).max(0) as u64)
-            .saturating_sub(held[Sum::Interrupted as usize]);
-        self.emit_timed(
-            Tag::new(kind, node, depth),
-            now.wrapping_sub(length),
-            length,
-            Some(self.host(depth)),
-            frames,
-        );
+        for (sum, amount) in Sum::ALL.into_iter().zip(held) {
+            self.add(sum, node, amount);
+        }
+        let since_mark = between(self.frame(depth).start(), now).max(0) as u64;
+        let length = since_mark.saturating_sub(held[Sum::Interrupted as usize]);
+        let (tag, start) = (Tag::new(kind, node, depth), now.wrapping_sub(length));
+        self.emit_timed(tag, start, length, Some(self.host(depth)), frames);
     }
 
-    /// Keeps `amount` for the lap, if `node` is that of open laps.
-    pub(super) fn hold(&mut self, sum: Sum, node: Node, amount: u64) -> Option<()> {
-        self.laps.as_ref().filter(|_| self.lane.paths.edge(node).phase == PhaseId::LAPS)?;
-        let depth = (1..=self.depth()).rfind(|&depth| self.frame(depth).tag().node() == node)?;
+    /// Keeps `amount` for the lap, if `node` is that of open laps. Says whether it did.
+    pub(super) fn hold_for_lap(&mut self, sum: Sum, node: Node, amount: u64) -> bool {
+        if self.laps.is_none() || self.lane.paths.edge(node).phase != PhaseId::LAPS {
+            return false;
+        }
+        let Some(depth) = (1..=self.depth()).rfind(|&depth| self.frame(depth).tag().node() == node) else {
+            return false;
+        };
         self.frame(depth).slow_down();
-        self.lap(depth).map(|lap| lap.held[sum as usize] = lap.held[sum as usize].wrapping_add(amount))
+        let Some(lap) = self.lap(depth) else { return false };
+        lap.held[sum as usize] = lap.held[sum as usize].wrapping_add(amount);
+        true
     }
 }

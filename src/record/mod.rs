@@ -15,16 +15,22 @@ mod context;
 mod cpu;
 mod frames;
 mod lane;
+#[allow(unsafe_code, reason = "the list of lanes")]
 mod lanes;
 mod laps;
 mod parents;
+#[allow(unsafe_code, reason = "the hot path checks no bounds")]
 mod paths;
 mod reader;
+#[allow(unsafe_code, reason = "it stands for being a lane's only writer")]
 mod recorder;
+#[allow(unsafe_code, reason = "the hot path checks no bounds")]
 mod ring;
 mod spans;
 mod stack;
+#[allow(unsafe_code, reason = "two threads take turns with each")]
 mod tallies;
+mod tenants;
 mod units;
 mod writer;
 
@@ -39,10 +45,11 @@ pub(crate) use spans::Moment;
 pub(crate) use stack::Token;
 pub(crate) use writer::Writer;
 
-use crate::os::{Region, Zeroed};
+use crate::os::Region;
+use bytemuck::Zeroable;
 
 /// A region that is mapped on first use.
-fn lazily<T: Zeroed>(region: &mut Option<Region<T>>, len: usize) -> Option<&mut Region<T>> {
+fn lazily<T: Zeroable + Default>(region: &mut Option<Region<T>>, len: usize) -> Option<&mut Region<T>> {
     if region.is_none() {
         *region = Region::zeroed(len);
     }

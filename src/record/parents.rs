@@ -68,15 +68,19 @@ impl Writer<'_> {
     pub fn inherit(&mut self, parents: &Lane) {
         let (depth, now) = (parents.ring.own_position().depth(), self.lane.pace.last());
         for frame in parents.frames.iter().take(depth + 1).skip(ROOT_DEPTH + 1) {
-            let (token, phase) = (frame.pushed(), parents.paths.edge(frame.tag().node()).phase);
-            let laps = || self.lane.paths.spare(Edge { parent: self.top(), phase });
-            match frame.is_laps().then(laps) {
-                _ if !self.has_frame_to_spare() => return,
-                Some(Some(node)) => self.open_laps(token, node, now),
-                _ if frame.tag().kind() == Kind::LENT => {
-                    _ = self.open(token, Kind::LENT, self.host(self.depth()), now)
-                }
-                _ => _ = self.open(token, Kind::Slice, self.place(phase), now),
+            if !self.has_frame_to_spare() {
+                return;
+            }
+            let token = frame.pushed();
+            if frame.is_laps()
+                && let Some(node) = self.laps_node()
+            {
+                self.open_laps(token, node, now);
+            } else if frame.tag().kind() == Kind::LENT {
+                self.open(token, Kind::LENT, self.host(self.depth()), now);
+            } else {
+                let phase = parents.paths.edge(frame.tag().node()).phase;
+                self.open(token, Kind::Slice, self.place(phase), now);
             }
         }
     }

@@ -2,13 +2,14 @@
 
 use super::Limits;
 use crate::event::{Edge, Node, Tag};
-use crate::os::{Region, Zeroed};
+use crate::os::Region;
 use crate::phase::PhaseId;
 use crate::sync::{Own, Plain};
+use bytemuck::Zeroable;
 
 const CHAIN_BITS: u32 = 13;
 
-#[derive(Default)]
+#[derive(Default, Zeroable)]
 #[repr(align(32))]
 struct Entry {
     /// The hot path's way in: the phase, under the tag of the frame that it was last pushed on.
@@ -23,9 +24,6 @@ struct Entry {
 /// An entry's offset in bytes. The root is in no chain, so 0 ends one.
 type Link = u32;
 const ENTRY_BYTES: u32 = size_of::<Entry>() as u32;
-
-// SAFETY: it is integers.
-unsafe impl Zeroed for Entry {}
 
 pub(super) struct Paths {
     /// The first link of each.
@@ -45,11 +43,8 @@ impl Paths {
     pub fn new(limits: Limits) -> Option<Self> {
         let (chains, entries) = (Region::zeroed(1 << CHAIN_BITS)?, Region::zeroed(limits.nodes())?);
         let paths = Self { chains, entries, len: Own::default(), limits };
-        paths
-            .entries
-            .first()?
-            .edge
-            .set(Edge { parent: Node::THREAD, phase: PhaseId::UNATTRIBUTED }.to_bits());
+        let root = Edge { parent: Node::THREAD, phase: PhaseId::UNATTRIBUTED };
+        paths.entries.first()?.edge.set(root.to_bits());
         paths.len.set(1);
         Some(paths)
     }
@@ -98,18 +93,18 @@ impl Paths {
     }
 
     fn find_or_add(&self, edge: Edge, limit: usize) -> Option<Node> {
-        let bits = edge.to_bits();
-        let found = self.links(self.chain(bits).get()).find(|&link| self.follow(link).edge.get() == bits);
- found.map(|link| Node(link / ENTRY_BYTES)).or_else(|| {
-            let (node, chain) = (Node(self.len.get()), self.chain(bits));
-            let entry = self.entries.get(node.index()).filter(|_| node.index() < limit)?;
-            entry.key.set(0);
-            entry.edge.set(bits);
-            entry.next.set(chain.get());
-            chain.set(node.0 * ENTRY_BYTES);
-            self.len.set(node.0 + 1);
-            Some(node)
-        })
+        let (bits, chain) = (edge.to_bits(), self.chain(edge.to_bits()));
+        if let Some(link) = self.links(chain.get()).find(|&link| self.follow(link).edge.get() == bits) {
+            return Some(Node(link / ENTRY_BYTES));
+        }
+        let node = Node(self.len.get());
+        let entry = self.entries.get(node.index()).filter(|_| node.index() < limit)?;
+        entry.key.set(0);
+        entry.edge.set(bits);
+        entry.next.set(chain.get());
+        chain.set(node.0 * ENTRY_BYTES);
+        self.len.set(node.0 + 1);
+        Some(node)
     }
 
     /// The node of a call path, if there is room for it.
@@ -147,7 +142,9 @@ impl Paths {
     /// Forgets all but the root, and says how many nodes there were.
     pub fn clear(&self) -> usize {
         let len = self.len.get();
-        (1..len).for_each(|node| self.chain(self.edge(Node(node)).to_bits()).set(0));
+        for node in (1..len).map(Node) {
+            self.chain(self.edge(node).to_bits()).set(0);
+        }
         self.len.set(1);
         len as usize
     }

@@ -2,9 +2,11 @@
 
 use super::Lane;
 use super::ring::{Position, after, distance};
+use super::stack::Frame;
+use super::tallies::ReadersTally;
 use crate::clock::between;
 use crate::event::{Edge, Event, Node};
-use crate::fold::{History, OpenFrames, Tally};
+use crate::fold::{History, OpenFrame, OpenFrames, Tally};
 use crate::os::Samples;
 use crate::profile::Measured;
 use crate::sync::fence;
@@ -13,6 +15,7 @@ use std::sync::atomic::Ordering::Acquire;
 /// The one right to read a lane.
 pub(crate) struct Reader<'a> {
     lane: &'a Lane,
+    tally: ReadersTally<'a>,
     /// Events that are claimed and not yet folded.
     held: &'a mut Vec<Event>,
     /// The flight recorder, and this thread's number in it.
@@ -23,15 +26,9 @@ pub(crate) struct Reader<'a> {
 const CUT_TRIES: u32 = 8;
 
 impl<'a> Reader<'a> {
-    /// # Safety
-    /// The lane has no other reader, and the last one happens before this one.
-    pub unsafe fn new(
-        lane: &'a Lane,
-        scratch: &'a mut Vec<Event>,
-        history: Option<(&'a mut History, u32)>,
-    ) -> Self {
+    pub fn new(lane: &'a Lane, scratch: &'a mut Vec<Event>, history: Option<(&'a mut History, u32)>) -> Self {
         scratch.clear();
-        Self { lane, held: scratch, history }
+        Self { lane, tally: lane.tallies.readers(), held: scratch, history }
     }
 
     pub fn edges(&self) -> impl Fn(Node) -> Edge + Copy + use<'a> {
@@ -46,9 +43,8 @@ impl<'a> Reader<'a> {
         (head, distance(earlier, head).max(0) as f64 / ring.capacity() as f64)
     }
 
-    pub fn with_tally<R>(&mut self, work: impl FnOnce(&mut Tally) -> R) -> R {
-        // SAFETY: we are the reader, and `&mut self` keeps `work` from trading.
-        unsafe { self.lane.tallies.with_readers(work) }
+    pub fn is_crowded(&mut self) -> bool {
+        self.tally.with(|tally| tally.is_crowded())
     }
 
     /// Claims events up to the end of the oldest block, or to `head`. Gives the counts claimed.
@@ -56,9 +52,8 @@ impl<'a> Reader<'a> {
         let ring = &self.lane.ring;
         loop {
             let tail = ring.tail();
-            let len = ring
-                .left_in_block(tail)
-                .min(usize::try_from(distance(tail, head)).ok().filter(|&len| len > 0)?);
+            let unclaimed = usize::try_from(distance(tail, head)).ok().filter(|&events| events > 0)?;
+            let len = ring.left_in_block(tail).min(unclaimed);
             // Copied first and claimed after, so that a frozen reader holds up no slot.
             self.held.extend(ring.events(tail, len));
             if ring.claim(tail..after(tail, len)) {
@@ -69,13 +64,11 @@ impl<'a> Reader<'a> {
     }
 
     fn fold_held(&mut self, len: usize) {
-        let held = std::mem::take(self.held);
-        self.with_tally(|tally| tally.fold(held[..len].iter().copied()));
-        let edges = self.edges();
+        let (events, edges) = (&self.held[..len], self.edges());
+        self.tally.with(|tally| tally.fold(events.iter().copied()));
         if let Some((history, thread)) = &mut self.history {
-            history.keep(*thread, &held[..len], edges);
+            history.keep(*thread, events, edges);
         }
-        *self.held = held;
         self.held.drain(..len);
     }
 
@@ -88,11 +81,10 @@ impl<'a> Reader<'a> {
 
     /// Has `absorb` empty both tallies. Fails while the writer is folding.
     pub fn collect(&mut self, absorb: &mut dyn FnMut(&mut Tally)) -> bool {
-        self.with_tally(&mut *absorb);
-        // SAFETY: we are the reader.
-        let traded = unsafe { self.lane.tallies.trade() };
+        self.tally.with(&mut *absorb);
+        let traded = self.tally.trade();
         if traded {
-            self.with_tally(absorb);
+            self.tally.with(absorb);
         }
         traded
     }
@@ -106,15 +98,14 @@ impl<'a> Reader<'a> {
         let mut open = None;
         for tries_left in (0..CUT_TRIES).rev() {
             self.fold_held(self.held.len());
-            self.with_tally(&mut *absorb);
+            self.tally.with(&mut *absorb);
             // An empty ring leaves the writer no reason to fold for a while.
             let mut claimed_to = ring.tail();
             let head = ring.position().head();
             while let Some((_, end)) = self.claim_block(head) {
                 claimed_to = end;
             }
-            // SAFETY: we are the reader.
-            if !unsafe { self.lane.tallies.trade() } {
+            if !self.tally.trade() {
                 break;
             }
             // The ledger, our tally and `held` now have all events up to some point, with no hole.
@@ -122,7 +113,8 @@ impl<'a> Reader<'a> {
             let (seen, before, later) = self.look();
             let mut unbroken = true;
             while let Some((start, end)) = self.claim_block(later.head()) {
-                (unbroken, claimed_to) = (unbroken && start == claimed_to, end);
+                unbroken &= start == claimed_to;
+                claimed_to = end;
             }
             if unbroken && claimed_to == later.head() {
                 let newer = distance(before.head(), later.head()) as usize;
@@ -134,7 +126,7 @@ impl<'a> Reader<'a> {
                 open = Some(OpenFrames::default());
             }
             if open.is_some() {
-                self.with_tally(&mut *absorb);
+                self.tally.with(&mut *absorb);
                 break;
             }
         }
@@ -149,9 +141,11 @@ impl<'a> Reader<'a> {
         // Acquire: pairs with `set_last`, so the position is no older than the stamp.
         fence(Acquire);
         let before = ring.position();
-        let copy = |frame: &super::stack::Frame| (frame.tag(), frame.start());
-        let copies = frames[1..=before.depth()].iter().map(copy);
-        let frames = copies.map(|(tag, start)| (tag.node(), start, tag.kind())).collect();
+        let copy = |frame: &Frame| {
+            let tag = frame.tag();
+            OpenFrame { node: tag.node(), kind: tag.kind(), start: frame.start() }
+        };
+        let frames = frames[1..=before.depth()].iter().map(copy).collect();
         let mut open = OpenFrames { frames, now: last, ..OpenFrames::default() };
         let outside = (before.depth() > 0).then(|| self.read_from_outside(last));
         // Acquire: pairs with `Frame::set` and `Writer::run`. If a frame or checkpoint was newer
@@ -202,7 +196,7 @@ fn roll_forward(events: &[Event], older: usize, mut seen: OpenFrames) -> (usize,
     let last_closed = events[..len].iter().rposition(|event| event.tag().depth() > 0);
     let end =
         last_closed.map(|at| events[at].value.wrapping_add(events[at].length(events[..at].last().copied())));
-    for stamp in end.into_iter().chain(seen.frames.last().map(|frame| frame.1)) {
+    for stamp in end.into_iter().chain(seen.frames.last().map(|frame| frame.start)) {
         if between(seen.now, stamp) > 0 {
             seen.now = stamp;
         }

@@ -92,8 +92,6 @@ impl<'a> Recorder<'a> {
                 let tag = paths.shortcut(top.tag(), phase)?;
                 let now = self.ordinary_stamp(counter)?;
                 let token = Token::new(position, phase);
-                // SAFETY: the phase in it has a shortcut, and phase 0 never gets one.
-                unsafe { std::hint::assert_unchecked(token != Token::INERT) };
                 pace.set_last(now);
                 frame.set(token, now, tag);
                 ring.publish(position.moved(0, 1));
@@ -112,7 +110,13 @@ impl<'a> Recorder<'a> {
 
     /// Writes the call that `frame` has timed until `now`, if it fits in one event.
     #[inline(always)]
-    fn write_call(self, position: Position, frame: &Frame, tag: impl FnOnce() -> Tag, now: u64) -> Option<()> {
+    fn write_call(
+        self,
+        position: Position,
+        frame: &Frame,
+        tag: impl FnOnce() -> Tag,
+        now: u64,
+    ) -> Option<()> {
         let start = frame.start();
         require!(now.wrapping_sub(start) <= MAX_SHORT_LENGTH);
         self.0.pace.set_last(now);
@@ -173,7 +177,9 @@ impl<'a> Recorder<'a> {
     /// Runs `event` with the full set of checks, or counts it as skipped.
     pub fn slowly<R>(self, event: impl FnOnce(&mut Writer) -> R) -> Option<R> {
         // SAFETY: we are the tenant, and `alone` keeps out a second call on this thread.
-        let run = || unsafe { self.0.private.with(|private| Writer::run(self.0, private, event)) };
+        let run = || unsafe {
+            self.0.private.with(|private| Writer::run(self.0, private, self.0.tallies.writers(), event))
+        };
         let result = self.alone(|| Some(run()));
         if result.is_none() {
             self.0.counters.skipped.add(1);

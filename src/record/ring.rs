@@ -1,8 +1,9 @@
 //! A ring of events with one writer, from which either the writer or one reader claims the oldest.
 
 use crate::event::Event;
-use crate::os::{Region, Zeroed};
+use crate::os::Region;
 use crate::sync::Word;
+use bytemuck::Zeroable;
 use crossbeam::utils::CachePadded;
 use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -14,6 +15,8 @@ pub(super) struct Position(pub u64);
 
 const DEPTH_BITS: u32 = 16;
 const DEPTH_STEP: usize = 32;
+/// The most frames that a position can stand for.
+pub(super) const MAX_FRAMES: usize = (1 << DEPTH_BITS) / DEPTH_STEP;
 const COUNT_MASK: u64 = u64::MAX >> DEPTH_BITS;
 
 impl Position {
@@ -40,7 +43,11 @@ impl Position {
 
     #[inline(always)]
     pub fn moved(self, events: usize, frames: isize) -> Self {
-        Self(self.0.wrapping_add((events as u64) << DEPTH_BITS).wrapping_add((frames * DEPTH_STEP as isize) as u64))
+        Self(
+            self.0
+                .wrapping_add((events as u64) << DEPTH_BITS)
+                .wrapping_add((frames * DEPTH_STEP as isize) as u64),
+        )
     }
 }
 
@@ -53,13 +60,10 @@ pub(super) fn after(count: u64, events: usize) -> u64 {
     (count + events as u64) & COUNT_MASK
 }
 
-#[derive(Default)]
+#[derive(Default, Zeroable)]
 struct Slot([Word; 2]);
 
 const _: () = assert!(size_of::<Slot>().is_power_of_two());
-
-// SAFETY: it is two words.
-unsafe impl Zeroed for Slot {}
 
 impl Slot {
     #[inline(always)]
@@ -116,11 +120,9 @@ impl Ring {
     /// The slot must be free: less than a ring's length from the tail.
     #[inline(always)]
     pub fn write(&self, position: Position, event: Event) {
- let offset = (position.0 >> (DEPTH_BITS - size_of::<Slot>().ilog2())) as usize & self.mask;
+        let offset = (position.0 >> (DEPTH_BITS - size_of::<Slot>().ilog2())) as usize & self.mask;
         // SAFETY: the slots' number and size are powers of two, so this is the offset of one.
-        let Slot([value, packed]) = unsafe {
-            &*self.slots.as_ptr().byte_add(offset)
-        };
+        let Slot([value, packed]) = unsafe { &*self.slots.as_ptr().byte_add(offset) };
         // Relaxed, both: `publish` follows.
         value.store(event.value, Relaxed);
         packed.store(event.packed, Relaxed);

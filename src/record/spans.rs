@@ -4,11 +4,12 @@ use super::lazily;
 use super::writer::Writer;
 use crate::clock::between;
 use crate::event::{Edge, Event, Kind, Node, Sum, Tag};
-use crate::os::{Region, Samples, Zeroed};
+use crate::os::{Region, Samples};
 use crate::phase::PhaseId;
+use bytemuck::Zeroable;
 
 /// A moment, and a thread's running totals at it.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Zeroable)]
 #[repr(C)]
 pub(crate) struct Moment {
     /// Names the thread's stay in its lane. 0 in a moment that was not recorded.
@@ -25,13 +26,19 @@ impl Moment {
     /// In place of a tenancy, for a moment that has only wall time.
     pub const NO_CPU: u64 = u64::MAX;
 
+    pub fn is_recorded(self) -> bool {
+        self.tenancy != 0
+    }
+
+    /// The same moment, for spans in which the thread did other work too.
+    pub fn wall_only(self) -> Self {
+        if self.is_recorded() { Self { tenancy: Self::NO_CPU, ..self } } else { self }
+    }
+
     pub fn shares_cpu_with(self, other: Self) -> bool {
         self.tenancy == other.tenancy && self.tenancy != Self::NO_CPU
     }
 }
-
-// SAFETY: it is integers.
-unsafe impl Zeroed for Moment {}
 
 /// By node: when its standalone timer was started, if it is running.
 pub(super) type Running = Option<Region<Moment>>;
@@ -48,7 +55,11 @@ impl Writer<'_> {
     }
 
     pub(super) fn section_node(&mut self, parent: Node, phase: PhaseId) -> Option<Node> {
-        self.lane.paths.spare(Edge { parent, phase }).or_else(|| (self.skip(), None).1)
+        let node = self.lane.paths.spare(Edge { parent, phase });
+        if node.is_none() {
+            self.count_skipped();
+        }
+        node
     }
 
     /// Adds the time between two moments, which need not be this thread's, to `phase`.
@@ -81,7 +92,9 @@ impl Writer<'_> {
         }
         let (length, samples) = (length.max(0), to.samples.since(from.samples));
         self.add(Sum::Wait, node, between(from.off_cpu, to.off_cpu).clamp(0, length) as u64);
-        self.add(Sum::Estimated, node, if from.is_rough | to.is_rough == 0 { 0 } else { length as u64 });
+        if from.is_rough != 0 || to.is_rough != 0 {
+            self.add(Sum::Estimated, node, length as u64);
+        }
         self.add_samples(node, samples);
         self.add(Sum::Bytes, node, to.bytes.saturating_sub(from.bytes));
         self.emit_timed(Tag::new(Kind::Call, node, 0), from.ticks, length as u64, None, 0);
@@ -94,14 +107,19 @@ impl Writer<'_> {
 
     /// Starts this thread's standalone timer for `phase`, unless it is running. Says whether it did.
     pub fn start(&mut self, phase: PhaseId) -> bool {
-        let is_idle = self.running(phase).is_some_and(|started| started.tenancy == 0);
-        let now = is_idle.then(|| self.moment(false));
-        self.running(phase).zip(now).map(|(started, now)| *started = now).is_some()
+        if self.running(phase).is_none_or(|started| started.is_recorded()) {
+            return false;
+        }
+        let now = self.moment(false);
+        if let Some(started) = self.running(phase) {
+            *started = now;
+        }
+        true
     }
 
     /// Says whether the timer was running.
     pub fn stop(&mut self, phase: PhaseId) -> bool {
-        let Some(started) = self.running(phase).map(std::mem::take).filter(|started| started.tenancy != 0)
+        let Some(started) = self.running(phase).map(std::mem::take).filter(|started| started.is_recorded())
         else {
             return false;
         };
@@ -112,12 +130,8 @@ impl Writer<'_> {
 
     pub fn stop_all(&mut self) {
         for node in (0..self.lane.paths.len()).map(Node) {
-            if self
-                .running
-                .as_ref()
-                .and_then(|all| all.get(node.index()))
-                .is_some_and(|started| started.tenancy != 0)
-            {
+            let started = self.running.as_ref().and_then(|all| all.get(node.index()));
+            if started.is_some_and(|started| started.is_recorded()) {
                 self.stop(self.lane.paths.edge(node).phase);
             }
         }

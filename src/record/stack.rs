@@ -2,9 +2,9 @@
 
 use super::ring::Position;
 use crate::event::{Kind, Node, Tag};
-use crate::os::Zeroed;
 use crate::phase::PhaseId;
 use crate::sync::{Own, Word};
+use bytemuck::Zeroable;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
 /// Names one push. From the lowest bit: its phase (16), two flags, and the low bits of the ring's
@@ -56,7 +56,7 @@ impl Token {
     }
 }
 
-#[derive(Default)]
+#[derive(Default, Zeroable)]
 #[repr(align(32))]
 pub(super) struct Frame {
     pub token: Own<u64>,
@@ -64,9 +64,6 @@ pub(super) struct Frame {
     /// That of the event that will close the frame.
     pub tag: Word,
 }
-
-// SAFETY: it is three words.
-unsafe impl Zeroed for Frame {}
 
 impl Frame {
     #[inline(always)]

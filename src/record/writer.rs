@@ -4,7 +4,8 @@ use super::cpu::Meter;
 use super::laps::Laps;
 use super::ring::{Position, after, distance};
 use super::spans::Running;
-use super::units::Units;
+use super::tallies::WritersTally;
+use super::units::OpenUnits;
 use super::{Lane, Token};
 use crate::event::{Event, MAX_SHORT_LENGTH, Node, Sum, Tag};
 use crate::sync::fence;
@@ -17,36 +18,36 @@ pub(super) struct Private {
     pub meter: Meter,
     laps: Laps,
     running: Running,
-    units: Units,
+    units: OpenUnits,
 }
 
 impl Private {
     pub fn new(nodes: usize) -> Option<Self> {
-        Some(Self { meter: Meter::new(nodes)?, laps: None, running: None, units: Units::default() })
+        Some(Self { meter: Meter::new(nodes)?, laps: None, running: None, units: OpenUnits::default() })
     }
 }
 
 /// Exists only on a lane's tenant, during one event.
 pub(crate) struct Writer<'a> {
     pub(super) lane: &'a Lane,
+    pub(super) tally: WritersTally<'a>,
     pub(super) meter: &'a mut Meter,
     pub(super) laps: &'a mut Laps,
     pub(super) running: &'a mut Running,
-    pub(super) units: &'a mut Units,
+    pub(super) units: &'a mut OpenUnits,
 }
 
 impl Writer<'_> {
-    /// # Safety
-    /// The caller is the lane's tenant, and has no other writer.
-    pub(super) unsafe fn run<R>(
+    pub(super) fn run<R>(
         lane: &Lane,
         private: &mut Private,
+        tally: WritersTally,
         event: impl FnOnce(&mut Writer) -> R,
     ) -> R {
         // Release: a reader that sees a new checkpoint also sees that an event is under way, or over.
         fence(Release);
         let Private { meter, laps, running, units } = private;
-        let mut writer = Writer { lane, meter, laps, running, units };
+        let mut writer = Writer { lane, tally, meter, laps, running, units };
         let result = event(&mut writer);
         writer.open_fast_path();
         result
@@ -54,7 +55,8 @@ impl Writer<'_> {
 
     /// Lets the hot path go on to the end of this block, if it has begun one and its clock will do.
     fn open_fast_path(&mut self) {
-        let (Lane { pace, ring, .. }, position, fast) = (self.lane, self.position(), self.is_fast());
+        let Lane { pace, ring, .. } = self.lane;
+        let (position, fast) = (self.position(), self.is_fast());
         let room = if fast { ring.left_in_block(position.head()) % ring.block() } else { 0 };
         pace.stop.set(position.limit_after(room));
         pace.long.set(if fast { self.meter.long_gap() } else { 0 });
@@ -68,29 +70,32 @@ impl Writer<'_> {
         self.lane.ring.own_position()
     }
 
-    pub(super) fn skip(&self) -> Token {
+    pub(super) fn count_skipped(&self) {
         self.lane.counters.skipped.add(1);
+    }
+
+    /// The token of a push that is skipped.
+    pub(super) fn skip(&self) -> Token {
+        self.count_skipped();
         Token::INERT
     }
 
     /// Frees the block that starts at `head`, by folding the oldest if no one else has.
-    fn make_room(&self, head: u64) {
-        let Lane { ring, tallies, counters, context, .. } = self.lane;
+    fn make_room(&mut self, head: u64) {
+        let Lane { ring, counters, context, .. } = self.lane;
         let backlog = || distance(ring.tail(), head) as usize;
         if backlog() >= ring.capacity() / 2 {
             context.bell.ring();
         }
         while backlog() + ring.block() > ring.capacity() {
-            let fold_oldest = |tally: &mut crate::fold::Tally| {
+            self.tally.with(|tally| {
                 let tail = ring.tail();
                 let len = ring.left_in_block(tail);
                 if distance(tail, head) >= len as i64 && ring.claim(tail..after(tail, len)) {
                     tally.fold(ring.events(tail, len));
                     counters.self_folded.add(len as u64);
                 }
-            };
-            // SAFETY: we are the lane's writer.
-            unsafe { tallies.with_writers(fold_oldest) };
+            });
         }
     }
 
@@ -109,12 +114,14 @@ impl Writer<'_> {
             self.read_back();
             self.make_room(position.head());
         }
-        for (earlier, event) in events.enumerate() { ring.write(position.moved(earlier, 0), event); }
+        for (earlier, event) in events.enumerate() {
+            ring.write(position.moved(earlier, 0), event);
+        }
         ring.publish(position.moved(len, frames));
     }
 
     pub(super) fn add(&mut self, sum: Sum, node: Node, amount: u64) {
-        if amount != 0 && self.hold(sum, node, amount).is_none() {
+        if amount != 0 && !self.hold_for_lap(sum, node, amount) {
             self.emit(&[Event::add(sum, node, amount)], 0);
         }
     }
@@ -135,7 +142,9 @@ impl Writer<'_> {
         };
         let shifts =
             [Event::add(Sum::Shift, host, length.wrapping_neg()), Event::add(Sum::Shift, parent, length)];
-        self.emit_timed_after(&shifts[..1 + usize::from(!parent.is_section())], tag, start, length, frames);
+        // A section has no time to get back.
+        let shifts = if parent.is_section() { &shifts[..1] } else { &shifts };
+        self.emit_timed_after(shifts, tag, start, length, frames);
     }
 
     /// `first` holds at most two events.
@@ -147,12 +156,11 @@ impl Writer<'_> {
         length: u64,
         frames: isize,
     ) {
-        let (mut events, mut len) = ([Event::PADDING; 4], 0);
         let long = (length > MAX_SHORT_LENGTH).then(|| Event::long(length));
-        for (slot, event) in
-            events.iter_mut().zip(first.iter().copied().chain(long).chain([Event::timed(tag, start, length)]))
-        {
-            (*slot, len) = (event, len + 1);
+        let (mut events, mut len) = ([Event::PADDING; 4], 0);
+        for event in first.iter().copied().take(2).chain(long).chain([Event::timed(tag, start, length)]) {
+            events[len] = event;
+            len += 1;
         }
         self.emit(&events[..len], frames);
     }

@@ -2,44 +2,38 @@
 
 use super::Order;
 use super::table::Table;
-use super::text::{ABSENT, calls, count, counted, duration, figure, percent, signed};
+use super::text::{ABSENT, calls, count, duration, figure, folded, percent, signed};
 use super::views::Views;
-use crate::profile::{Profile, Stats, UnitRecord, Units, Values};
+use crate::profile::{Profile, Stats, UnitRecord, UnitStats, Values};
 use std::cmp::Reverse;
 
 /// Of the slowest units in an ordinary report, and of the phases of each.
 const FEW: usize = 3;
 
 pub(super) fn tables(views: &Views) -> Vec<Table> {
-    let phases = views.profile.phases();
-    let values = |heading, of: fn(&Stats) -> Option<Values>, column, figure: fn(&Values) -> i64| {
-        let mut table = Table::new(heading, &["times", column, "mean", "min", "max"]);
-        for (phase, values) in
-            phases.iter().filter(|phase| views.matches(phase)).filter_map(|phase| Some((phase, of(phase)?)))
-        {
-            let [min, max] =
-                [values.min(), values.max()].map(|extreme| extreme.map_or(ABSENT.into(), signed));
-            table.row(
-                0,
-                phase.name(),
-                vec![
-                    count(values.count()),
-                    signed(figure(&values)),
-                    format!("{:.1}", values.mean()),
-                    min,
-                    max,
-                ],
-            );
-        }
-        table
-    };
     let mut tables = vec![
         spans(views),
-        values("counter", Stats::counter, "sum", Values::sum),
-        values("gauge", Stats::gauge, "last", Values::last),
+        values(views, ("counter", Stats::counter), ("sum", Values::sum)),
+        values(views, ("gauge", Stats::gauge), ("last", Values::last)),
     ];
     tables.extend(unit_tables(views.profile, views.top.min(FEW), ""));
     tables
+}
+
+/// Each pair is a heading, and what goes under it.
+fn values(
+    views: &Views,
+    rows: (&str, fn(&Stats) -> Option<Values>),
+    column: (&str, fn(&Values) -> i64),
+) -> Table {
+    let mut table = Table::new(rows.0, &["times", column.0, "mean", "min", "max"]);
+    for phase in views.profile.phases().iter().filter(|phase| views.matches(phase)) {
+        let Some(values) = rows.1(phase) else { continue };
+        let [min, max] = [values.min(), values.max()].map(|extreme| extreme.map_or(ABSENT.into(), signed));
+        let mean = format!("{:.1}", values.mean());
+        table.row(0, phase.name(), vec![count(values.count()), signed(column.1(&values)), mean, min, max]);
+    }
+    table
 }
 
 fn spans(views: &Views) -> Table {
@@ -60,7 +54,7 @@ fn spans(views: &Views) -> Table {
         table.row(0, spans.name(), cells.collect());
     }
     if !small.is_empty() {
-        table.row(0, &format!("({} folded)", counted(small.len() as u64, "small row")), Vec::new());
+        table.row(0, &folded(small.len() as u64), Vec::new());
     }
     table
 }
@@ -68,16 +62,13 @@ fn spans(views: &Views) -> Table {
 /// With at most `most` of the slowest units.
 pub(super) fn unit_tables(profile: &Profile, most: usize, matching: &str) -> [Table; 3] {
     let mut slowest = Table::new("slowest unit", &["calls", "time", "share", "waiting", "size"]);
-    profile
-        .slowest_units()
-        .into_iter()
-        .filter(|unit| unit.name().contains(matching))
-        .take(most)
-        .for_each(|unit| add_unit(&mut slowest, unit));
+    for unit in profile.slowest_units().into_iter().filter(|unit| unit.name().contains(matching)).take(most) {
+        add_unit(&mut slowest, unit);
+    }
     [kinds("unit", profile.units()), kinds("selected unit", profile.selected_units()), slowest]
 }
 
-fn kinds(heading: &str, kinds: &[Units]) -> Table {
+fn kinds(heading: &str, kinds: &[UnitStats]) -> Table {
     let mut table = Table::new(heading, &["count", "total", "mean", "p99", "max", "mean size", "max size"]);
     for kind in kinds.iter().filter(|kind| kind.whole().count() > 0) {
         let (whole, total) = (kind.whole(), kind.whole().total_time().wall());
@@ -98,13 +89,10 @@ fn add_unit(table: &mut Table, unit: &UnitRecord) {
     let cells =
         vec![String::new(), duration(whole), String::new(), figure(unit.time().waiting(), false), size];
     table.row(0, &format!("{} ({})", unit.name(), unit.kind()), cells);
-    let mut phases = Vec::from_iter(unit.phases());
+    let mut phases = Vec::from_iter(unit.phases().iter().filter(|phase| !phase.self_time().is_zero()));
     phases.sort_by_key(|phase| Reverse(phase.self_time()));
     for phase in phases.into_iter().take(FEW) {
-        table.row(
-            1,
-            phase.name(),
-            vec![count(phase.count()), duration(phase.self_time()), percent(phase.self_time(), whole)],
-        );
+        let time = phase.self_time();
+        table.row(1, phase.name(), vec![count(phase.count()), duration(time), percent(time, whole)]);
     }
 }

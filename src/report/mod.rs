@@ -1,14 +1,17 @@
 //! Text for people. It lays out what a profile has worked out, and adds no figures of its own.
 
 mod extras;
+mod order;
 mod remarks;
 mod table;
 mod text;
 mod views;
 
+pub use order::Order;
+pub use text::Readable;
 pub(crate) use text::printable;
 
-use crate::profile::{Profile, Stats};
+use crate::profile::Profile;
 use std::fmt;
 use views::Views;
 
@@ -27,41 +30,6 @@ pub enum View {
     Threads,
     /// Only the units: figures per kind, and the slowest with where their time went.
     Units,
-}
-
-/// What rows are sorted by. Figures come largest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Order {
-    /// Wall time, with the phases inside.
-    Total,
-    /// Wall time on top of the stack.
-    SelfTime,
-    /// The part of self time on a CPU.
-    Cpu,
-    /// The rest of self time.
-    Waiting,
-    /// The number of calls.
-    Calls,
-    /// The length that 99% of calls did not exceed.
-    P99,
-    /// The name.
-    Name,
-}
-
-impl Order {
-    /// Which of two rows comes first.
-    pub fn compare(self, a: &Stats, b: &Stats) -> std::cmp::Ordering {
-        match self {
-            Self::Total => b.total_time().wall().cmp(&a.total_time().wall()),
-            Self::SelfTime => b.self_time().wall().cmp(&a.self_time().wall()),
-            Self::Cpu => b.self_time().cpu().cmp(&a.self_time().cpu()),
-            Self::Waiting => b.self_time().waiting().cmp(&a.self_time().waiting()),
-            Self::Calls => b.count().cmp(&a.count()),
-            Self::P99 => b.percentile(99.0).cmp(&a.percentile(99.0)),
-            Self::Name => a.name().cmp(b.name()),
-        }
-    }
 }
 
 /// A profile laid out as text, in 100 columns.
@@ -187,28 +155,6 @@ impl fmt::Display for Report<'_> {
         lines.iter().try_for_each(|line| writeln!(f, "{}", text::wrapped(line, WIDTH)))
     }
 }
-
-/// Prints a name, a time or a count as reports do: with control characters escaped, in a unit that
-/// suits, or with its thousands set apart.
-///
-/// ```
-/// use {std::time::Duration, timevar::Readable};
-/// let line = format!("{} {:>8} {}", Readable("a\nb"), Readable(Duration::from_micros(1500)), Readable(12_345));
-/// assert_eq!(line, "a\\nb  1.50 ms 12,345");
-/// ```
-#[derive(Clone, Copy, Debug)]
-pub struct Readable<T>(pub T);
-
-macro_rules! readable {
-    ($($type:ty => $format:path),*) => {$(
-        impl fmt::Display for Readable<$type> {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.pad(&$format(self.0))
-            }
-        }
-    )*};
-}
-readable!(&str => text::printable, std::time::Duration => text::duration, u64 => text::count);
 
 impl fmt::Display for Profile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

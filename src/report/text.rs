@@ -1,5 +1,6 @@
 //! Numbers and names as people read them.
 
+use std::fmt;
 use std::time::Duration;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
@@ -66,6 +67,10 @@ pub(super) fn counted(number: u64, noun: &str) -> String {
     format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
 }
 
+pub(super) fn folded(rows: u64) -> String {
+    format!("({} folded)", counted(rows, "small row"))
+}
+
 pub(super) fn percent(part: Duration, whole: Duration) -> String {
     if whole.is_zero() { ABSENT.into() } else { format!("{:.1}%", 100.0 * part.div_duration_f64(whole)) }
 }
@@ -79,9 +84,13 @@ pub(crate) fn printable(text: &str) -> String {
 /// Takes out the middle, since long names tend to differ at their ends.
 pub(super) fn shortened(text: &str, width: usize) -> String {
     fn fitting(chars: impl Iterator<Item = char>, mut room: usize) -> usize {
-        let fits =
-            |c: &char| room.checked_sub(c.width().unwrap_or(0).max(1)).map(|left| room = left).is_some();
-        chars.take_while(fits).map(char::len_utf8).sum()
+        let mut bytes = 0;
+        for c in chars {
+            let Some(left) = room.checked_sub(c.width().unwrap_or(0).max(1)) else { break };
+            room = left;
+            bytes += c.len_utf8();
+        }
+        bytes
     }
     if text.width() <= width {
         return text.into();
@@ -105,6 +114,28 @@ pub(super) fn wrapped(text: &str, width: usize) -> String {
     }
     lines
 }
+
+/// Prints a name, a time or a count as reports do: with control characters escaped, in a unit that
+/// suits, or with its thousands set apart.
+///
+/// ```
+/// use {std::time::Duration, timevar::Readable};
+/// let line = format!("{} {:>8} {}", Readable("a\nb"), Readable(Duration::from_micros(1500)), Readable(12_345));
+/// assert_eq!(line, "a\\nb  1.50 ms 12,345");
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Readable<T>(pub T);
+
+macro_rules! readable {
+    ($($type:ty => $format:path),*) => {$(
+        impl fmt::Display for Readable<$type> {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(&$format(self.0))
+            }
+        }
+    )*};
+}
+readable!(&str => printable, Duration => duration, u64 => count);
 
 #[cfg(test)]
 mod tests {

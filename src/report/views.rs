@@ -2,7 +2,7 @@
 
 use super::Order;
 use super::table::Table;
-use super::text::{self, ABSENT, counted, duration, figure};
+use super::text::{self, ABSENT, duration, figure};
 use crate::profile::{Profile, Stats, Time};
 use std::collections::HashSet;
 use std::time::Duration;
@@ -108,19 +108,9 @@ impl Views<'_> {
                 of.filter(|_| has_memory).map(|row| text::bytes(row.bytes())).unwrap_or_default(),
             ]
         };
-        let mut table = Table::new(
-            heading,
-            &[
-                "calls",
-                "total",
-                "self",
-                "share",
-                "user",
-                "system",
-                "waiting",
-                if has_memory { "memory" } else { "" },
-            ],
-        );
+        let memory = if has_memory { "memory" } else { "" };
+        let mut table =
+            Table::new(heading, &["calls", "total", "self", "share", "user", "system", "waiting", memory]);
         for entry in entries {
             match entry {
                 Entry::Shown(row) => {
@@ -128,8 +118,7 @@ impl Views<'_> {
                     table.row(row.depth(), row.name(), cells(calls, total, row.self_time(), Some(row)));
                 }
                 Entry::Folded { depth, rows, time } => {
-                    let name = format!("({} folded)", counted(rows, "small row"));
-                    table.row(depth, &name, cells(String::new(), String::new(), time, None));
+                    table.row(depth, &text::folded(rows), cells(String::new(), String::new(), time, None));
                 }
             }
         }
@@ -157,7 +146,7 @@ impl Views<'_> {
             table.row(0, phase.name(), cells.collect());
         }
         if !small.is_empty() && !table.is_empty() {
-            table.row(0, &format!("({} folded)", counted(small.len() as u64, "small row")), Vec::new());
+            table.row(0, &text::folded(small.len() as u64), Vec::new());
         }
         table
     }

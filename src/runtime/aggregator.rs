@@ -18,11 +18,14 @@ pub(super) enum Request {
 }
 
 /// Starts the thread, and gives the way to send it requests.
-pub(super) fn start(runtime: &'static Runtime) -> std::io::Result<Sender<Request>> {
+pub(super) fn start(runtime: &'static Runtime) -> Option<Sender<Request>> {
     let (sender, requests) = crossbeam::channel::unbounded();
     let thread = std::thread::Builder::new().name("timevar".into());
-    os::with_signals_blocked(|| thread.spawn(move || run(runtime, &requests)))?;
-    Ok(sender)
+    if let Err(error) = os::with_signals_blocked(|| thread.spawn(move || run(runtime, &requests))) {
+        warn(&format!("cannot start the aggregator, so threads will fold their own events: {error}"));
+        return None;
+    }
+    Some(sender)
 }
 
 fn run(runtime: &Runtime, requests: &Receiver<Request>) {
@@ -43,10 +46,8 @@ fn run(runtime: &Runtime, requests: &Receiver<Request>) {
         let slept = std::mem::replace(&mut polled, Instant::now()).elapsed();
         let filled = engine.poll();
         runtime.deliver_units();
-        nap = slept
-            .mul_f64((TARGET_FILL / filled).min(4.0))
-            .saturating_sub(polled.elapsed())
-            .clamp(SHORTEST_NAP, LONGEST_NAP);
+        let period = slept.mul_f64((TARGET_FILL / filled).min(4.0));
+        nap = period.saturating_sub(polled.elapsed()).clamp(SHORTEST_NAP, LONGEST_NAP);
         // Only now, so that a program which is over in a moment never pays for it.
         if !std::mem::replace(&mut has_first_rate, true) {
             context.clock.take_first_rate();

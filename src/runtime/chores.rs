@@ -19,8 +19,7 @@ pub(super) struct Chores {
 }
 
 fn request(runtime: &Runtime) -> Option<Vec<u8>> {
-    let settings = Some(runtime.process.settings()).filter(|settings| settings.trace_bytes.is_some())?;
-    std::fs::read(settings.out.as_ref()?.join(REQUEST_FILE)).ok()
+    std::fs::read(runtime.process.settings().trace_folder()?.join(REQUEST_FILE)).ok()
 }
 
 impl Chores {
@@ -49,17 +48,19 @@ impl Chores {
     }
 
     fn trace_if_asked(&mut self, runtime: &Runtime) {
-        let trigger = runtime.engine.with_books(Duration::ZERO, |books| books.over_limit.take()).flatten();
+        let trigger = runtime.engine.with_books(Duration::ZERO, |books| books.triggered.take()).flatten();
         if let Some(reason) =
             trigger.filter(|_| self.triggered.is_none_or(|last| last.elapsed() >= BETWEEN_TRIGGERS))
         {
             runtime.store_trace(&format!("slow-{}", self.triggers % MAX_TRIGGERED_FILES), &reason);
-            (self.triggered, self.triggers) = (Some(Instant::now()), self.triggers.wrapping_add(1));
+            self.triggered = Some(Instant::now());
+            self.triggers = self.triggers.wrapping_add(1);
         }
         if self.looked.elapsed() >= LOOK_FOR_REQUESTS {
             self.looked = Instant::now();
             let latest = request(runtime);
-            if latest.is_some() && std::mem::replace(&mut self.request, latest.clone()) != latest {
+            if latest.is_some() && latest != self.request {
+                self.request = latest;
                 runtime.store_trace("dump", "timevar dump");
             }
         }

@@ -53,7 +53,7 @@ fn leave_lane(instead: *const Lane) {
     if let Some((recorder, runtime)) = recorder.zip(Runtime::current()) {
         // Only on request: it opens a file, which a sandboxed thread may be killed for.
         if runtime.process.settings().interval.is_some() {
-            recorder.lane().note_run_queue();
+            recorder.lane().tenants.note_run_queue();
         }
         runtime.engine.lanes.retire(recorder);
     }
@@ -80,6 +80,11 @@ pub(crate) fn write<R>(event: impl FnOnce(&mut Writer) -> R) -> Option<R> {
     recorder().or_else(recorder_or_new)?.slowly(event)
 }
 
+/// As `write`, for an event that is not worth a lane to a thread that has none.
+pub(crate) fn write_if_known<R>(event: impl FnOnce(&mut Writer) -> R) -> Option<R> {
+    recorder()?.slowly(event)
+}
+
 #[inline(always)]
 pub(crate) fn try_push(phase: PhaseId) -> Option<Token> {
     recorder()?.try_push(phase, counter::read)
@@ -96,5 +101,7 @@ pub(crate) fn try_lap(token: Token, phase: PhaseId) -> Option<()> {
 }
 
 pub(crate) fn name_thread(name: &str) {
-    recorder().or_else(recorder_or_new).inspect(|recorder| recorder.lane().rename(name));
+    if let Some(recorder) = recorder().or_else(recorder_or_new) {
+        recorder.lane().tenants.rename(name);
+    }
 }

@@ -4,14 +4,18 @@ mod aggregator;
 mod chores;
 mod collector;
 mod engine;
+#[allow(unsafe_code, reason = "a thread-local points to the lane")]
 pub(crate) mod local;
 mod output;
 mod process;
 mod settings;
 #[cfg(test)]
 mod tests;
+#[allow(unsafe_code, reason = "a thread-local points to the lane")]
 mod timer;
 mod trace;
+mod unit_log;
+mod variables;
 
 pub(crate) use crate::fold::SlowestSince;
 pub(crate) use engine::Engine;
@@ -26,16 +30,16 @@ use crate::fold::Books;
 use crate::os;
 use crate::profile::{Profile, Run, Time, UnitRecord};
 use crate::record::{Context, CpuMode, Moment};
+use crate::sync::Latest;
 use aggregator::Request;
 use crossbeam::channel::Sender;
-use process::{Latest, Process};
+use process::Process;
 use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
+use unit_log::UnitSink;
 
 /// How long a snapshot waits for a thread that is stopped in the middle of a fold.
 const SNAPSHOT_PATIENCE: Duration = Duration::from_secs(10);
-
-pub(crate) type UnitSink = Box<dyn FnMut(&[UnitRecord]) + Send>;
 
 static CURRENT: Latest<Runtime> = Latest::new();
 
@@ -90,21 +94,20 @@ impl Runtime {
             context.clock.give_up_counter();
         }
         if let Some(bytes) = settings.trace_bytes {
-            self.engine.keep_history(bytes, &settings.trace_limits);
+            self.engine.keep_history(bytes, &settings.triggers);
         }
-        let explain = |error: &_| {
-            warn(&format!("cannot start the aggregator, so threads will fold their own events: {error}"))
-        };
-        let start = || aggregator::start(self).inspect_err(explain).ok();
-        let requests = if settings.aggregator { self.aggregator.get_or_init(start).as_ref() } else { None };
-        if let Some((requests, core)) = requests.zip(settings.pin) {
+        if settings.aggregator
+            && let Some(requests) = self.aggregator.get_or_init(|| aggregator::start(self))
+            && let Some(core) = settings.pin
+        {
+            // It only fails once the aggregator has ended.
             let _ = requests.send(Request::Pin(core));
         }
         context.bell.wake();
     }
 
     fn snapshot_and<R>(&self, take: impl FnOnce(&mut Books) -> R) -> (Profile, R) {
-        local::recorder().map(|recorder| recorder.slowly(|writer| writer.settle()));
+        local::write_if_known(|writer| writer.settle());
         let (run, taken) = self.engine.snapshot_and(SNAPSHOT_PATIENCE, take);
         self.deliver_units();
         (self.described(run), taken)
@@ -121,10 +124,9 @@ impl Runtime {
 
     pub fn time_between(&self, from: Moment, to: Moment) -> Option<Time> {
         let (rate, ticks) = (self.engine.lanes.context.clock.rate(), between(from.ticks, to.ticks).max(0));
-        let cpu = from
-            .shares_cpu_with(to)
-            .then(|| rate.ns((ticks - between(from.off_cpu, to.off_cpu).clamp(0, ticks)) as u64));
-        (from.tenancy != 0 && to.tenancy != 0).then(|| Time { wall: rate.ns(ticks as u64), cpu, sys: None })
+        let wait = between(from.off_cpu, to.off_cpu).clamp(0, ticks);
+        let cpu = from.shares_cpu_with(to).then(|| rate.ns((ticks - wait) as u64));
+        (from.is_recorded() && to.is_recorded()).then(|| Time { wall: rate.ns(ticks as u64), cpu, sys: None })
     }
 
     /// Adds the labels, and notes on how this process had to be measured.

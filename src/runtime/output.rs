@@ -1,16 +1,15 @@
 //! The report, the stored profile and the traces that a run leaves behind.
 
 use super::engine::lock_by;
-use super::{Runtime, UnitSink, local, trace, warn};
+use super::{Runtime, local, trace, warn};
 use crate::os;
 use crate::phase::Group;
 use crate::profile::{Error, Run, replace_file};
 use std::path::{Path, PathBuf};
-use std::sync::PoisonError;
 use std::time::{Duration, Instant};
 
 /// How long the host's exit may be held up, at each of its waits.
-const PATIENCE: Duration = Duration::from_secs(2);
+pub(super) const PATIENCE: Duration = Duration::from_secs(2);
 
 /// Held while writing, so that an older profile never replaces a newer one.
 #[derive(Default)]
@@ -58,7 +57,7 @@ impl Runtime {
         if settings.off || !is_wanted || is_idle_child {
             return;
         }
-        local::recorder().map(|recorder| recorder.slowly(|writer| writer.settle()));
+        local::write_if_known(|writer| writer.settle());
         let turn = lock_by(&self.output, Instant::now() + PATIENCE);
         let Some((mut output, run)) = turn.and_then(|turn| Some((turn, self.engine.try_snapshot(PATIENCE)?)))
         else {
@@ -99,30 +98,12 @@ impl Runtime {
     }
 
     pub(super) fn store_trace(&self, ending: &str, reason: &str) {
-        let settings = self.process.settings();
-        if let Some(folder) = settings.out.as_ref().filter(|_| settings.trace_bytes.is_some())
+        if let Some(folder) = self.process.settings().trace_folder()
             && let Some(mut output) = lock_by(&self.output, Instant::now() + PATIENCE)
         {
             self.with_trace(reason, |run, write| {
                 output.store(folder, run, &format!("-{ending}.trace"), |path| write(&path))
             });
-        }
-    }
-
-    pub fn set_unit_sink(&self, sink: UnitSink) {
-        *self.unit_sink.lock().unwrap_or_else(PoisonError::into_inner) = Some(sink);
-        self.engine.lanes.context.log_units();
-    }
-
-    /// Hands the units that have been collected to the program's callback.
-    pub(super) fn deliver_units(&self) {
-        let logs = self.engine.lanes.context.logs_units();
-        let mut sink = logs.then(|| lock_by(&self.unit_sink, Instant::now() + PATIENCE)).flatten();
-        if let Some(Some(sink)) = sink.as_deref_mut() {
-            let units = self.engine.with_books(PATIENCE, |books| std::mem::take(&mut books.unit_log));
-            units
-                .filter(|units| !units.is_empty())
-                .inspect(|units| os::without_write_signals(|| sink(units)));
         }
     }
 

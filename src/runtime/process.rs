@@ -2,34 +2,16 @@
 
 use super::settings::DEFAULT_TRACE_BYTES;
 use super::{ClockMode, Occasion, Runtime, Settings, local, warn};
-use crate::clock::{Clock, Machine, counter};
+use crate::clock::{Clock, counter};
 use crate::os::{self, Mapped, ThreadExit};
 use crate::phase::{self, Group};
 use crate::profile::Measured;
 use crate::record::{Context, CpuMode, Limits};
+use crate::sync::Latest;
 use std::cell::Cell;
 use std::sync::OnceLock;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicPtr};
-
-/// A shared reference that can be replaced with no lock, which a `fork` could leave held.
-pub(super) struct Latest<T>(AtomicPtr<T>);
-
-impl<T: Sync> Latest<T> {
-    pub const fn new() -> Self {
-        Self(AtomicPtr::new(std::ptr::null_mut()))
-    }
-
-    pub fn get(&self) -> Option<&'static T> {
-        // SAFETY: only `set` stores a pointer. Acquire: pairs with it.
-        unsafe { self.0.load(Acquire).as_ref() }
-    }
-
-    pub fn set(&self, value: Option<&'static T>) {
-        // Release: publishes the value to `get`.
-        self.0.store(value.map_or(std::ptr::null(), std::ptr::from_ref).cast_mut(), Release);
-    }
-}
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// What a forked child keeps.
 pub(super) struct Process {
@@ -55,19 +37,20 @@ impl Process {
         if settings.interval.is_some() && settings.out.is_none() {
             warn("TIMEVAR_INTERVAL has no effect without TIMEVAR_OUT");
         }
-        if !settings.trace_limits.is_empty() {
+        if !settings.triggers.is_empty() {
             settings.trace_bytes.get_or_insert(DEFAULT_TRACE_BYTES);
         }
         settings.aggregator |= settings.interval.is_some() || settings.trace_bytes.is_some();
-        settings.groups.as_deref().map(Group::select);
+        if let Some(groups) = &settings.groups {
+            Group::select(groups);
+        }
         self.settings.set(Some(Box::leak(Box::new(settings))));
     }
 
     /// Begins a run, without the allocator: in a forked child that may be locked for ever.
     fn begin_run(&'static self, use_counter: bool, is_forked: bool) -> Option<&'static Runtime> {
-        let clock = use_counter.then(|| Clock::of_counter(&Machine)).flatten();
-        let context = Context::new(clock.unwrap_or_else(|| Clock::of_os(&Machine)));
-        Some(Mapped::new(Runtime::new(self, Mapped::new(context)?.leak(), is_forked))?.leak())
+        let context = Mapped::new(Context::new(Clock::of_machine(use_counter)))?.leak();
+        Some(Mapped::new(Runtime::new(self, context, is_forked))?.leak())
     }
 }
 
@@ -78,7 +61,9 @@ pub(super) fn with_variables(mut settings: Settings) -> Settings {
     let warnings = settings.read_variables(|name| std::env::var_os(name).filter(|_| !os::is_privileged()));
     // Relaxed: it guards no data.
     if !settings.off && !WARNED.swap(true, Relaxed) {
-        warnings.iter().for_each(|warning| warn(warning));
+        for warning in &warnings {
+            warn(warning);
+        }
     }
     settings
 }
@@ -97,12 +82,18 @@ fn start_recording(mut chosen: Option<Settings>) {
     if STARTING.replace(true) {
         return;
     }
+    // A C linker takes only the objects that something refers to.
     std::hint::black_box(&AT_LOAD);
     if let Some(process) = PROCESS.get_or_init(|| prepare(chosen.take().unwrap_or(Settings::DEFAULT))) {
-        chosen.into_iter().for_each(|settings| process.adopt(with_variables(settings)));
+        // Unless `prepare` has just taken them.
+        if let Some(settings) = chosen {
+            process.adopt(with_variables(settings));
+        }
         static FIRST_RUN: std::sync::Once = std::sync::Once::new();
         FIRST_RUN.call_once(|| begin_first_run(process));
-        Runtime::current().inspect(|runtime| runtime.follow_settings());
+        if let Some(runtime) = Runtime::current() {
+            runtime.follow_settings();
+        }
     }
     STARTING.set(false);
 }
@@ -145,7 +136,10 @@ fn begin_first_run(process: &'static Process) {
     if cfg!(panic = "abort") && !std::thread::panicking() {
         // No exit hook will run.
         let hosts = std::panic::take_hook();
-        std::panic::set_hook(Box::new(move |panic| (hosts(panic), at_exit()).0));
+        std::panic::set_hook(Box::new(move |panic| {
+            hosts(panic);
+            at_exit();
+        }));
     }
     Runtime::set_current(Some(runtime));
     phase::set_started(true);
@@ -153,10 +147,11 @@ fn begin_first_run(process: &'static Process) {
 
 extern "C" fn at_exit() {
     if let Some(runtime) = Runtime::current() {
-        local::recorder().map(|recorder| recorder.slowly(|writer| writer.stop_all()));
+        local::write_if_known(|writer| writer.stop_all());
         // A fault of ours must not change the host's exit status.
         let finish = std::panic::AssertUnwindSafe(|| {
-            (runtime.warn_of_unknown_groups(), runtime.flush(Occasion::Exit))
+            runtime.warn_of_unknown_groups();
+            runtime.flush(Occasion::Exit);
         });
         let _ = std::panic::catch_unwind(finish);
     }
@@ -166,30 +161,23 @@ extern "C" fn at_exit() {
 extern "C" fn in_forked_child() {
     if let Some(parents) = Runtime::current() {
         os::keeping_errno(|| {
-            Runtime::set_current(
-                parents.process.begin_run(parents.engine.lanes.context.clock.uses_counter(), true),
-            );
+            let use_counter = parents.engine.lanes.context.clock.uses_counter();
+            Runtime::set_current(parents.process.begin_run(use_counter, true));
             local::move_to_child();
         });
     }
 }
 
-/// Lets the variables start recording in a program that never calls `init`. `start` mentions it,
-/// so that a C linker, which takes only the objects that something refers to, keeps it.
-#[cfg_attr(not(feature = "off"), used)]
-#[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func"))]
-#[cfg_attr(all(unix, not(target_vendor = "apple")), unsafe(link_section = ".init_array"))]
-#[cfg_attr(windows, unsafe(link_section = ".CRT$XCU"))]
-static AT_LOAD: extern "C" fn() = {
-    extern "C" fn at_load() {
-        // The host's allocator may not be ready, so it is left alone unless we were asked for.
-        if cfg!(feature = "off") || ![c"TIMEVAR_REPORT", c"TIMEVAR_OUT"].into_iter().any(os::has_variable) {
-            return;
-        }
-        let settings = with_variables(Settings::DEFAULT);
-        if settings.report.is_some() || settings.out.is_some() {
-            start(None);
-        }
+/// Lets the variables start recording in a program that never calls `init`.
+extern "C" fn at_load() {
+    // The host's allocator may not be ready, so it is left alone unless we were asked for.
+    if cfg!(feature = "off") || ![c"TIMEVAR_REPORT", c"TIMEVAR_OUT"].into_iter().any(os::has_variable) {
+        return;
     }
-    at_load
-};
+    let settings = with_variables(Settings::DEFAULT);
+    if settings.report.is_some() || settings.out.is_some() {
+        start(None);
+    }
+}
+
+os::on_load!(AT_LOAD = at_load);

@@ -1,7 +1,7 @@
 //! A run of its own, with no aggregator: each thread folds its own events.
 
 use super::{ClockMode, Engine, SNAPSHOT_PATIENCE, Settings, process};
-use crate::clock::{Clock, Machine, counter};
+use crate::clock::{Clock, counter};
 use crate::phase::PhaseId;
 use crate::profile::{Profile, Row, Section, Under};
 use crate::record::{Context, Lane, Limits, Recorder, Token, Tuning};
@@ -14,12 +14,15 @@ use thread_local::ThreadLocal;
 const LIMITS: Limits = Limits { blocks: 2, paths: 8192, spare_nodes: 4096, ..Limits::DEFAULT };
 
 static SHARED: LazyLock<Option<(Context, Tuning)>> = LazyLock::new(|| {
-    let settings = Some(process::with_variables(Settings::DEFAULT))
-        .filter(|settings| !settings.off && !cfg!(feature = "off"))?;
-    let trusted = settings.clock == ClockMode::Counter
-        || (settings.clock == ClockMode::Auto && counter::objection().is_none());
-    let clock =
-        trusted.then(|| Clock::of_counter(&Machine)).flatten().unwrap_or_else(|| Clock::of_os(&Machine));
+    let settings = process::with_variables(Settings::DEFAULT);
+    if settings.off || cfg!(feature = "off") {
+        return None;
+    }
+    let clock = Clock::of_machine(match settings.clock {
+        ClockMode::Auto => counter::objection().is_none(),
+        ClockMode::Counter => true,
+        ClockMode::Os => false,
+    });
     Some((Context::new(clock), Tuning { limits: LIMITS, ..settings.tuning }))
 });
 
@@ -43,20 +46,19 @@ fn thread_number() -> u64 {
     NUMBER.get()
 }
 
-/// False once this thread's destructors have begun, when `ThreadLocal` could panic, or hand this
-/// thread's lane to another. Called after `ThreadLocal` has registered its own, so as to run first.
-fn is_alive(register: bool) -> bool {
-    struct Watch;
-    impl Drop for Watch {
-        fn drop(&mut self) {
-            ENDING.set(true);
-        }
+/// Its destructor says that the thread's have begun, when `ThreadLocal` could panic, or hand this
+/// thread's lane to another. It is first used after `ThreadLocal`, so as to be dropped before it.
+struct Watch;
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        ENDING.set(true);
     }
-    thread_local! {
-        static ENDING: Cell<bool> = const { Cell::new(false) };
-        static WATCH: Watch = const { Watch };
-    }
-    !ENDING.get() && (!register || WATCH.try_with(|_| ()).is_ok())
+}
+
+thread_local! {
+    static ENDING: Cell<bool> = const { Cell::new(false) };
+    static WATCH: Watch = const { Watch };
 }
 
 impl Independent {
@@ -71,16 +73,20 @@ impl Independent {
     }
 
     fn recorder(&self) -> Option<Recorder<'_>> {
-        let found = is_alive(false).then(|| self.stays.get_or_default()).and_then(|stay| {
-            let (thread, address) = stay.get();
-            // SAFETY: the address is that of one of our lanes. The slot, and so the lane, is this
-            // thread's alone, and `ThreadLocal` orders it after any thread that had the slot before.
-            let known = unsafe {
-                std::ptr::with_exposed_provenance::<Lane>(address).as_ref().map(|lane| Recorder::new(lane))
-            };
-            known.filter(|_| thread == thread_number()).or_else(|| self.move_in(stay, known))
-        });
-        found.or_else(|| (self.engine.lanes.skipped.add(1), None).1)
+        let recorder = if ENDING.get() { None } else { self.recorder_in(self.stays.get_or_default()) };
+        if recorder.is_none() {
+            self.engine.lanes.skipped.add(1);
+        }
+        recorder
+    }
+
+    fn recorder_in(&self, stay: &Stay) -> Option<Recorder<'_>> {
+        let (thread, address) = stay.get();
+        let lane = std::ptr::with_exposed_provenance::<Lane>(address);
+        // SAFETY: the address is 0, or that of one of our lanes. The slot, and so the lane, is this
+        // thread's alone, and `ThreadLocal` orders it after any thread that had the slot before.
+        let known = unsafe { lane.as_ref().map(|lane| Recorder::new(lane)) };
+        if thread == thread_number() { known } else { self.move_in(stay, known) }
     }
 
     #[cold]
@@ -90,7 +96,8 @@ impl Independent {
             recorder.slowly(|writer| writer.stop_metering());
             self.engine.lanes.retire(recorder);
         }
-        let recorder = is_alive(true).then(|| self.engine.lanes.let_lane(self.tuning))??;
+        WATCH.try_with(|_| ()).ok()?;
+        let recorder = self.engine.lanes.let_lane(self.tuning)?;
         stay.set((thread_number(), std::ptr::from_ref(recorder.lane()).expose_provenance()));
         Some(recorder)
     }
@@ -101,8 +108,8 @@ impl Independent {
     }
 
     pub fn pop(&self, token: Token) {
-        if let Some(recorder) =
-            self.recorder().filter(|recorder| recorder.try_pop(token, counter::read).is_none())
+        if let Some(recorder) = self.recorder()
+            && recorder.try_pop(token, counter::read).is_none()
         {
             recorder.slowly(|writer| writer.pop(token));
         }

@@ -4,6 +4,7 @@ use crate::fold::{History, Scale};
 use crate::profile::Run;
 use serde_json::json;
 use std::collections::HashMap;
+use std::fmt::Arguments;
 use std::io::{self, Write};
 
 struct Slice<'a> {
@@ -31,13 +32,7 @@ fn make_nested(slices: &mut [Slice]) {
 }
 
 /// `run` was taken with `history`, and gives the phases that are still open.
-pub(super) fn write(
-    out: &mut dyn Write,
-    history: &History,
-    run: &Run,
-    scale: Scale,
-    reason: &str,
-) -> io::Result<()> {
+fn slices<'a>(history: &'a History, run: &'a Run, scale: Scale) -> Vec<Slice<'a>> {
     let units: HashMap<_, _> = history.units.iter().map(|(key, name)| (*key, name.as_str())).collect();
     let mut slices = Vec::from_iter(history.calls.iter().map(|call| Slice {
         thread: call.thread.into(),
@@ -48,58 +43,62 @@ pub(super) fn write(
         is_span: call.is_span,
     }));
     for thread in &run.threads {
-        let (id, end_ns) = (thread.id, run.window_ns.1);
-        let open = thread
-            .open
-            .iter()
-            .map(|(phase, ns)| (&*run.phases[phase].name, thread.seen_ns.saturating_sub(*ns)));
-        slices.extend(open.map(|(name, start_ns)| Slice {
-            thread: id,
-            start_ns,
-            end_ns,
-            name,
+        slices.extend(thread.open.iter().map(|(phase, age_ns)| Slice {
+            thread: thread.id,
+            start_ns: thread.seen_ns.saturating_sub(*age_ns),
+            end_ns: run.window_ns.1,
+            name: &run.phases[phase].name,
             unit: None,
             is_span: false,
         }));
     }
     make_nested(&mut slices);
+    slices
+}
 
-    let about = json!({"reason": reason, "run": run.id, "labels": run.labels, "events not seen": run.health.self_folded});
-    let (pid, origin_us) = (run.pid, run.start_unix_ns / 1000);
-    let labels = String::from_iter(run.labels.values().map(|value| format!(" {value}")));
-    let process = json!({"ph": "M", "pid": pid, "name": "process_name", "args": {"name": format!("{}{labels}", run.program)}});
-    write!(out, "{{\"beginningOfTime\":{origin_us},\"otherData\":{about},\"traceEvents\":[\n{process}")?;
+impl Slice<'_> {
+    /// `id` pairs a span's two events.
+    fn write(&self, out: &mut dyn Write, pid: u32, id: usize) -> io::Result<()> {
+        let us = |ns: u64| ns as f64 / 1e3;
+        let name = serde_json::to_string(
+            &self.unit.map_or(self.name.into(), |unit| format!("{unit} ({})", self.name)),
+        )?;
+        let mut event = |kind: char, ns: u64, rest: Arguments| {
+            let (tid, ts) = (self.thread, us(ns));
+            writeln!(out, ",")?;
+            write!(out, r#"{{"ph":"{kind}","pid":{pid},"tid":{tid},"ts":{ts},"name":{name},{rest}}}"#)
+        };
+        if !self.is_span {
+            return event('X', self.start_ns, format_args!(r#""dur":{}"#, us(self.end_ns - self.start_ns)));
+        }
+        for (kind, ns) in [('b', self.start_ns), ('e', self.end_ns)] {
+            event(kind, ns, format_args!(r#""cat":"span","id2":{{"local":"{id}"}}"#))?;
+        }
+        Ok(())
+    }
+}
+
+/// Writes a line that opens the trace, a line per event, and a line that closes it.
+pub(super) fn write(
+    out: &mut dyn Write,
+    history: &History,
+    run: &Run,
+    scale: Scale,
+    reason: &str,
+) -> io::Result<()> {
+    let (pid, origin_us, unseen) = (run.pid, run.start_unix_ns / 1000, run.health.self_folded);
+    let about = json!({"reason": reason, "run": run.id, "labels": run.labels, "events not seen": unseen});
+    writeln!(out, r#"{{"beginningOfTime":{origin_us},"otherData":{about},"traceEvents":["#)?;
+
+    let name = run.labels.values().fold(run.program.clone(), |name, label| name + " " + label);
+    write!(out, "{}", json!({"ph": "M", "pid": pid, "name": "process_name", "args": {"name": name}}))?;
     let live = run.threads.iter().filter(|thread| !thread.finished).map(|thread| (thread.id, &thread.name));
     for (tid, name) in history.threads.iter().map(|(id, name)| (u64::from(*id), name)).chain(live) {
-        write!(
-            out,
-            ",\n{}",
-            json!({"ph": "M", "pid": pid, "tid": tid, "name": "thread_name", "args": {"name": name}})
-        )?;
+        let event = json!({"ph": "M", "pid": pid, "tid": tid, "name": "thread_name", "args": {"name": name}});
+        write!(out, ",\n{event}")?;
     }
-    let us = |ns: u64| ns as f64 / 1e3;
-    for (id, slice) in slices.iter().enumerate() {
-        let mut begin = |phase: &str, ns: u64| {
-            write!(
-                out,
-                ",\n{{\"ph\":\"{phase}\",\"pid\":{pid},\"tid\":{},\"ts\":{},\"name\":",
-                slice.thread,
-                us(ns)
-            )?;
-            serde_json::to_writer(
-                &mut *out,
-                &slice.unit.map_or(slice.name.into(), |unit| format!("{unit} ({})", slice.name)),
-            )?;
-            match slice.is_span {
-                true => write!(out, ",\"cat\":\"span\",\"id2\":{{\"local\":\"{id}\"}}}}"),
-                false => write!(out, ",\"dur\":{}}}", us(slice.end_ns - slice.start_ns)),
-            }
-        };
-        if slice.is_span {
-            begin("b", slice.start_ns).and(begin("e", slice.end_ns))
-        } else {
-            begin("X", slice.start_ns)
-        }?;
+    for (id, slice) in slices(history, run, scale).iter().enumerate() {
+        slice.write(out, pid, id)?;
     }
     writeln!(out, "\n]}}")
 }

@@ -10,6 +10,9 @@ use std::sync::atomic::Ordering;
 #[derive(Default)]
 pub(crate) struct Word(atomic::AtomicU64);
 
+// SAFETY: an atomic integer of zero bytes holds 0. Under loom, a region constructs its values.
+unsafe impl bytemuck::Zeroable for Word {}
+
 impl Word {
     pub fn new(value: u64) -> Self {
         Self(atomic::AtomicU64::new(value))

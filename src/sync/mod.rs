@@ -3,8 +3,11 @@
 
 #[cfg(test)]
 pub(crate) mod checked;
+mod latest;
 
-use crate::os::Zeroed;
+pub(crate) use latest::Latest;
+
+use bytemuck::Zeroable;
 #[cfg(test)]
 pub(crate) use checked::{Word, fence};
 use std::sync::atomic::Ordering::Relaxed;
@@ -30,7 +33,7 @@ pub(crate) unsafe fn read_own(word: &Word) -> u64 {
 
 /// A word that publishes nothing. Other threads read it only as a statistic, or once a [`Word`]
 /// or a fence has ordered them after its writer.
-#[derive(Default)]
+#[derive(Default, Zeroable)]
 pub(crate) struct Plain(Word);
 
 impl Plain {
@@ -55,7 +58,7 @@ impl Plain {
 
 /// A value that only a lane's holder touches: its tenant, or the collector between tenants. It is
 /// no atomic, which saves the hot path an instruction at each comparison.
-#[derive(Default)]
+#[derive(Default, Zeroable)]
 pub(crate) struct Own<T>(std::cell::Cell<T>);
 
 // SAFETY: the lane's status orders one holder after another, and its busy flag keeps out a signal
@@ -99,10 +102,3 @@ impl<T> Turns<T> {
         work(self.0.get())
     }
 }
-
-// SAFETY: an atomic integer of zero bytes holds 0. Under loom, a region constructs its values.
-unsafe impl Zeroed for Word {}
-// SAFETY: as above.
-unsafe impl Zeroed for Plain {}
-// SAFETY: it has the layout of its contents.
-unsafe impl<T: Zeroed> Zeroed for Own<T> {}

@@ -5,7 +5,6 @@ mod trial;
 
 use clap::Parser;
 use scenarios::SCENARIOS;
-use std::io::Read;
 use std::process::{ExitCode, Stdio};
 use std::time::{Duration, Instant};
 use trial::Trial;
@@ -51,8 +50,7 @@ fn supervise(trial: &Trial) -> Result<String, String> {
             reported = Instant::now();
         }
     };
-    let mut summary = String::new();
-    child.stdout.take().map(|mut out| out.read_to_string(&mut summary));
+    let summary = child.stdout.and_then(|out| std::io::read_to_string(out).ok()).unwrap_or_default();
     if status.success() { Ok(summary.trim().into()) } else { Err(status.to_string()) }
 }
 

@@ -36,10 +36,12 @@ impl Trial {
     /// Calls `step` until the trial's time is up, and says how often.
     pub fn repeat(&self, mut step: impl FnMut()) -> usize {
         let start = Instant::now();
-        std::iter::repeat_with(|| (step(), start.elapsed()).1)
-            .take_while(|&elapsed| elapsed < self.duration)
-            .count()
-            + 1
+        let mut steps = 0;
+        while steps == 0 || start.elapsed() < self.duration {
+            step();
+            steps += 1;
+        }
+        steps
     }
 
     /// Checks that `work` leaves resident memory within `allowed_kib` of what it was.
@@ -63,15 +65,15 @@ fn resident_kib() -> i64 {
 /// Calls `step` over and over on `threads` threads while `main` runs. Gives the number of calls.
 pub fn under_load(threads: usize, step: impl Fn() + Sync, main: impl FnOnce()) -> u64 {
     let (stop, start) = (AtomicBool::new(false), std::sync::Barrier::new(threads + 1));
-    // Relaxed, both: the flag guards no data.
     let load = || {
-        (
-            start.wait(),
-            std::iter::repeat_with(&step)
-                .position(|()| stop.load(Relaxed))
-                .map_or(0, |steps| steps as u64 + 1),
-        )
-            .1
+        start.wait();
+        let mut steps = 0;
+        // Relaxed, here and below: the flag guards no data.
+        while steps == 0 || !stop.load(Relaxed) {
+            step();
+            steps += 1;
+        }
+        steps
     };
     std::thread::scope(|pool| {
         let threads = Vec::from_iter((0..threads).map(|_| pool.spawn(load)));
@@ -79,7 +81,7 @@ pub fn under_load(threads: usize, step: impl Fn() + Sync, main: impl FnOnce()) -
         let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(main));
         stop.store(true, Relaxed);
         outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-        threads.into_iter().map(|thread| thread.join().expect("the load does not panic")).sum()
+        threads.into_iter().map(|thread| thread.join().expect("the load does not panic")).sum::<u64>()
     })
 }
 

@@ -66,9 +66,9 @@ unsafe fn slice<'a, T>(items: *const T, len: usize) -> &'a [T] {
 /// Says on stderr why something failed.
 fn explained<T>(result: Result<T, impl std::fmt::Display>) -> Option<T> {
     use std::io::Write;
-    result
-        .inspect_err(|error| {
-            _ = writeln!(std::io::stderr(), "timevar: {}", timevar::Readable(&*error.to_string()))
-        })
-        .ok()
+    if let Err(error) = &result {
+        // There is nowhere left to report a failure.
+        let _ = writeln!(std::io::stderr(), "timevar: {}", timevar::Readable(&*error.to_string()));
+    }
+    result.ok()
 }

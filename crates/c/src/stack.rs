@@ -2,6 +2,7 @@
 
 use crate::{Text, UNNAMED};
 use std::cell::RefCell;
+use std::mem::ManuallyDrop;
 use timevar::{Laps, Parent, Phase, Token, Unit};
 
 const _: () = assert!(size_of::<Parent>() == 64, "as `tv_parent` is");
@@ -52,9 +53,11 @@ extern "C" fn tv_push_phase(phase: Phase) {
 #[unsafe(no_mangle)]
 extern "C" fn tv_pop_phase(phase: Phase) {
     with_pushed(|pushed| match pushed.iter().rposition(|open| open.0 == phase) {
-        // The outermost that was recorded closes the rest.
         Some(at) => {
-            pushed.drain(at..).map(|open| open.1).find(|token| token.to_bits() != 0).map_or((), timevar::pop)
+            // The outermost that was recorded closes the rest.
+            if let Some((_, token)) = pushed.drain(at..).find(|(_, token)| token.to_bits() != 0) {
+                timevar::pop(token);
+            }
         }
         None if phase.group().is_recording() => timevar::pop(Token::never_pushed(phase)),
         None => {}
@@ -68,7 +71,7 @@ extern "C" fn tv_begin_laps() -> Token {
 
 #[unsafe(no_mangle)]
 extern "C" fn tv_lap(laps: u64, phase: Phase) {
-    Laps::end_by_token(Token::from_bits(laps), phase);
+    ManuallyDrop::new(Laps::from_token(Token::from_bits(laps))).end(phase);
 }
 
 #[unsafe(no_mangle)]
@@ -76,14 +79,18 @@ extern "C" fn tv_begin_unit(kind: Phase, name: Text) -> Token {
     Unit::new(kind, &name.or(UNNAMED)).into_token()
 }
 
+fn borrowed_unit(token: u64) -> ManuallyDrop<Unit> {
+    ManuallyDrop::new(Unit::from_token(Token::from_bits(token)))
+}
+
 #[unsafe(no_mangle)]
 extern "C" fn tv_set_unit_size(unit: u64, size: u64) {
-    Unit::set_size_by_token(Token::from_bits(unit), size);
+    borrowed_unit(unit).set_size(size);
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn tv_select_unit(unit: u64) {
-    Unit::select_by_token(Token::from_bits(unit));
+    borrowed_unit(unit).select();
 }
 
 #[unsafe(no_mangle)]

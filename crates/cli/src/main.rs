@@ -3,10 +3,12 @@
 mod diff;
 mod dump;
 mod input;
+mod report;
 mod run;
 mod serve;
-mod show;
+mod table;
 mod top;
+mod traces;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
@@ -38,7 +40,7 @@ enum Command {
     /// Run a command, and report on every instrumented process under it
     Run(run::Options),
     /// Merge profiles, GCC logs and clang traces, and show them
-    Report(show::Options),
+    Report(report::Options),
     /// Merge profiles, GCC logs and clang traces into one profile
     #[command(after_help = "Example:\n  timevar merge -o all.json machine-1/ machine-2/")]
     Merge {
@@ -75,7 +77,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
     match command {
         Command::Run(options) => return run::main(&options),
         Command::Diff(options) => return diff::main(&options),
-        Command::Report(options) => show::main(&options)?,
+        Command::Report(options) => report::main(&options)?,
         Command::Merge { inputs, output } => merge(&inputs, output)?,
         Command::Top(options) => top::main(&options)?,
         Command::Serve(options) => serve::main(&options)?,
@@ -100,10 +102,16 @@ fn main() -> ExitCode {
     // The variables are meant for the programs that we run or read about.
     timevar::Builder::new().enabled(false).init();
     let result = run::gcc::stand_in_for_compiler().unwrap_or_else(|| dispatch(Options::parse().command));
-    result.unwrap_or_else(|error| {
-        let is_closed_pipe = error
-            .downcast_ref::<std::io::Error>()
-            .is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe);
-        if is_closed_pipe { ExitCode::SUCCESS } else { (say(error), ExitCode::from(2)).1 }
-    })
+    match result {
+        Ok(code) => code,
+        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            say(error);
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe)
 }

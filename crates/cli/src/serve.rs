@@ -68,7 +68,9 @@ impl Fleet {
             let runs = profile.runs().iter().filter(|_| !path.ends_with(ARCHIVE));
             let seen = |run: &Run| {
                 self.vanished.remove(run.id());
-                (!self.archived.contains(run.id())).then(|| self.metrics.observe(run));
+                if !self.archived.contains(run.id()) {
+                    self.metrics.observe(run);
+                }
                 Seen {
                     id: run.id().into(),
                     is_finished: run.is_finished(),
@@ -81,14 +83,14 @@ impl Fleet {
             self.files.values().flat_map(|file| file.kept.iter().flatten()).map(|run| &run.id).collect();
         for run in gone.into_iter().flatten().filter(|run| !present.contains(&run.id)) {
             if run.is_finished {
-                self.metrics.forget(&run.id)
+                self.metrics.forget(&run.id);
             } else {
-                _ = self.vanished.insert(run.id, Instant::now())
+                self.vanished.insert(run.id, Instant::now());
             }
         }
-        self.vanished
-            .extract_if(|_, since| since.elapsed() > REMEMBERED_FOR)
-            .for_each(|(id, _)| self.metrics.forget(&id));
+        for (id, _) in self.vanished.extract_if(|_, since| since.elapsed() > REMEMBERED_FOR) {
+            self.metrics.forget(&id);
+        }
         let faults: HashSet<String> =
             self.files.values().filter_map(|file| file.kept.as_ref().err().cloned()).collect();
         faults.difference(&self.complaints).for_each(say);
@@ -122,10 +124,9 @@ impl Fleet {
                 .filter(|key| sets.len() < MAX_ARCHIVED_SETS || sets.contains_key(&Some(*key)));
             sets.entry(key).or_default().push(run.clone());
         }
-        Profile::from_iter(
-            sets.into_values().flat_map(|runs| Profile::from_iter(runs).collapsed().runs().to_vec()),
-        )
-        .save(path)?;
+        let collapsed =
+            sets.into_values().flat_map(|runs| Profile::from_iter(runs).collapsed().runs().to_vec());
+        Profile::from_iter(collapsed).save(path)?;
         over.into_iter()
             .try_for_each(|path| std::fs::remove_file(path).with_context(|| path.display().to_string()))
     }

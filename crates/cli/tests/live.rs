@@ -83,7 +83,9 @@ fn prometheus_counts_three_processes_of_which_one_is_killed_and_restarted() {
 
     services[0] = start_service(folder.path(), 4000);
     answers(calls, "4123");
-    std::fs::read_dir(&folder).unwrap().for_each(|file| _ = std::fs::remove_file(file.unwrap().path()));
+    for file in std::fs::read_dir(&folder).unwrap() {
+        let _ = std::fs::remove_file(file.unwrap().path());
+    }
     services[1] = start_service(folder.path(), 50_000);
     answers(calls, "54123");
     answers(&format!("resets({calls}%5B5m%5D)"), "0");
@@ -102,7 +104,9 @@ fn finished_runs_are_folded_into_one_archive_and_count_once() {
     let folder = tempfile::tempdir().unwrap();
     for round in 1..=2 {
         let (_server, address) = serve(folder.path());
-        (0..3).for_each(|_| assert!(start_service(folder.path(), 1).0.wait().unwrap().success()));
+        for _ in 0..3 {
+            assert!(start_service(folder.path(), 1).0.wait().unwrap().success());
+        }
         assert_eq!([(); 3].map(|()| calls_at(&address)), [(); 3].map(|()| Some((3 * round).to_string())));
     }
     let profiles = std::fs::read_dir(&folder)

@@ -19,5 +19,8 @@ fn main() {
         }
     };
     worker();
-    std::thread::scope(|pool| (pool.spawn(worker), pool.spawn(worker)).0.join().expect("no panic"));
+    std::thread::scope(|pool| {
+        pool.spawn(worker);
+        pool.spawn(worker);
+    });
 }

@@ -1,7 +1,7 @@
 //! Putting our functions in the static part's table.
 
-use crate::handles::{self, Text};
-use crate::{intervals, numbers, tasks};
+use crate::text::Text;
+use crate::{handles, intervals, numbers, stitch, tasks};
 use std::ffi::c_int;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -84,7 +84,9 @@ extern "C" fn scoped<const PAUSES: bool>(scope: c_int) {
 }
 
 extern "C" fn name_thread_with_length(name: Text, len: c_int) -> c_int {
-    name.first(len.try_into().unwrap_or(0)).inspect(|name| timevar::set_thread_name(name));
+    if let Some(name) = name.first(len.try_into().unwrap_or(0)) {
+        timevar::set_thread_name(&name);
+    }
     0
 }
 
@@ -182,9 +184,9 @@ fn recorder(name: &str) -> Option<*const ()> {
         heap_reallocate_begin => tasks::heap_reallocate_begin,
         heap_free_begin => tasks::heap_free_begin,
         heap_allocate_end | heap_reallocate_end | heap_free_end => tasks::heap_end,
-        stack_caller_create => tasks::stack_caller_create,
-        stack_callee_enter => tasks::stack_callee_enter,
-        stack_callee_leave => tasks::stack_callee_leave,
+        stack_caller_create => stitch::caller_create,
+        stack_callee_enter => stitch::callee_enter,
+        stack_callee_leave => stitch::callee_leave,
         model_site_begin | model_task_begin => tasks::model_begin,
         model_site_beginAL | model_task_beginAL => tasks::model_begin_named,
         model_site_end | model_site_end_2 | model_task_end | model_task_end_2 => tasks::model_end,

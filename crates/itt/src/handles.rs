@@ -1,9 +1,10 @@
 //! Domains, strings and counters. The static part makes those that come before loading, so all
 //! that a collector may rely on is their layout.
 
+use crate::text::Text;
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::ffi::{CString, c_char, c_int};
+use std::ffi::c_int;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicI32, AtomicU32, AtomicU64};
 use std::sync::{Mutex, PoisonError};
@@ -11,31 +12,6 @@ use timevar::{Group, Phase};
 
 /// Past this many of a kind, new handles share one.
 const MAX_HANDLES: usize = 65_536;
-
-/// A C string that may be null.
-#[derive(Clone, Copy)]
-#[repr(transparent)]
-pub struct Text(pub *const c_char);
-
-// SAFETY: the text in a handle is never changed or freed.
-unsafe impl Sync for Text {}
-
-impl Text {
-    fn leaked(text: &str) -> Self {
-        Self(CString::new(text).unwrap_or_default().into_raw())
-    }
-
-    /// At most `len` bytes of it.
-    pub fn first(&self, len: usize) -> Option<Cow<'_, str>> {
-        // SAFETY: the text is terminated, or has `len` bytes.
-        let bytes = || unsafe { std::slice::from_raw_parts(self.0.cast(), libc::strnlen(self.0, len)) };
-        (!self.0.is_null()).then(|| String::from_utf8_lossy(bytes()))
-    }
-
-    pub fn get(&self) -> Cow<'_, str> {
-        self.first(1024).unwrap_or("(unnamed)".into())
-    }
-}
 
 #[repr(C)]
 pub struct Domain {
@@ -80,52 +56,53 @@ impl Domain {
     /// The row that the domain's tasks appear under.
     #[inline]
     pub fn phase(&self) -> Phase {
-        #[cold]
-        fn first_use(domain: &Domain) -> u32 {
-            let bits = phase_in(&domain.name(), &domain.name()).to_bits();
-            // Release: publishes the phase's name to the load below.
-            domain.phase.store(bits, Release);
-            bits
+        // Acquire: pairs with `look_up`.
+        match self.phase.load(Acquire) {
+            0 => self.look_up(),
+            bits => Phase::from_bits(bits),
         }
-        // Acquire: pairs with `first_use`.
-        Phase::from_bits(
-            Some(self.phase.load(Acquire)).filter(|&bits| bits != 0).unwrap_or_else(|| first_use(self)),
-        )
+    }
+
+    #[cold]
+    fn look_up(&self) -> Phase {
+        let phase = phase_in(&self.name(), &self.name());
+        // Release: publishes the phase's name to `phase`.
+        self.phase.store(phase.to_bits(), Release);
+        phase
     }
 
     /// The phase of this name within the domain. Profiles tell phases apart by name, so one that
     /// another domain used first gets this one's added.
     pub fn part(&self, name: &str) -> Phase {
         static OWNERS: [AtomicU32; 1 << 16] = [const { AtomicU32::new(0) }; 1 << 16];
-        let (domain, owner) =
-            (self.phase(), &OWNERS[usize::from(phase_in("itt names", name).to_bits() as u16)]);
+        let domain = self.phase();
+        let owner = &OWNERS[usize::from(phase_in("itt names", name).to_bits() as u16)];
         // Relaxed: the number is only compared.
-        let is_ours = owner
-            .compare_exchange(0, domain.to_bits(), Relaxed, Relaxed)
-            .err()
-            .is_none_or(|owner| owner == domain.to_bits());
-        let name = if is_ours { name.into() } else { Cow::from(format!("{name} ({})", self.name())) };
+        let name = match owner.compare_exchange(0, domain.to_bits(), Relaxed, Relaxed) {
+            Err(other) if other != domain.to_bits() => format!("{name} ({})", self.name()).into(),
+            _ => Cow::from(name),
+        };
         Phase::in_group(domain.group(), &name).with_parent(domain)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn task(&self, name: Option<&StringHandle>) -> Phase {
-        #[cold]
-        fn look_up(domain: &Domain, handle: Option<&StringHandle>) -> Phase {
-            let phase = domain.part(&handle.map_or("(unnamed)".into(), |handle| handle.name.get()));
-            // Release: publishes the phase's name to the load below.
-            handle.inspect(|handle| {
-                handle
-                    .task
-                    .store(u64::from(domain.phase().to_bits()) << 32 | u64::from(phase.to_bits()), Release)
-            });
-            phase
+        // Acquire: pairs with `look_up_task`. Relaxed: the domain's phase is only compared.
+        let (cached, domain) = (name.map_or(0, |name| name.task.load(Acquire)), self.phase.load(Relaxed));
+        if cached != 0 && (cached >> 32) as u32 == domain {
+            Phase::from_bits(cached as u32)
+        } else {
+            self.look_up_task(name)
         }
-        // Acquire: pairs with `look_up`.
-        let cached = name
-            .map(|name| name.task.load(Acquire))
-            .filter(|cached| (cached >> 32) as u32 == self.phase().to_bits());
-        cached.map_or_else(|| look_up(self, name), |cached| Phase::from_bits(cached as u32))
+    }
+
+    #[cold]
+    fn look_up_task(&self, name: Option<&StringHandle>) -> Phase {
+        let Some(handle) = name else { return self.part("(unnamed)") };
+        let phase = self.part(&handle.name());
+        // Release: publishes the phase's name to `task`.
+        handle.task.store(u64::from(self.phase().to_bits()) << 32 | u64::from(phase.to_bits()), Release);
+        phase
     }
 }
 

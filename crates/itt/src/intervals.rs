@@ -1,7 +1,8 @@
 //! What need not nest: overlapped tasks, regions, frames, marks, events and waits. Each becomes a span.
 
-use crate::handles::{Domain, StringHandle, Text, as_handle, phase_in};
+use crate::handles::{Domain, StringHandle, as_handle, phase_in};
 use crate::pending::{Id, Table, begin_here, end_here, key};
+use crate::text::Text;
 use std::ffi::c_int;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
@@ -18,15 +19,21 @@ fn begin(key: u64, phase: Phase) {
 
 /// 0, or 1 if it had not begun.
 fn end(key: u64) -> c_int {
-    OPEN.remove(key).map(|(phase, began)| phase.add_span(began, Stamp::now())).is_none().into()
+    let Some((phase, began)) = OPEN.remove(key) else { return 1 };
+    phase.add_span(began, Stamp::now());
+    0
 }
 
 pub extern "C" fn overlapped_begin(domain: Option<&Domain>, id: Id, _: Id, name: Option<&StringHandle>) {
-    domain.inspect(|domain| begin(key((domain.phase(), id)), domain.task(name)));
+    if let Some(domain) = domain {
+        begin(key((domain.phase(), id)), domain.task(name));
+    }
 }
 
 pub extern "C" fn overlapped_end(domain: Option<&Domain>, id: Id) {
-    domain.map(|domain| end(key((domain.phase(), id))));
+    if let Some(domain) = domain {
+        end(key((domain.phase(), id)));
+    }
 }
 
 pub extern "C" fn overlapped_begin_ex(
@@ -59,7 +66,9 @@ pub extern "C" fn frame_begin_v3(domain: Option<&Domain>, id: Option<&Id>) {
 }
 
 pub extern "C" fn frame_end_v3(domain: Option<&Domain>, id: Option<&Id>) {
-    domain.map(|domain| end(key((domain.phase(), "frame", id))));
+    if let Some(domain) = domain {
+        end(key((domain.phase(), "frame", id)));
+    }
 }
 
 pub extern "C" fn get_timestamp() -> u64 {
@@ -68,9 +77,9 @@ pub extern "C" fn get_timestamp() -> u64 {
 }
 
 pub extern "C" fn frame_submit_v3(domain: Option<&Domain>, _: usize, begin: u64, end: u64) {
-    let length =
-        Duration::from_nanos(if end == u64::MAX { get_timestamp() } else { end }.saturating_sub(begin));
-    domain.inspect(|domain| frames_of(&domain.name()).add_time(length, None));
+    let Some(domain) = domain else { return };
+    let end = if end == u64::MAX { get_timestamp() } else { end };
+    frames_of(&domain.name()).add_time(Duration::from_nanos(end.saturating_sub(begin)), None);
 }
 
 pub extern "C" fn frame_create(domain: Text) -> usize {
@@ -91,7 +100,7 @@ pub extern "C" fn mark_create(name: Text) -> c_int {
 }
 
 pub extern "C" fn event_create(name: Text, len: c_int) -> c_int {
-    as_handle("mark", &name.first(len.try_into().unwrap_or(1024)).unwrap_or_default()) as c_int
+    as_handle("mark", &name.first(len.try_into().unwrap_or(usize::MAX)).unwrap_or_default()) as c_int
 }
 
 /// An instant, which a later `mark_off` makes an interval too. Events are the same.
@@ -102,7 +111,9 @@ pub extern "C" fn mark(mark: Phase) -> c_int {
 }
 
 pub extern "C" fn mark_off(mark: Phase) -> c_int {
-    end_here(key(mark)).map(|began| mark.add_span(began, Stamp::now())).is_none().into()
+    let Some(began) = end_here(key(mark)) else { return 1 };
+    mark.add_span(began, Stamp::now());
+    0
 }
 
 pub extern "C" fn mark_global(mark: Phase) -> c_int {
@@ -125,15 +136,17 @@ pub extern "C" fn sync_destroy(address: usize) {
 
 fn name_object(address: usize, name: Option<&str>) {
     sync_destroy(address);
-    name.inspect(|name| OBJECTS.insert(key(address), phase_in("sync", &format!("wait: {name}")), ()));
+    if let Some(name) = name {
+        OBJECTS.insert(key(address), phase_in("sync", &format!("wait: {name}")), ());
+    }
 }
 
 pub extern "C" fn sync_create(address: usize, kind: Text, name: Text) {
-    name_object(address, name.first(1024).filter(|name| !name.is_empty()).or(kind.first(1024)).as_deref());
+    name_object(address, name.name().filter(|name| !name.is_empty()).or(kind.name()).as_deref());
 }
 
 pub extern "C" fn sync_rename(address: usize, name: Text) {
-    name_object(address, name.first(1024).as_deref());
+    name_object(address, name.name().as_deref());
 }
 
 pub extern "C" fn notify_sync_name(address: usize, _: Text, _: c_int, name: Text, len: c_int) -> c_int {

@@ -10,4 +10,7 @@ mod intervals;
 mod jit;
 mod numbers;
 mod pending;
+mod stack;
+mod stitch;
 mod tasks;
+mod text;

@@ -14,15 +14,14 @@ pub fn count(what: &str) {
 impl Counter {
     /// By name each time, since the field meant for a collector is uninitialised in early counters.
     fn ours(&self) -> timevar::Counter {
-        timevar::Counter::new(phase_in(
-            &self.domain.first(1024).unwrap_or("counter".into()),
-            &self.name.get(),
-        ))
+        timevar::Counter::new(phase_in(&self.domain.name().unwrap_or("counter".into()), &self.name.get()))
     }
 }
 
 pub extern "C" fn add<const SIGN: i64>(counter: Option<&Counter>, amount: i64) {
-    counter.inspect(|counter| counter.ours().add(amount.wrapping_mul(SIGN)));
+    if let Some(counter) = counter {
+        counter.ours().add(amount.wrapping_mul(SIGN));
+    }
 }
 
 pub extern "C" fn step<const SIGN: i64>(counter: Option<&Counter>) {
@@ -62,7 +61,9 @@ pub extern "C" fn set_ex(counter: Option<&Counter>, _: usize, _: u64, value: *co
 }
 
 pub extern "C" fn marker(domain: Option<&Domain>, _: Id, name: Option<&StringHandle>) {
-    domain.inspect(|domain| timevar::Counter::new(domain.task(name)).mark());
+    if let Some(domain) = domain {
+        timevar::Counter::new(domain.task(name)).mark();
+    }
 }
 
 pub extern "C" fn marker_ex(domain: Option<&Domain>, _: usize, _: u64, id: Id, name: Option<&StringHandle>) {

@@ -65,7 +65,9 @@ impl<T: Copy + Default> Table<T> {
         let Some(slot) = self.claim(key, EMPTY) else {
             return crate::numbers::count("too many open at once");
         };
-        slot.extra.try_lock().into_iter().for_each(|mut kept| *kept = extra);
+        if let Ok(mut kept) = slot.extra.try_lock() {
+            *kept = extra;
+        }
         // Relaxed, then Release: the key publishes the rest.
         slot.phase.store(phase.to_bits(), Relaxed);
         slot.key.store(key, Release);
@@ -87,9 +89,13 @@ const PER_THREAD: usize = 16;
 thread_local!(static BEGUN: [Cell<Option<(u64, Stamp)>>; PER_THREAD] = const { [const { Cell::new(None) }; PER_THREAD] });
 
 pub fn begin_here(key: u64, began: Stamp) {
-    let mut moving = Some((key, began));
     BEGUN.with(|begun| {
-        begun.iter().find(|slot| (moving = slot.replace(moving), moving.is_none()).1).is_some()
+        // The others move down, as far as the first free slot or off the end.
+        let mut moving = (key, began);
+        for slot in begun {
+            let Some(older) = slot.replace(Some(moving)) else { break };
+            moving = older;
+        }
     });
 }
 

@@ -3,7 +3,7 @@
 use crate::{label, listed, percent};
 use std::fmt;
 use std::time::Duration;
-use timevar::{Profile, Stats, Units};
+use timevar::{Profile, Stats, UnitStats};
 
 /// The pseudo-phase. The phases declared as its parts are the APIs.
 const API_CALLS: &str = "CLR API calls";
@@ -14,15 +14,20 @@ fn ms(time: Duration) -> f64 {
 }
 
 /// Units of all kinds, but for kinds that ran within another's, whose time is counted there.
-struct Methods<'a>(Vec<&'a Units>);
+struct Methods<'a>(Vec<&'a UnitStats>);
 
-/// Calls, milliseconds, and the most milliseconds in one method.
+/// Times are in milliseconds.
 #[derive(Clone, Copy, Default)]
-struct Figures(u64, f64, f64);
+struct Figures {
+    calls: u64,
+    time: f64,
+    /// In one method.
+    longest: f64,
+}
 
 impl<'a> Methods<'a> {
-    fn new(kinds: &'a [Units]) -> Self {
-        let is_within = |inner: &Units, outer: &Units| {
+    fn new(kinds: &'a [UnitStats]) -> Self {
+        let is_within = |inner: &UnitStats, outer: &UnitStats| {
             !std::ptr::eq(inner, outer)
                 && outer.phases().iter().any(|phase| phase.name() == inner.whole().name())
         };
@@ -30,12 +35,10 @@ impl<'a> Methods<'a> {
     }
 
     fn sum(rows: impl Iterator<Item = &'a Stats>) -> Figures {
-        rows.fold(Figures::default(), |Figures(count, all, most), row| {
-            Figures(
-                count.saturating_add(row.count()),
-                all + ms(row.total_time().wall()),
-                most.max(ms(row.max().unwrap_or_default())),
-            )
+        rows.fold(Figures::default(), |sum, row| Figures {
+            calls: sum.calls.saturating_add(row.count()),
+            time: sum.time + ms(row.total_time().wall()),
+            longest: sum.longest.max(ms(row.max().unwrap_or_default())),
         })
     }
 
@@ -74,9 +77,10 @@ impl<'a> CoreClr<'a> {
 
     /// The filtered section has no maxima.
     fn section(&self, f: &mut fmt::Formatter<'_>, methods: &Methods, is_main: bool) -> fmt::Result {
-        let (Figures(count, all, most), sizes) =
-            (methods.whole(), || methods.0.iter().filter_map(|kind| kind.size()));
-        let (count, has_apis) = (count as f64, is_main && !self.apis().is_empty());
+        let Figures { calls: count, time: all, longest: most } = methods.whole();
+        let count = count as f64;
+        let has_apis = is_main && !self.apis().is_empty();
+        let sizes = || methods.0.iter().filter_map(|kind| kind.size());
         let bytecodes = sizes().fold(0i64, |sum, size| sum.saturating_add(size.sum()));
         let largest =
             is_main.then(|| format!("{} max, ", sizes().filter_map(|size| size.max()).max().unwrap_or(0)));
@@ -107,8 +111,8 @@ impl<'a> CoreClr<'a> {
                 && (has_apis || phase.name() != API_CALLS)
         };
         for phase in listed(self.0).into_iter().filter(is_shown) {
-            let (Figures(calls, time, longest), indent) =
-                (methods.phase(phase.name()), "  ".repeat(self.depth(phase)));
+            let Figures { calls, time, longest } = methods.phase(phase.name());
+            let indent = "  ".repeat(self.depth(phase));
             write!(
                 f,
                 "     {indent}{:<30} {:6.2}  {:10.2}   {time:9.3}   {:8.2}%",
@@ -120,14 +124,14 @@ impl<'a> CoreClr<'a> {
             if is_main {
                 write!(f, "    {longest:8.3}")?;
             }
-            let (calls, share) =
-                (phase.interruptions().0 as f64 / count, percent(ms(phase.interruptions().1), all));
+            let (api_calls, api_time) = phase.interruptions();
+            let (calls, share) = (api_calls as f64 / count, percent(ms(api_time), all));
             if has_apis && (share > 0.1 || calls > 10.0) {
                 write!(f, "       {calls:5.1}   {share:8.2}%")?;
             }
             writeln!(f)?;
         }
-        let slop = methods.phase(SLOP).1;
+        let slop = methods.phase(SLOP).time;
         if percent(slop, all) >= 1.0 {
             let (mcycles, share) = (self.mcycles(slop), percent(slop, all));
             writeln!(
@@ -140,7 +144,7 @@ impl<'a> CoreClr<'a> {
 
     fn api_table(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let shown = Vec::from_iter(self.apis().into_iter().filter(|api| ms(api.total_time().wall()) >= 0.5));
-        let Figures(all_calls, all, _) = Methods::sum(shown.iter().copied());
+        let Figures { calls: all_calls, time: all, .. } = Methods::sum(shown.iter().copied());
         writeln!(
             f,
             "\n     {:<40} {:>8} {:>12} {:>11}  {:>11} {:>10}",
@@ -148,7 +152,7 @@ impl<'a> CoreClr<'a> {
         )?;
         writeln!(f, "     {}", "-".repeat(98))?;
         for api in shown {
-            let Figures(calls, time, longest) = Methods::sum([api].into_iter());
+            let Figures { calls, time, longest } = Methods::sum([api].into_iter());
             let mean_ns = time * 1e6 / calls.max(1) as f64;
             writeln!(
                 f,
@@ -164,13 +168,13 @@ impl<'a> CoreClr<'a> {
 impl fmt::Display for CoreClr<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [all, selected] = [self.0.units(), self.0.selected_units()].map(Methods::new);
-        writeln!(f, "JIT Compilation time report:\n  Compiled {} methods.", all.whole().0)?;
-        if all.whole().0 == 0 {
+        writeln!(f, "JIT Compilation time report:\n  Compiled {} methods.", all.whole().calls)?;
+        if all.whole().calls == 0 {
             return Ok(());
         }
         self.section(f, &all, true)?;
-        if selected.whole().0 > 0 {
-            writeln!(f, "  Compiled {} methods that meet the filter requirement.", selected.whole().0)?;
+        if selected.whole().calls > 0 {
+            writeln!(f, "  Compiled {} methods that meet the filter requirement.", selected.whole().calls)?;
             self.section(f, &selected, false)?;
         }
         if !self.apis().is_empty() {

@@ -19,11 +19,8 @@ pub use unit_csv::{UnitCsv, csv_text};
 
 use timevar::{Profile, Stats, View};
 
-/// The names that [`render`] knows.
-pub const NAMES: [&str; 9] =
-    ["tree", "flat", "threads", "units", "json", "gcc", "gcc-details", "coreclr", "cacao"];
-
-/// The profile in the layout of this name, if there is one.
+/// The profile in the layout of this name, if there is one: `tree`, `flat`, `threads`, `units`,
+/// `json`, `gcc`, `gcc-details`, `coreclr` or `cacao`.
 pub fn render(profile: &Profile, layout: &str) -> Option<String> {
     let view = |view| profile.report().view(view).to_string();
     Some(match layout {

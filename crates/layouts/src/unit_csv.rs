@@ -71,12 +71,10 @@ impl UnitCsv {
     fn row(&self, unit: &UnitRecord) -> Vec<String> {
         let mut cells = self.blank.clone();
         for part in unit.phases() {
-            let family = [part.name()].into_iter().chain(part.parents());
-            for &(column, _) in family.filter_map(|name| self.columns.get(name)) {
-                cells[column] = cells[column].map(|sum| sum + part.self_time().as_nanos() as i128);
-            }
-            if let Some(&(_, Some(column))) = self.columns.get(part.name()) {
-                cells[column] = part.gauge().map(i128::from);
+            let Some(&(time, gauge)) = self.columns.get(part.name()) else { continue };
+            cells[time] = Some(part.total_time().as_nanos() as i128);
+            if let Some(gauge) = gauge {
+                cells[gauge] = part.gauge().map(i128::from);
             }
         }
         let numbers = [unit.size().map(i128::from)].into_iter().chain(cells);

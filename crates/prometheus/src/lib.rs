@@ -76,7 +76,9 @@ impl Metrics {
 impl Collector for Metrics {
     fn encode(&self, encoder: DescriptorEncoder) -> std::fmt::Result {
         if self.takes_snapshots {
-            timevar::snapshot().runs().iter().for_each(|run| self.observe(run));
+            for run in timevar::snapshot().runs() {
+                self.observe(run);
+            }
         }
         encode::all(&self.totals(), encoder)
     }

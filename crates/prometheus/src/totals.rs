@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
-use timevar::{Profile, Run, Stats};
+use timevar::{Run, Stats};
 
 const MAX_PROGRAMS: usize = 100;
 const MAX_PHASES: usize = 1000;
@@ -130,7 +130,8 @@ fn figures_of(phase: &Stats) -> Figures {
     let lengths = phase.spans().filter(|_| phase.lengths().next().is_none()).unwrap_or(phase).lengths();
     for (length, calls) in lengths {
         let bucket = &mut buckets[BOUNDS.partition_point(|&bound| bound < length.as_secs_f64())];
-        (*bucket, sum) = (bucket.saturating_add(calls), sum.saturating_add(ns(length).saturating_mul(calls)));
+        *bucket = bucket.saturating_add(calls);
+        sum = sum.saturating_add(ns(length).saturating_mul(calls));
     }
     OF_PHASES
         .iter()
@@ -145,7 +146,8 @@ impl Totals {
             |labels: &Labels| self.programs.len() < MAX_PROGRAMS || self.programs.contains_key(labels);
         let program =
             Some(labels_of(run)).filter(has_room).unwrap_or(vec![("program".into(), "(other)".into())]);
-        let (profile, mut now): (Profile, HashMap<Labels, Figures>) = (run.profile(), HashMap::new());
+        let profile = run.profile();
+        let mut now: HashMap<Labels, Figures> = HashMap::new();
         for phase in profile.phases().iter().chain([profile.unattributed()]) {
             let named = |name: &str| [&program[..], &[("phase".into(), name.into())]].concat();
             let has_room =

@@ -7,7 +7,9 @@ fn names_stay_values_series_are_capped_and_nothing_counts_twice() {
     timevar::Builder::new().label("phase", "mine").label("9 lives", "yes").init();
     drop(timevar::scope!("a\"} 9\n\\"));
     let (metrics, earlier) = (Metrics::default(), timevar::snapshot());
-    (0..1500).for_each(|index| drop(timevar::scope!(format!("request {index}"))));
+    for index in 0..1500 {
+        drop(timevar::scope!(format!("request {index}")));
+    }
     for profile in [&earlier, &timevar::snapshot(), &earlier, &timevar::snapshot()] {
         metrics.observe(&profile.runs()[0]);
     }

@@ -44,23 +44,48 @@ thread_local! {
     };
 }
 
+#[cold]
+fn phase_of(callsite: &Metadata) -> Phase {
+    let krate = callsite.target().split("::").next().unwrap_or_default();
+    Phase::in_group(Group::new(krate), callsite.name())
+}
+
 impl Local {
     #[inline]
     fn phase(&self, callsite: &'static Metadata<'static>) -> Phase {
-        #[cold]
-        fn named(callsite: &Metadata) -> Phase {
-            Phase::in_group(
-                Group::new(callsite.target().split("::").next().unwrap_or_default()),
-                callsite.name(),
-            )
-        }
         let slot = &self.callsites[std::ptr::from_ref(callsite).addr() / 8 % CACHED_CALLSITES];
-        let cached = slot
-            .get()
-            .filter(|cached| std::ptr::eq(cached.0, callsite))
-            .unwrap_or_else(|| (callsite, named(callsite)));
-        slot.set(Some(cached));
-        cached.1
+        if let Some((cached, phase)) = slot.get()
+            && std::ptr::eq(cached, callsite)
+        {
+            return phase;
+        }
+        let phase = phase_of(callsite);
+        slot.set(Some((callsite, phase)));
+        phase
+    }
+
+    #[inline]
+    fn enter(&self, id: u64, callsite: impl FnOnce() -> Option<&'static Metadata<'static>>) {
+        let phase = match self.newest.take() {
+            Some((newest, phase)) if newest == id => Some(phase),
+            _ => callsite().map(|callsite| self.phase(callsite)),
+        };
+        if let Some(phase) = phase
+            && let Ok(mut entered) = self.entered.try_borrow_mut()
+        {
+            entered.push((id, timevar::push(phase)));
+        }
+    }
+
+    #[inline]
+    fn exit(&self, id: u64) {
+        let Ok(mut entered) = self.entered.try_borrow_mut() else { return };
+        let Some(at) = entered.iter().rposition(|&(entered, _)| entered == id) else { return };
+        // Spans entered since then end with this one, and are counted as left open.
+        if let Some(&(_, token)) = entered[at..].iter().find(|(_, token)| token.to_bits() != 0) {
+            timevar::pop(token);
+        }
+        entered.truncate(at);
     }
 }
 
@@ -71,26 +96,10 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for TimevarLayer {
     }
 
     fn on_enter(&self, id: &Id, context: Context<'_, S>) {
-        let _ = LOCAL.try_with(|local| {
-            let newest =
-                local.newest.take().filter(|newest| newest.0 == id.into_u64()).map(|newest| newest.1);
-            let phase = newest.or_else(|| context.metadata(id).map(|callsite| local.phase(callsite)))?;
-            local
-                .entered
-                .try_borrow_mut()
-                .ok()
-                .map(|mut entered| entered.push((id.into_u64(), timevar::push(phase))))
-        });
+        let _ = LOCAL.try_with(|local| local.enter(id.into_u64(), || context.metadata(id)));
     }
 
     fn on_exit(&self, id: &Id, _: Context<'_, S>) {
-        let _ = LOCAL.try_with(|local| {
-            let mut entered = local.entered.try_borrow_mut().ok()?;
-            let at = entered.iter().rposition(|entered| entered.0 == id.into_u64())?;
-            // Spans entered since then end with this one, and are counted as left open.
-            let token = entered[at..].iter().map(|entered| entered.1).find(|token| token.to_bits() != 0);
-            entered.truncate(at);
-            token.map(timevar::pop)
-        });
+        let _ = LOCAL.try_with(|local| local.exit(id.into_u64()));
     }
 }

@@ -31,7 +31,10 @@ impl Gaps {
 
     pub fn forget(&mut self, nodes: usize) {
         self.len = 0;
-        self.habits.iter_mut().take(nodes).filter(|habit| **habit != 0).for_each(|habit| *habit = 0);
+        // Writing a zero over a zero would make an untouched page cost memory.
+        for habit in self.habits.iter_mut().take(nodes).filter(|habit| **habit != 0) {
+            *habit = 0;
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -39,7 +42,9 @@ impl Gaps {
     }
 
     pub fn rename(&mut self, from: Node, to: Node) {
-        self.deferred[..self.len].iter_mut().filter(|gap| gap.node == from).for_each(|gap| gap.node = to);
+        for gap in self.deferred[..self.len].iter_mut().filter(|gap| gap.node == from) {
+            gap.node = to;
+        }
     }
 
     pub fn is_full(&self) -> bool {
@@ -78,8 +83,8 @@ impl Gaps {
                 (gap.length as f64 * f64::from(habit.unwrap_or(ALWAYS / 2)) / f64::from(ALWAYS)) as u64;
             gap.estimated = if len > 1 { gap.length } else { 0 };
         }
-        let (expected, room): (u64, u64) =
-            guessed.iter().fold((0, 0), |sum, gap| (sum.0 + gap.wait, sum.1 + gap.length));
+        let expected: u64 = guessed.iter().map(|gap| gap.wait).sum();
+        let room: u64 = guessed.iter().map(|gap| gap.length).sum();
         let mut left = wait;
         if let [last] = last {
             last.wait = wait.saturating_sub(expected).min(last.length);

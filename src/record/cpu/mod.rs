@@ -1,15 +1,15 @@
 //! Stamps for the slow path, and with them CPU time without a system call per event.
 //!
 //! A short gap between events is taken as all CPU. After a long one, a checkpoint reads the
-//! thread's CPU clock, and whatever wall time that leaves over is waiting. The kernel's samples,
-//! read once per tick, split CPU time into user and system.
+//! thread's CPU clock, and whatever wall time that leaves over is waiting.
 
 mod budget;
 mod gaps;
+mod samples;
 
 use super::writer::Writer;
 use super::{CpuMode, Moment, Tuning};
-use crate::clock::{Rate, Reading, between};
+use crate::clock::{Rate, between};
 use crate::event::{Node, Sum};
 use crate::os::{Samples, ThreadId};
 use crate::profile::Measured;
@@ -21,10 +21,6 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 const LONG_GAP_NS: u64 = 25_000;
 /// After a gap this long, the counter is checked against the OS clock.
 const SUSPECT_GAP_NS: u64 = 200_000;
-/// How often it is checked anyway, where there are no kernel ticks to follow.
-const CHECK_PERIOD_NS: u64 = 4_000_000;
-/// In a virtual machine, a tick's sample was seen to arrive up to 40 µs after it was due.
-const SAMPLE_DELAY_NS: u64 = 50_000;
 /// A read of the CPU clock that took longer was probably preempted.
 const QUICK_READ_NS: u64 = 20_000;
 const READ_TRIES: u32 = 3;
@@ -113,11 +109,13 @@ impl Writer<'_> {
         static TENANCIES: AtomicU64 = AtomicU64::new(1);
         // Relaxed: only hands out distinct numbers.
         meter.tenancy = TENANCIES.fetch_add(1, Relaxed);
-        (meter.tuning, meter.measured, meter.rate) = (tuning, self.lane.measured(), clock.rate());
-        (meter.carried, meter.owed_sample) = (0, None);
-        if meter.measured == Measured::UserAndSystem {
-            self.take_samples();
-        }
+        meter.tuning = tuning;
+        meter.measured = self.lane.tenants.measured();
+        meter.rate = clock.rate();
+        meter.carried = 0;
+        meter.owed_sample = None;
+        // Those from before this thread recorded belong to no phase.
+        self.take_samples();
         let (now, cost) = self.read_cpu().unwrap_or((reading.ticks, 0));
         self.meter.budget = Budget::new(tuning.budget, cost, self.meter.rate, now);
         self.schedule(reading);
@@ -185,8 +183,11 @@ impl Writer<'_> {
     /// Reads the CPU clock until a read is quick. Gives the stamp after it, and what it took.
     fn read_cpu(&mut self) -> Option<(u64, u64)> {
         let (clock, meter) = (&self.lane.context.clock, &mut *self.meter);
-        let mut took = None;
-        for _ in (0..READ_TRIES).take_while(|_| self.lane.measured() != Measured::Wall) {
+        let mut took = 0;
+        if self.lane.tenants.measured() == Measured::Wall {
+            return None;
+        }
+        for _ in 0..READ_TRIES {
             let before = clock.stamp();
             let Some(cpu_ns) = clock.source.cpu_ns(ThreadId::CALLER) else {
                 meter.measured = Measured::Wall;
@@ -195,13 +196,14 @@ impl Writer<'_> {
             };
             (meter.stamp, meter.cpu_ns) = (clock.stamp(), cpu_ns);
             self.lane.counters.checkpoints.add(1);
-            if *took.insert(meter.stamp.wrapping_sub(before)) <= meter.rate.ticks(QUICK_READ_NS) {
+            took = meter.stamp.wrapping_sub(before);
+            if took <= meter.rate.ticks(QUICK_READ_NS) {
                 break;
             }
         }
         self.lane.checkpoint.stamp.set(meter.stamp);
         self.lane.checkpoint.cpu_ns.set(meter.cpu_ns);
-        Some((meter.stamp, took?))
+        Some((meter.stamp, took))
     }
 
     /// Shares the waiting since the last checkpoint among the long gaps since then. `latest` is
@@ -226,73 +228,5 @@ impl Writer<'_> {
             self.add(Sum::Estimated, share.node, share.estimated);
         }
         Some(now)
-    }
-
-    fn period_ns(&self) -> u64 {
-        self.lane.context.sample_ns.unwrap_or(CHECK_PERIOD_NS)
-    }
-
-    /// Credits the kernel's samples to the nodes that ran when they were due.
-    fn follow_ticks(&mut self, node: Node, reading: Reading) {
-        let period = self.period_ns();
-        let (ticks, arrived) =
-            ((reading.ns / period).saturating_sub(self.meter.tick), reading.ns % period >= SAMPLE_DELAY_NS);
-        if (ticks > u64::from(!arrived) || (self.meter.owed_sample.is_some() && (arrived || ticks > 0)))
-            && let Some(samples) = self.take_samples()
-        {
-            self.credit_samples(node, samples, ticks > 0);
-        }
-        if ticks > 0 && !arrived && self.meter.measured == Measured::UserAndSystem {
-            self.meter.owed_sample = Some(node);
-        }
-        self.schedule(reading);
-    }
-
-    /// `saw_ticks` says whether any can be `node`'s, besides one that is owed.
-    fn credit_samples(&mut self, node: Node, samples: Samples, saw_ticks: bool) {
-        let mut credit = Samples::default();
-        if let Some(earlier) = self.meter.owed_sample.take() {
-            let part =
-                if saw_ticks { (self.period_ns() as f64 / samples.total() as f64).min(1.0) } else { 1.0 };
-            credit = Samples {
-                user: (samples.user as f64 * part) as u64,
-                system: (samples.system as f64 * part) as u64,
-            };
-            self.add_samples(earlier, credit);
-        }
-        self.add_samples(node, samples.since(credit));
-    }
-
-    pub(super) fn add_samples(&mut self, node: Node, samples: Samples) {
-        self.add(Sum::UserSamples, node, samples.user);
-        self.add(Sum::SystemSamples, node, samples.system);
-    }
-
-    /// The samples since the last call.
-    fn take_samples(&mut self) -> Option<Samples> {
-        let (source, meter) = (self.lane.context.clock.source, &mut *self.meter);
-        if meter.measured != Measured::UserAndSystem {
-            return None;
-        }
-        let Some(all) = source.samples(ThreadId::CALLER) else {
-            (meter.measured, meter.owed_sample) = (Measured::Cpu, None);
-            self.lane.tenants.set_measured(Measured::Cpu);
-            return None;
-        };
-        let new = all.since(meter.samples);
-        meter.samples = all;
-        self.lane.checkpoint.user_samples.set(all.user);
-        self.lane.checkpoint.system_samples.set(all.system);
-        Some(new)
-    }
-
-    /// Sets when the hot path must next give way.
-    fn schedule(&mut self, reading: Reading) {
-        let (pace, period, rate) = (&self.lane.pace, self.period_ns(), self.lane.context.clock.rate());
-        (self.meter.tick, self.meter.rate) = (reading.ns / period, rate);
-        let next = if self.meter.owed_sample.is_some() { SAMPLE_DELAY_NS } else { period };
-        pace.due.set(reading.ticks.wrapping_add(rate.ticks(next.saturating_sub(reading.ns % period))));
-        self.meter.long_gap =
-            rate.ticks(if self.meter.measured == Measured::Wall { SUSPECT_GAP_NS } else { LONG_GAP_NS });
     }
 }

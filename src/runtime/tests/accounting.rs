@@ -5,7 +5,7 @@ fn gccs_stack_vector_and_self_times_add_up() {
     let rig = Rig::plain();
     let thread = rig.thread();
     rig.work(5);
-    let [a, b, c] = [("A", 1), ("B", 2), ("C", 4)].map(|(name, then)| (thread.push(name), rig.work(then)).0);
+    let [a, b, c] = [("A", 1), ("B", 2), ("C", 4)].map(|(name, then)| thread.begin(name, then));
     for (token, then) in [(c, 1), (b, 2), (a, 6)] {
         thread.pop(token);
         rig.work(then);
@@ -19,8 +19,10 @@ fn gccs_stack_vector_and_self_times_add_up() {
 fn recursion_counts_once_in_the_total() {
     let rig = Rig::plain();
     let thread = rig.thread();
-    let tokens = ["eval", "apply", "eval", "eval"].map(|name| (thread.push(name), rig.work(10)).0);
-    tokens.into_iter().rev().for_each(|token| thread.pop(token));
+    let tokens = ["eval", "apply", "eval", "eval"].map(|name| thread.begin(name, 10));
+    for token in tokens.into_iter().rev() {
+        thread.pop(token);
+    }
     let profile = rig.profile();
     assert_eq!(figures(&profile.phase("eval").unwrap()), (3, 30, 40));
     assert_eq!(figures(&profile.phase("apply").unwrap()), (1, 10, 30));
@@ -51,9 +53,11 @@ fn elapsed_time_is_apart_from_summed_time() {
     let rig = Rig::new(CpuMode::WallOnly, Limits::FRUGAL);
     let threads = [(); 4].map(|()| rig.thread());
     for _ in 0..3 {
-        let tokens = threads.each_ref().map(|thread| (thread.push("job"), rig.work(10)).0);
+        let tokens = threads.each_ref().map(|thread| thread.begin("job", 10));
         rig.work(160);
-        threads.iter().zip(tokens).for_each(|(thread, token)| thread.pop(token));
+        for (thread, token) in threads.iter().zip(tokens) {
+            thread.pop(token);
+        }
         rig.work(5000);
     }
     let job = rig.profile().phase("job").unwrap();
@@ -67,7 +71,9 @@ fn percentiles_are_within_five_percent_whoever_folds() {
     for limits in [TINY, Limits::FRUGAL] {
         let rig = Rig::new(CpuMode::WallOnly, limits);
         let thread = rig.thread();
-        (0..1000).for_each(|call| thread.call("call", Doing::User, (call * 383 % 1000 + 1) * 1000));
+        for call in 0..1000 {
+            thread.call("call", Doing::User, (call * 383 % 1000 + 1) * 1000);
+        }
         let call = rig.profile().phase("call").unwrap();
         assert_eq!([call.min(), call.max()].map(|length| length.map(ns)), [Some(1000), Some(1_000_000)]);
         for percent in [50.0, 90.0, 99.0] {
@@ -80,11 +86,13 @@ fn percentiles_are_within_five_percent_whoever_folds() {
 fn misuse_is_counted_by_name_and_later_totals_are_right() {
     let rig = Rig::plain();
     let thread = rig.thread();
-    let [outer, inner] = ["outer", "inner"].map(|name| (thread.push(name), rig.work(10)).0);
+    let [outer, inner] = ["outer", "inner"].map(|name| thread.begin(name, 10));
     thread.pop(outer);
     thread.pop(inner);
     thread.pop(outer);
-    [1 << 16, 1 << 17, u64::MAX].into_iter().for_each(|bits| thread.pop(Token::from_bits(bits | 1)));
+    for bits in [1 << 16, 1 << 17, u64::MAX] {
+        thread.pop(Token::from_bits(bits | 1));
+    }
     thread.call("inner", Doing::User, 7);
     let profile = rig.profile();
     assert_eq!(tree(&profile).len(), 3);

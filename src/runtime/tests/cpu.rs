@@ -40,7 +40,9 @@ fn the_exact_mode_sees_waits_that_are_too_short_for_the_default() {
     let waiting = |mode| {
         let rig = Rig::new(mode, Limits::FRUGAL);
         let thread = rig.thread();
-        (0..2000).for_each(|_| thread.call("pipe", Doing::Waiting, 10_000));
+        for _ in 0..2000 {
+            thread.call("pipe", Doing::Waiting, 10_000);
+        }
         thread.end();
         let profile = rig.profile();
         (ns(profile.phase("pipe").unwrap().self_time().waiting().unwrap()), profile.health().unplaced_wait_ns)

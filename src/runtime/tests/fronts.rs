@@ -92,10 +92,12 @@ fn an_interruption_is_taken_out_of_its_lap_and_waiting_finds_the_right_lap() {
 fn an_interrupting_phase_leaves_the_totals_of_those_around_it() {
     let rig = Rig::plain();
     let thread = rig.thread();
-    let tokens = ["pass", "analysis"].map(|name| (thread.push(name), rig.work(10)).0);
+    let tokens = ["pass", "analysis"].map(|name| thread.begin(name, 10));
     let collection = thread.write(|writer| writer.interrupt(id("collection")));
     thread.call("sweep", Doing::User, 100);
-    [collection, tokens[1], tokens[0]].into_iter().for_each(|token| thread.pop(token));
+    for token in [collection, tokens[1], tokens[0]] {
+        thread.pop(token);
+    }
     let profile = rig.profile();
     assert_eq!(
         ["pass", "collection"].map(|name| figures(&profile.path(&[name]).unwrap())),
@@ -110,7 +112,9 @@ fn units_nest_and_the_slowest_keep_their_breakdown() {
         let thread = rig.thread();
         for index in 1..=50 {
             let unit = thread.write(|writer| writer.begin_unit(id("tier 1"), &format!("method {index}")));
-            (0..200).for_each(|_| thread.call("morph", Doing::User, index * 37 % 50 + 1));
+            for _ in 0..200 {
+                thread.call("morph", Doing::User, index * 37 % 50 + 1);
+            }
             thread.write(|writer| writer.add_value(Node::GAUGE, id("morph"), index as i64));
             let inlinee = thread.write(|writer| writer.begin_unit(id("inlinee"), "small"));
             thread.call("morph", Doing::User, 7);
@@ -204,12 +208,16 @@ fn a_stolen_job_goes_under_its_own_parent_and_not_the_thiefs_phase() {
     let [build, link] = ["build", "link"].map(|name| spawner.push(name));
     let lineage = spawner.write(|writer| writer.lineage());
     assert_eq!(spawner.write(|writer| writer.adopt(&lineage)), Token::INERT);
-    let [thiefs_build, join] = ["build", "join"].map(|name| (thief.push(name), rig.work(5)).0);
+    let [thiefs_build, join] = ["build", "join"].map(|name| thief.begin(name, 5));
     let job = thief.write(|writer| writer.adopt(&lineage));
     thief.call("optimise", Doing::User, 100);
     drop(rig.profile());
-    [job, join, thiefs_build].into_iter().for_each(|token| thief.pop(token));
-    [link, build].into_iter().for_each(|token| spawner.pop(token));
+    for token in [job, join, thiefs_build] {
+        thief.pop(token);
+    }
+    for token in [link, build] {
+        spawner.pop(token);
+    }
     let profile = rig.profile();
     let paths = [&["build"][..], &["build", "link"], &["build", "link", "optimise"], &["build", "join"]];
     assert_eq!(

@@ -67,6 +67,13 @@ impl Actor<'_> {
         ordinary.or_else(|| recorder.slowly(|writer| writer.push(phase))).unwrap_or(Token::INERT)
     }
 
+    /// Pushes, and works for `ns`.
+    fn begin(&self, name: &str, ns: u64) -> Token {
+        let token = self.push(name);
+        self.rig.work(ns);
+        token
+    }
+
     fn pop(&self, token: Token) {
         if token != Token::INERT && self.recorder.try_pop(token, || self.rig.script.counter()).is_none() {
             self.recorder.slowly(|writer| writer.pop(token));

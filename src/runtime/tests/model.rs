@@ -79,7 +79,9 @@ impl Model {
                 self.phase(top).own += ns;
                 self.path(live).1 += ns;
             }
-            NAMES.into_iter().filter(|name| is_in(*name, live)).for_each(|name| self.phase(name).total += ns);
+            for name in NAMES.into_iter().filter(|name| is_in(*name, live)) {
+                self.phase(name).total += ns;
+            }
         }
         for name in NAMES.into_iter().filter(|name| threads.iter().flatten().any(|live| is_in(*name, live))) {
             *self.elapsed.entry(name).or_default() += ns;
@@ -87,7 +89,9 @@ impl Model {
     }
 
     fn pop_at(&mut self, live: &mut Live, at: usize) {
-        live.stack.split_off(at + 1).into_iter().for_each(|(name, _)| self.phase(name).left_open += 1);
+        for (name, _) in live.stack.split_off(at + 1) {
+            self.phase(name).left_open += 1;
+        }
         live.closed = live.stack.pop().inspect(|&(_, token)| live.actor.pop(token));
     }
 
@@ -148,8 +152,10 @@ fn run(program: Vec<(usize, Step)>, cpu: CpuMode, limits: Limits) {
             // Past the depth limit, a stale token cannot be told from a live one.
             Step::PopStale if live.stack.len() > limits.depth => {}
             Step::PopStale => {
-                live.closed
-                    .inspect(|&(name, token)| (model.phase(name).not_open += 1, live.actor.pop(token)).1);
+                if let Some((name, token)) = live.closed {
+                    model.phase(name).not_open += 1;
+                    live.actor.pop(token);
+                }
             }
             Step::Work(ns) => {
                 rig.work(ns);
@@ -158,7 +164,9 @@ fn run(program: Vec<(usize, Step)>, cpu: CpuMode, limits: Limits) {
             Step::Leap(seconds) => rig.script.jump(seconds * 1_000_000_000),
             Step::End => {
                 let live = threads[index].take().unwrap();
-                live.stack.into_iter().for_each(|(name, _)| model.phase(name).left_open += 1);
+                for (name, _) in live.stack {
+                    model.phase(name).left_open += 1;
+                }
                 live.actor.end();
             }
             Step::Poll => _ = rig.engine.poll(),

@@ -11,7 +11,9 @@ fn rig() -> &'static Rig {
 /// Several rings' worth, with every size of event group.
 fn workload(thread: &Actor, name: &str) {
     let outer = thread.push("outer");
-    (0..10).for_each(|_| thread.call(name, Doing::User, 10));
+    for _ in 0..10 {
+        thread.call(name, Doing::User, 10);
+    }
     thread.call(name, Doing::Waiting, 900_000_000);
     thread.pop(outer);
 }
@@ -28,11 +30,15 @@ fn threads_record_start_and_end_while_the_collector_is_frozen() {
         let steps = (0..).take_while(|&steps| {
             let rig = rig();
             let (stays, ends, ended) = (rig.thread(), rig.thread(), rig.thread());
-            [&stays, &ends, &ended].into_iter().for_each(|thread| workload(thread, "before"));
+            for thread in [&stays, &ends, &ended] {
+                workload(thread, "before");
+            }
             ended.end();
             let meanwhile = move || {
                 ends.end();
-                [stays, rig.thread()].iter().for_each(|thread| workload(thread, "meanwhile"));
+                for thread in [stays, rig.thread()].iter() {
+                    workload(thread, "meanwhile");
+                }
             };
             let froze = freezing(steps, meanwhile, || collect(rig));
             let (profile, times) = (rig.profile(), 2 * u64::from(froze));
@@ -55,7 +61,9 @@ fn threads_record_and_snapshots_return_while_a_producer_is_frozen() {
         let rig = rig();
         let meanwhile = move || {
             let other = rig.thread();
-            (0..20).for_each(|_| other.call("other", Doing::User, 0));
+            for _ in 0..20 {
+                other.call("other", Doing::User, 0);
+            }
             rig.engine.poll();
             other.end();
             assert_eq!(calls_and_time(&rig.profile(), "other"), (20, 0));

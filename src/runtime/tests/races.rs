@@ -51,12 +51,17 @@ struct Race {
 impl Race {
     /// Lets time pass for both sides.
     fn spend(&self, doing: Doing, ns: u64) {
-        [self.rig.script, self.readers_script].iter().for_each(|script| script.spend(doing, ns));
+        for script in [self.rig.script, self.readers_script].iter() {
+            script.spend(doing, ns);
+        }
     }
 
     fn reader(&self, read: impl FnOnce(&Rig) + Send + 'static) -> JoinHandle<()> {
         let rig = self.rig.clone();
-        spawn(move || (IS_READER.with(|is_reader| is_reader.set(true)), read(&rig)).1)
+        spawn(move || {
+            IS_READER.with(|is_reader| is_reader.set(true));
+            read(&rig);
+        })
     }
 }
 
@@ -96,10 +101,15 @@ fn model(cpu: CpuMode, [block, blocks]: [usize; 2], writer: fn(&Race)) {
 fn each_event_is_folded_once_by_one_side_or_the_other() {
     model(CpuMode::WallOnly, [1, 2], |race| {
         let (thread, polling) = (race.rig.thread(), Arc::new(AtomicBool::new(false)));
-        [1, 10].into_iter().for_each(|ns| thread.call("a", Doing::User, ns));
+        for ns in [1, 10] {
+            thread.call("a", Doing::User, ns);
+        }
         race.readers_script.spend(Doing::User, 11);
         let flag = polling.clone();
-        let reader = race.reader(move |rig| (flag.store(true, Relaxed), rig.engine.poll()).0);
+        let reader = race.reader(move |rig| {
+            flag.store(true, Relaxed);
+            rig.engine.poll();
+        });
         thread.call("a", Doing::User, 100);
         // loom never lets a load see a later store, so it cannot show the reader copying a reused
         // slot. The flag shows the same thing: all that the reader did came before the reuse.
@@ -114,7 +124,9 @@ fn each_event_is_folded_once_by_one_side_or_the_other() {
 fn a_snapshot_has_all_earlier_events_while_the_writer_folds() {
     model(CpuMode::WallOnly, [1, 2], |race| {
         let thread = race.rig.thread();
-        [1, 10].into_iter().for_each(|ns| thread.call("a", Doing::User, ns));
+        for ns in [1, 10] {
+            thread.call("a", Doing::User, ns);
+        }
         race.readers_script.spend(Doing::User, 11);
         let reader = race.reader(|rig| {
             let profile = rig.profile();
@@ -170,7 +182,9 @@ fn a_snapshot_never_mixes_a_checkpoint_with_the_one_before() {
         let reader = race.reader(|rig| drop(rig.profile()));
         let b = thread.push("b");
         reader.join().unwrap();
-        [b, a].into_iter().for_each(|token| thread.pop(token));
+        for token in [b, a] {
+            thread.pop(token);
+        }
         let time = race.rig.profile().phase("a").unwrap().self_time();
         assert_eq!([time.cpu(), time.waiting()].map(|part| part.map(ns)), [Some(100_000), Some(50_000)]);
     });

@@ -12,7 +12,10 @@ const MAX_STEP: Duration = Duration::from_micros(100);
 fn against_the_os_clock(trial: &Trial, mut step: impl FnMut()) -> (f64, String) {
     drop(scope!("first"));
     let (before, guard, inside) = (Instant::now(), scope!("all"), Instant::now());
-    trial.repeat(|| (scope!("step"), step()).1);
+    trial.repeat(|| {
+        let _guard = scope!("step");
+        step();
+    });
     let least = inside.elapsed();
     drop(guard);
     let (most, profile) = (before.elapsed(), sound_snapshot());
@@ -47,7 +50,7 @@ pub fn counter(trial: &Trial) -> String {
             if let Some(fault) = fault.take_if(|_| start.elapsed() > trial.duration / 3) {
                 false_counter::begin(fault);
             }
-            cores.next().map(|&core| core_affinity::set_for_current(core));
+            core_affinity::set_for_current(*cores.next().expect("a core"));
             spin(Duration::from_micros(100));
         });
         return format!("{}: {:.0} ppm on {clock}", trial.part, error * 1e6);
@@ -75,13 +78,23 @@ pub fn oversubscribed(trial: &Trial) -> String {
     if !trial.part.is_empty() {
         timevar::init();
         let steps = |steps: u64| (0..steps).for_each(|step| _ = std::hint::black_box(step));
-        let timed = |_| (Instant::now(), steps(100_000)).0.elapsed();
+        let timed = |_| {
+            let start = Instant::now();
+            steps(100_000);
+            start.elapsed()
+        };
         let per_us = 100_000_000 / (0..20).map(timed).min().unwrap_or_default().as_nanos().max(1) as u64;
         // A fixed amount of work, and uneven, so that rounds do not keep step with the scheduler.
         let work = |us: u64| steps(fastrand::u64(us * per_us..2 * us * per_us));
         // Equal time in each phase.
-        let round =
-            || PHASES.iter().for_each(|&(name, us)| (0..2000 / us).for_each(|_| (scope!(name), work(us)).1));
+        let round = || {
+            for (name, us) in PHASES {
+                for _ in 0..2000 / us {
+                    let _guard = scope!(name);
+                    work(us);
+                }
+            }
+        };
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         under_load(4 * cores, round, || std::thread::sleep(3 * trial.duration));
         return sound_snapshot().to_json();

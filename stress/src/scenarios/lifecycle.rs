@@ -30,7 +30,9 @@ fn in_the_child(round: u64, forking: timevar::Scope) -> ! {
         1 => timevar::init(),
         _ => {}
     }
-    (0..20_000).for_each(|_| drop(scope!("child")));
+    for _ in 0..20_000 {
+        drop(scope!("child"));
+    }
     drop(forking);
     std::process::exit(7)
 }
@@ -79,7 +81,8 @@ fn start_load() {
     let (started, all) = std::sync::mpsc::sync_channel(0);
     for started in [started.clone(), started] {
         std::thread::spawn(move || {
-            (nested(), started.send(())).1.expect("a listener");
+            nested();
+            started.send(()).expect("a listener");
             loop {
                 nested();
             }
@@ -121,7 +124,9 @@ pub fn exits(trial: &Trial) -> String {
 /// `SIGKILL` at a random moment, while the process writes its profile over and over.
 pub fn killed(trial: &Trial) -> String {
     if !trial.part.is_empty() {
-        (0..500).for_each(|index| drop(scope!(format!("phase {index}"))));
+        for index in 0..500 {
+            drop(scope!(format!("phase {index}")));
+        }
         loop {
             timevar::flush();
         }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use timevar::{Phase, Profile, scope};
 
 const MAX_PHASES: u64 = 32_768;
-const MAX_DEPTH: usize = 4096;
+const MAX_DEPTH: usize = 2000;
 const MAX_PATHS: usize = 65_536;
 const PAUSE: Duration = Duration::from_millis(20);
 
@@ -46,10 +46,9 @@ pub fn depth(trial: &Trial) -> String {
     let (total, [eval, apply, pause]) = (1_000_000, ["eval", "apply", "pause"].map(Phase::new));
     let mut tokens = vec![timevar::Token::from_bits(1); total];
     let growth = trial.growth(16 << 10, || {
-        tokens
-            .iter_mut()
-            .zip([eval, apply].into_iter().cycle())
-            .for_each(|(token, phase)| *token = timevar::push(phase));
+        for (token, phase) in tokens.iter_mut().zip([eval, apply].into_iter().cycle()) {
+            *token = timevar::push(phase);
+        }
         pause_in(pause);
         assert_eq!(count(&sound_snapshot(), "eval"), total as u64 / 2);
     });

@@ -55,9 +55,9 @@ pub fn churn(trial: &Trial) -> String {
             let spawn = |_| {
                 thread::Builder::new().name(NAMES[random.usize(..3)].into()).spawn(nested).expect("a thread")
             };
-            Vec::from_iter((0..10).map(spawn))
-                .into_iter()
-                .for_each(|thread| thread.join().expect("no panic"));
+            for thread in Vec::from_iter((0..10).map(spawn)) {
+                thread.join().expect("no panic");
+            }
         }
     };
     serve(total / 5);
@@ -82,7 +82,10 @@ pub fn unread(trial: &Trial) -> String {
     let total = trial.size(if trial.sanitized { 4_000_000 } else { 100_000_000 }, 10_000_000_000);
     let record = |scopes: u64| {
         let work = || (0..scopes / 4).for_each(|_| nested());
-        thread::scope(|pool| (pool.spawn(work), work()).1);
+        thread::scope(|pool| {
+            pool.spawn(work);
+            work();
+        });
     };
     record(total / 10);
     let growth = trial.growth(1024, || record(total / 10 * 9));

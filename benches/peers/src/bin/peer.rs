@@ -21,7 +21,12 @@ fn firestorm() {
         firestorm::profile_section!(scope);
     };
     measure(
-        |scopes| _ = time(scopes / BATCH, || (time(BATCH, scope), firestorm::clear()).1),
+        |scopes| {
+            _ = time(scopes / BATCH, || {
+                time(BATCH, scope);
+                firestorm::clear();
+            })
+        },
         || (),
         |()| None,
     );
@@ -104,7 +109,10 @@ fn gcc() {
     };
     let work = |scopes| {
         let (timer, name) = (new(), c"scope".as_ptr());
-        time(scopes, || [push, pop].into_iter().for_each(|step| step(timer, name)));
+        time(scopes, || {
+            push(timer, name);
+            pop(timer, name);
+        });
     };
     measure(work, || (), |()| None);
 }

@@ -1,8 +1,8 @@
 //! clang's `-ftime-trace` files, of any size.
 
 use super::imported::{Imported, Under};
-use super::sorter::Sorter;
-use anyhow::{Result, anyhow};
+use super::sorter::{Record, Sorter};
+use anyhow::{Result, anyhow, bail, ensure};
 use serde::Deserialize;
 use serde::de::{DeserializeSeed, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use std::collections::HashMap;
@@ -62,6 +62,72 @@ fn ns(us: f64) -> u64 {
     ((us * 1e3).round() as u64).min(1 << 60)
 }
 
+/// An interval on one thread.
+struct Slice {
+    thread: usize,
+    /// It came as a `b` and an `e`, and need not nest.
+    is_span: bool,
+    start: u64,
+    end: u64,
+    phase: u32,
+}
+
+impl Slice {
+    /// Sorts parents first. Of two slices with the same times, clang writes the parent later.
+    fn to_record(&self, number: u32) -> Record {
+        let track = (self.thread as u64) << 1 | u64::from(self.is_span);
+        [track, self.start, !self.end, u64::from(!number) << 32 | u64::from(self.phase)]
+    }
+
+    fn from_record([track, start, end, phase]: Record) -> Self {
+        Self { thread: (track >> 1) as usize, is_span: track & 1 == 1, start, end: !end, phase: phase as u32 }
+    }
+}
+
+/// Turns one thread's slices, in order, into rows.
+#[derive(Default)]
+struct Nesting {
+    /// The row and end of each open slice.
+    open: Vec<(usize, u64)>,
+    /// The end of the last outermost slice.
+    covered_to: u64,
+    /// By phase.
+    spans_counted_to: HashMap<u32, u64>,
+}
+
+impl Nesting {
+    /// One within another of its name, as a header within a header, counts once.
+    fn add_span(&mut self, run: &mut Imported, Slice { start, end, phase, .. }: Slice) {
+        let counted_to = self.spans_counted_to.entry(phase).or_default();
+        let row = run.place(Under::Span, phase);
+        run.row(row).add_call(end - start);
+        run.row(row).user_ns += end.saturating_sub(start.max(*counted_to));
+        *counted_to = end.max(*counted_to);
+    }
+
+    fn add_call(&mut self, run: &mut Imported, Slice { start, mut end, phase, .. }: Slice) -> Result<()> {
+        let is_over = |&mut (_, ends): &mut (usize, u64)| ends < start || (ends == start && end > start);
+        while self.open.pop_if(is_over).is_some() {}
+        ensure!(self.open.len() < MAX_DEPTH, "spans nest deeper than the limit of {MAX_DEPTH}");
+        let parent = if let Some(&(parent, its_end)) = self.open.last() {
+            end = end.min(its_end);
+            run.row(parent).user_ns -= end - start;
+            parent
+        } else {
+            run.row(Imported::ROOT).user_ns += start - std::mem::replace(&mut self.covered_to, end);
+            Imported::ROOT
+        };
+        let row = run.place(Under::Row(parent), phase);
+        run.row(row).add_call(end - start);
+        run.row(row).user_ns += end - start;
+        // One of no length holds nothing, and a run of them is not a nest.
+        if end > start {
+            self.open.push((row, end));
+        }
+        Ok(())
+    }
+}
+
 impl Trace {
     fn add(&mut self, event: Event) -> Result<()> {
         // clang's own sums, on threads that it makes up.
@@ -70,95 +136,67 @@ impl Trace {
         }
         let next = self.threads.len();
         let index = *self.thread_by_id.entry((event.pid, event.tid)).or_insert(next);
-        anyhow::ensure!(index < MAX_THREADS, "more than the limit of {MAX_THREADS} threads");
+        ensure!(index < MAX_THREADS, "more than the limit of {MAX_THREADS} threads");
         self.threads.resize_with(next.max(index + 1), Thread::default);
-        let (thread, mut start) = (&mut self.threads[index], ns(event.ts));
-        let (end, phase) = match event.ph {
-            'X' => (start + ns(event.dur), self.run.phase(&event.name)),
-            'e' => {
-                let phase = self.run.phase(&event.name);
-                let Some(at) = thread.begun.iter().rposition(|begun| begun.0 == phase) else { return Ok(()) };
-                let end = std::mem::replace(&mut start, thread.begun.remove(at).1);
-                (end.max(start), phase)
+        let (thread, now) = (&mut self.threads[index], ns(event.ts));
+        match (event.ph, &*event.name) {
+            ('X', _) => return self.keep(&event, index, now, now + ns(event.dur)),
+            ('b', name) => {
+                ensure!(thread.begun.len() < MAX_DEPTH, "spans nest deeper than the limit of {MAX_DEPTH}");
+                thread.begun.push((self.run.phase(name), now));
             }
-            other => {
-                match (other, &*event.name) {
-                    ('b', name) => thread.begun.push((self.run.phase(name), start)),
-                    ('M', "process_name") => self.program = event.args.name,
-                    ('M', "thread_name") => thread.name = event.args.name,
-                    ('B' | 'E', _) => {
-                        anyhow::bail!("it has B and E events, so it is not from clang -ftime-trace")
-                    }
-                    _ => {}
+            ('e', name) => {
+                let phase = self.run.phase(name);
+                if let Some(at) = thread.begun.iter().rposition(|&(begun, _)| begun == phase) {
+                    let (_, start) = thread.begun.remove(at);
+                    return self.keep(&event, index, start, now.max(start));
                 }
-                anyhow::ensure!(
-                    thread.begun.len() <= MAX_DEPTH,
-                    "spans nest deeper than the limit of {MAX_DEPTH}"
-                );
-                return Ok(());
             }
-        };
+            ('M', "process_name") => self.program = event.args.name,
+            ('M', "thread_name") => thread.name = event.args.name,
+            ('B' | 'E', _) => bail!("it has B and E events, so it is not from clang -ftime-trace"),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn keep(&mut self, event: &Event, thread: usize, start: u64, end: u64) -> Result<()> {
         let mut hasher = DefaultHasher::new();
         (event.pid, event.tid, start, end, &event.name).hash(&mut hasher);
-        (self.digest, self.events) = (self.digest.wrapping_add(hasher.finish()), self.events.wrapping_add(1));
-        // Parents first. Of two spans with the same times, clang writes the parent later.
-        Ok(self.sorter.push([
-            (index as u64) << 1 | u64::from(event.ph == 'e'),
-            start,
-            !end,
-            u64::from(!self.events) << 32 | u64::from(phase),
-        ])?)
+        self.digest = self.digest.wrapping_add(hasher.finish());
+        self.events = self.events.wrapping_add(1);
+        let slice =
+            Slice { thread, is_span: event.ph == 'e', start, end, phase: self.run.phase(&event.name) };
+        Ok(self.sorter.push(slice.to_record(self.events))?)
     }
 
     fn finish(self, path: &Path) -> Result<Run> {
         let Self { mut run, sorter, threads, .. } = self;
-        let (mut current, mut open, mut span_ends) = (None, Vec::<(usize, u64)>::new(), HashMap::new());
-        let (mut first, mut last, mut covered_to) = (u64::MAX, 0, 0);
+        let (mut thread, mut nesting) = (None, Nesting::default());
+        let (mut first, mut last) = (u64::MAX, 0);
         for record in sorter.sorted() {
-            let [thread, start, end, phase] = record?;
-            let (is_span, thread, mut end, phase) =
-                (thread & 1 == 1, (thread >> 1) as usize, !end, phase as u32);
-            if current.replace(thread) != Some(thread) {
-                run.begin_thread(
-                    threads[thread].name.as_deref().filter(|name| !name.is_empty()).unwrap_or("clang"),
-                );
-                (open, span_ends, covered_to) = (Vec::new(), HashMap::new(), start);
+            let slice = Slice::from_record(record?);
+            if thread.replace(slice.thread) != Some(slice.thread) {
+                let name = threads[slice.thread].name.as_deref().filter(|name| !name.is_empty());
+                run.begin_thread(name.unwrap_or("clang"));
+                nesting = Nesting { covered_to: slice.start, ..Nesting::default() };
             }
-            (first, last) = (first.min(start), last.max(end));
-            if is_span {
-                // One within another of its name, as a header within a header, counts once.
-                let counted_to: &mut u64 = span_ends.entry(phase).or_default();
-                let row = run.place(Under::Span, phase);
-                run.row(row).add_call(end - start);
-                run.row(row).user_ns += end.saturating_sub(start.max(*counted_to));
-                *counted_to = end.max(*counted_to);
-                continue;
-            }
-            while open.pop_if(|parent| parent.1 <= start && (parent.1 < start || end > start)).is_some() {}
-            anyhow::ensure!(open.len() < MAX_DEPTH, "spans nest deeper than the limit of {MAX_DEPTH}");
-            let parent = open.last().map_or(Imported::ROOT, |parent| parent.0);
-            end = open.last().map_or(end, |parent| end.min(parent.1));
-            if open.is_empty() {
-                run.row(Imported::ROOT).user_ns += start - std::mem::replace(&mut covered_to, end);
+            (first, last) = (first.min(slice.start), last.max(slice.end));
+            if slice.is_span {
+                nesting.add_span(&mut run, slice)
             } else {
-                run.row(parent).user_ns -= end - start;
+                nesting.add_call(&mut run, slice)?
             }
-            let row = run.place(Under::Row(parent), phase);
-            run.row(row).add_call(end - start);
-            run.row(row).user_ns += end - start;
-            // One of no length holds nothing, and a run of them is not a nest.
-            open.extend((end > start).then_some((row, end)));
         }
-        let when = (
-            self.beginning_us.saturating_mul(1000).saturating_add(first.min(last)),
-            last.saturating_sub(first),
-        );
+        let start = self.beginning_us.saturating_mul(1000).saturating_add(first.min(last));
+        // With no time of day, two traces are only the same one if they are in the same place.
         let place = (self.beginning_us == 0).then(|| path.canonicalize().ok());
+        let program = self.program.as_deref().unwrap_or("clang");
         run.finish(
-            self.program.as_deref().unwrap_or("clang"),
+            program,
             path,
             (self.beginning_us, self.digest, place),
-            when,
+            (start, last.saturating_sub(first)),
             false,
         )
     }

@@ -11,10 +11,12 @@ use crate::say;
 use anyhow::{Context, Result, anyhow, bail};
 use file::Contents;
 use indicatif::{ProgressBar, ProgressFinish, ProgressIterator, ProgressStyle};
+use itertools::Itertools;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 use timevar::{Profile, Run};
+use walkdir::{DirEntry, WalkDir};
 
 #[derive(clap::Args, Clone, Default)]
 pub struct Inputs {
@@ -80,35 +82,34 @@ pub struct Index {
     pub faults: Vec<anyhow::Error>,
 }
 
+/// `path` itself, which may be a pipe, or else the files under it.
+fn files(path: &Path) -> impl Iterator<Item = walkdir::Result<DirEntry>> {
+    let is_hidden = |entry: &DirEntry| entry.file_name().as_encoded_bytes().starts_with(b".");
+    // Our own traces repeat what the profiles beside them hold.
+    let is_wanted =
+        move |entry: &DirEntry| entry.depth() == 0 || !(is_hidden(entry) || is_trace(entry.path()));
+    let entries =
+        WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_wanted);
+    entries
+        .filter_ok(|entry| entry.file_type().is_file() || (entry.depth() == 0 && !entry.file_type().is_dir()))
+}
+
 impl Inputs {
     pub fn index(&self) -> Index {
         let mut index = Index::default();
-        let files = Vec::from_iter(self.paths.iter().flat_map(|path| {
-            // Our own traces repeat what the profiles beside them hold.
-            let is_wanted = |entry: &walkdir::DirEntry| {
-                entry.depth() == 0
-                    || !(entry.file_name().as_encoded_bytes().starts_with(b".") || is_trace(entry.path()))
-            };
-            let entries = walkdir::WalkDir::new(path)
-                .follow_links(true)
-                .sort_by_file_name()
-                .into_iter()
-                .filter_entry(is_wanted);
-            entries.filter(|entry| {
-                entry.as_ref().map_or(true, |entry| {
-                    entry.file_type().is_file() || (entry.depth() == 0 && !entry.file_type().is_dir())
-                })
-            })
-        }));
-        let (count, mut found_any) = (files.len(), false);
-        for entry in files.into_iter().progress_with(progress(count, "reading")) {
-            let added = entry
+        let files = Vec::from_iter(self.paths.iter().flat_map(|path| files(path)));
+        let (bar, mut found_any) = (progress(files.len(), "reading"), false);
+        for entry in files.into_iter().progress_with(bar) {
+            match entry
                 .map_err(Into::into)
-                .and_then(|entry| index.add(entry.path(), entry.depth() == 0, &self.labels));
-            found_any |= added.unwrap_or_else(|fault| (index.faults.push(fault), false).1);
+                .and_then(|entry| index.add(entry.path(), entry.depth() == 0, &self.labels))
+            {
+                Ok(is_ours) => found_any |= is_ours,
+                Err(fault) => index.faults.push(fault),
+            }
         }
         if index.entries.is_empty() && index.faults.is_empty() {
-            let paths = Vec::from_iter(self.paths.iter().map(|path| path.to_string_lossy())).join(", ");
+            let paths = self.paths.iter().map(|path| path.display()).join(", ");
             index.faults.push(anyhow!(
                 "{paths}: {}",
                 if found_any { "no run has those labels" } else { "no profiles, GCC logs or clang traces" }

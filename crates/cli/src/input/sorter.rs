@@ -57,7 +57,9 @@ mod tests {
         let mut sorter = super::Sorter::default();
         for key in (0..100).map(|index| index * 37 % 100) {
             sorter.push([key, 0, 0, 1]).unwrap();
-            (key % 40 == 1).then(|| sorter.spill().unwrap());
+            if key % 40 == 1 {
+                sorter.spill().unwrap();
+            }
         }
         assert!(
             sorter.spilled.len() == 3

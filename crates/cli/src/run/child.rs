@@ -1,10 +1,17 @@
 //! Running a command as if we were not in between.
 
-use libc::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+use nix::sys::resource::{Resource, UsageWho, getrusage, setrlimit};
+use nix::sys::signal::{self, SigHandler, SigSet, SigmaskHow, Signal};
+use nix::sys::signalfd::{SfdFlags, SignalFd};
+use nix::sys::time::TimeValLike;
+use nix::unistd::Pid;
 use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitCode, ExitStatus};
 use std::time::{Duration, Instant};
+
+const PASSED_ON: [Signal; 6] =
+    [Signal::SIGHUP, Signal::SIGINT, Signal::SIGQUIT, Signal::SIGTERM, Signal::SIGUSR1, Signal::SIGUSR2];
 
 pub struct Finished {
     pub status: ExitStatus,
@@ -12,64 +19,49 @@ pub struct Finished {
     pub cpu: Duration,
 }
 
-fn childrens_cpu() -> Duration {
-    // SAFETY: `rusage` is plain integers, which the call overwrites.
-    let usage = unsafe {
-        let mut usage: libc::rusage = std::mem::zeroed();
-        libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage);
-        usage
-    };
-    [usage.ru_utime, usage.ru_stime]
-        .iter()
-        .map(|time| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000))
-        .sum()
+fn childrens_cpu() -> io::Result<Duration> {
+    let usage = getrusage(UsageWho::RUSAGE_CHILDREN)?;
+    Ok(Duration::from_micros((usage.user_time() + usage.system_time()).num_microseconds() as u64))
+}
+
+fn restore_default(signal: Signal) -> nix::Result<SigHandler> {
+    // SAFETY: no handler is installed, and the old one is not called.
+    unsafe { signal::signal(signal, SigHandler::SigDfl) }
 }
 
 /// Signals are taken by waiting and not by handlers, so the command inherits whichever were ignored.
 pub fn run(mut command: Command) -> io::Result<Finished> {
-    // SAFETY: signal sets are plain integers, and all zeros is the empty one. The child only
-    // restores its mask, which is safe between `fork` and `exec`.
-    let (taken, before) = unsafe {
-        let (mut taken, mut before) = (std::mem::zeroed(), std::mem::zeroed());
-        [SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2]
-            .into_iter()
-            .for_each(|signal| _ = libc::sigaddset(&mut taken, signal));
-        libc::signal(SIGCHLD, libc::SIG_DFL);
-        libc::pthread_sigmask(libc::SIG_BLOCK, &taken, &mut before);
-        command.pre_exec(move || {
-            Ok(_ = libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut()))
-        });
-        (taken, before)
-    };
-    let (start, cpu_before) = (Instant::now(), childrens_cpu());
+    restore_default(Signal::SIGCHLD)?;
+    let taken = SigSet::from_iter(PASSED_ON) | Signal::SIGCHLD;
+    let before = taken.thread_swap_mask(SigmaskHow::SIG_BLOCK)?;
+    let signals = SignalFd::with_flags(&taken, SfdFlags::SFD_CLOEXEC)?;
+    // SAFETY: setting the mask is allowed between `fork` and `exec`.
+    unsafe { command.pre_exec(move || Ok(before.thread_set_mask()?)) };
+    let (start, cpu_before) = (Instant::now(), childrens_cpu()?);
     let mut child = command.spawn()?;
     loop {
         if let Some(status) = child.try_wait()? {
-            // SAFETY: the set is initialised.
-            unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut()) };
-            return Ok(Finished { status, wall: start.elapsed(), cpu: childrens_cpu() - cpu_before });
+            before.thread_set_mask()?;
+            return Ok(Finished { status, wall: start.elapsed(), cpu: childrens_cpu()? - cpu_before });
         }
-        // SAFETY: `info` is plain integers, and the child has not been reaped, so its id is still its own.
-        unsafe {
-            let mut info = std::mem::zeroed();
-            let signal = libc::sigwaitinfo(&taken, &mut info);
-            // What the terminal sends has reached the command already.
-            if signal > 0 && signal != SIGCHLD && info.si_code != libc::SI_KERNEL {
-                libc::kill(child.id() as libc::pid_t, signal);
-            }
+        // What the terminal sends has reached the command already.
+        if let Ok(Some(info)) = signals.read_signal()
+            && info.ssi_code != nix::libc::SI_KERNEL
+            && let Some(signal) = PASSED_ON.into_iter().find(|&signal| signal as u32 == info.ssi_signo)
+        {
+            // A command that has taken another user's rights cannot be signalled, and is still waited for.
+            let _ = signal::kill(Pid::from_raw(child.id() as i32), signal);
         }
     }
 }
 
 /// Dies of the signal that the command died of, or gives its code.
 pub fn end_as(status: ExitStatus) -> ExitCode {
-    if let Some(signal) = status.signal() {
-        // SAFETY: these only concern how this process ends. A core of ours would replace the command's.
-        unsafe {
-            libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 });
-            libc::signal(signal, libc::SIG_DFL);
-            libc::raise(signal);
-        }
+    if let Some(signal) = status.signal().and_then(|number| Signal::try_from(number).ok()) {
+        // A core of ours would replace the command's. If any of this fails, the code below says the same.
+        let _ = setrlimit(Resource::RLIMIT_CORE, 0, 0);
+        let _ = restore_default(signal);
+        let _ = signal::raise(signal);
     }
     ExitCode::from(status.code().unwrap_or(128 + status.signal().unwrap_or(0)) as u8)
 }

@@ -72,8 +72,10 @@ fn remembered(
 fn plugin(folder: &Path, driver: &OsStr) -> Option<PathBuf> {
     const NONE: &str = "none";
     let build = || {
-        Ok(build_plugin(driver)
-            .unwrap_or_else(|error| (say(format!("{error:#}\nIts passes go untimed.")), NONE.into()).1))
+        build_plugin(driver).or_else(|error| {
+            say(format!("{error:#}\nIts passes go untimed."));
+            Ok(NONE.into())
+        })
     };
     remembered(folder, driver, build).ok().filter(|plugin| plugin != Path::new(NONE))
 }

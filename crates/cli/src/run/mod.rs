@@ -5,7 +5,7 @@ mod child;
 pub mod gcc;
 
 use crate::input::{Inputs, is_trace, stored_in};
-use crate::{dump, say, show};
+use crate::{report, say, traces};
 use anyhow::{Context, Result};
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -42,7 +42,7 @@ pub struct Options {
     #[arg(long)]
     trace: bool,
     #[command(flatten)]
-    style: show::Style,
+    style: report::Style,
     #[arg(required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
 }
@@ -51,7 +51,7 @@ fn files_in(folder: &Path) -> Result<BTreeSet<PathBuf>> {
     Ok(std::fs::read_dir(folder)?.flatten().map(|entry| entry.path()).collect())
 }
 
-fn report(
+fn summarise(
     options: &Options,
     folder: &Path,
     earlier: &BTreeSet<PathBuf>,
@@ -93,8 +93,8 @@ fn report(
             .filter(|path| options.trace && is_trace(path) && !earlier.contains(path)),
     );
     if !traces.is_empty() {
-        let joined = options.output.clone().unwrap_or_default().join(dump::JOINED);
-        dump::join(&traces, &joined)?;
+        let joined = options.output.clone().unwrap_or_default().join(traces::JOINED);
+        traces::join(&traces, &joined)?;
         say(format!("Open {} in Perfetto.", joined.display()));
     }
     Ok(())
@@ -128,7 +128,7 @@ pub fn main(options: &Options) -> Result<ExitCode> {
         }
     };
     // The command's status matters more than the report.
-    report(options, &folder, &earlier, &finished).unwrap_or_else(say);
+    summarise(options, &folder, &earlier, &finished).unwrap_or_else(say);
     drop(scratch);
     Ok(child::end_as(finished.status))
 }

@@ -37,11 +37,13 @@ pub fn cell<'a>(rows: &'a Rows, phase: &str, column: &str) -> &'a str {
 
 pub fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
     let start = Instant::now();
-    std::iter::repeat_with(|| (std::thread::sleep(Duration::from_millis(100)), look()).1)
-        .inspect(|_| assert!(start.elapsed() < Duration::from_secs(90), "never saw {what}"))
-        .flatten()
-        .next()
-        .unwrap()
+    loop {
+        std::thread::sleep(Duration::from_millis(100));
+        if let Some(seen) = look() {
+            return seen;
+        }
+        assert!(start.elapsed() < Duration::from_secs(90), "never saw {what}");
+    }
 }
 
 /// Killed when the test ends, however it ends.

@@ -1,7 +1,8 @@
 //! A line per process, and per role.
 
-use super::{Sort, Style, short, table};
+use super::{Sort, Style};
 use crate::input::label;
+use crate::table::{short, table};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::time::{Duration, SystemTime};
@@ -19,13 +20,9 @@ pub struct Process {
 
 impl Process {
     pub fn of(run: &Run) -> Self {
-        let (role, file) = (
-            label(run, "role").unwrap_or(run.program()).into(),
-            label(run, "file").unwrap_or_default().into(),
-        );
         Self {
-            role,
-            file,
+            role: label(run, "role").unwrap_or(run.program()).into(),
+            file: label(run, "file").unwrap_or_default().into(),
             pid: run.pid(),
             start: run.start(),
             elapsed: run.duration(),
@@ -75,15 +72,15 @@ pub fn each(processes: &[Process], style: &Style) -> String {
 
 pub fn by_role(processes: &[Process]) -> String {
     let mut roles: BTreeMap<&str, Vec<&Process>> = BTreeMap::new();
-    processes.iter().for_each(|process| roles.entry(&process.role).or_default().push(process));
-    let (mut table, mut balance) =
-        (table(&["role", "processes", "CPU", "shortest", "mean", "longest", "which is"]), String::new());
+    for process in processes {
+        roles.entry(&process.role).or_default().push(process);
+    }
+    let mut table = table(&["role", "processes", "CPU", "shortest", "mean", "longest", "which is"]);
+    let mut balance = String::new();
     for (role, mut all) in roles {
         all.sort_by_key(|process| process.elapsed);
-        let (longest, mean) = (
-            all[all.len() - 1],
-            all.iter().map(|process| process.elapsed).sum::<Duration>().div_f64(all.len() as f64),
-        );
+        let longest = all[all.len() - 1];
+        let mean = all.iter().map(|process| process.elapsed).sum::<Duration>().div_f64(all.len() as f64);
         let times = [
             all.iter().map(|process| process.cpu).sum(),
             Some(all[0].elapsed),

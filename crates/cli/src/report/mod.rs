@@ -1,6 +1,7 @@
 //! `timevar report`.
 
-mod data;
+mod csv;
+mod folded;
 mod html;
 mod processes;
 
@@ -10,7 +11,7 @@ use clap::ValueEnum;
 use processes::Process;
 use std::io::Write;
 use std::path::PathBuf;
-use timevar::{Order, Profile};
+use timevar::{Order, Profile, Stats};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Format {
@@ -61,8 +62,15 @@ pub enum Sort {
 
 impl From<Sort> for Order {
     fn from(sort: Sort) -> Self {
-        [Self::Total, Self::SelfTime, Self::Cpu, Self::Waiting, Self::Calls, Self::P99, Self::Name]
-            [sort as usize]
+        match sort {
+            Sort::Total => Self::Total,
+            Sort::SelfTime => Self::SelfTime,
+            Sort::Cpu => Self::Cpu,
+            Sort::Waiting => Self::Waiting,
+            Sort::Calls => Self::Calls,
+            Sort::P99 => Self::P99,
+            Sort::Name => Self::Name,
+        }
     }
 }
 
@@ -100,36 +108,19 @@ pub struct Options {
     output: Option<PathBuf>,
 }
 
-pub fn table(header: &[&str]) -> comfy_table::Table {
-    let mut table = comfy_table::Table::new();
-    table.load_preset(comfy_table::presets::NOTHING).set_header(header);
-    for (at, column) in table.column_iter_mut().enumerate() {
-        column.set_padding((if at == 0 { 0 } else { 2 }, 0));
-        column.set_cell_alignment(if at == 0 {
-            comfy_table::CellAlignment::Left
-        } else {
-            comfy_table::CellAlignment::Right
-        });
-    }
-    table
-}
-
-/// For a table's first column. Paths differ at their ends.
-pub fn short(name: &str) -> String {
-    const MAX_CHARS: usize = 44;
-    let name = timevar::Readable(name).to_string();
-    match name.chars().count().checked_sub(MAX_CHARS) {
-        Some(excess @ 1..) => format!("…{}", String::from_iter(name.chars().skip(excess + 1))),
-        _ => name,
-    }
+/// Each path, with the names from the top of the tree down to it.
+fn stacks(profile: &Profile) -> impl Iterator<Item = (Vec<&str>, &Stats)> {
+    profile.paths().iter().scan(Vec::new(), |open, path| {
+        open.truncate(path.depth());
+        open.push(path.name());
+        Some((open.clone(), path))
+    })
 }
 
 impl Style {
     fn text(&self, profile: &Profile, processes: &[Process], out: &mut dyn Write) -> Result<()> {
         const ROWS_OF_A_BUILD: usize = 25;
-        let is_build = processes
-            .iter()
-            .any(|process| process.role == "cc1" || process.role == "cc1plus" || process.role == "ltrans");
+        let is_build = processes.iter().any(|process| matches!(&*process.role, "cc1" | "cc1plus" | "ltrans"));
         let view = match self.view.unwrap_or(if is_build { View::Flat } else { View::Tree }) {
             View::Tree => timevar::View::Tree,
             View::Flat => timevar::View::Flat,
@@ -162,8 +153,8 @@ impl Style {
         let layout = |name: &str| timevar_layouts::render(&profile, name).unwrap_or_default();
         match self.format {
             Format::Text => self.text(&profile, &processes, out)?,
-            Format::Csv => data::csv(&profile, &processes, self, out)?,
-            Format::Folded => data::folded(&profile, &self.name, out)?,
+            Format::Csv => csv::write(&profile, &processes, self, out)?,
+            Format::Folded => folded::write(&profile, &self.name, out)?,
             Format::Html => html::write(&profile, &processes, out)?,
             other => {
                 out.write_all(layout(other.to_possible_value().context("a format")?.get_name()).as_bytes())?

@@ -1,20 +1,24 @@
-//! A region that fills from the front.
+//! A list of fixed capacity that does not use the allocator.
 
-use crate::os::{Region, Zeroed};
+use crate::os::Region;
+use bytemuck::Zeroable;
 
-pub(super) struct Stack<T> {
+pub(super) struct List<T> {
     pub items: Region<T>,
     pub len: usize,
 }
 
-impl<T: Zeroed> Stack<T> {
+impl<T: Zeroable + Default> List<T> {
     pub fn new(capacity: usize) -> Option<Self> {
         Some(Self { items: Region::zeroed(capacity)?, len: 0 })
     }
 
     /// False if it is full.
     pub fn push(&mut self, item: T) -> bool {
-        self.items.get_mut(self.len).map(|slot| (*slot, self.len) = (item, self.len + 1)).is_some()
+        let Some(slot) = self.items.get_mut(self.len) else { return false };
+        *slot = item;
+        self.len += 1;
+        true
     }
 
     pub fn is_half_full(&self) -> bool {

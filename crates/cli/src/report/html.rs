@@ -21,7 +21,7 @@ pub fn write(profile: &Profile, processes: &[Process], out: &mut dyn std::io::Wr
         json!({"name": process.name(), "role": process.role, "start": start, "elapsed": process.elapsed.as_secs_f64()})
     };
     let units = profile.slowest_units().into_iter().take(20).map(|unit| {
-        let worst = unit.phases().iter().max_by_key(|phase| phase.self_time()).map(|phase| phase.name());
+        let worst = unit.slowest_phase().map(|phase| phase.name());
         json!({"name": unit.name(), "time": unit.time().wall().as_secs_f64(), "worst": worst})
     });
     // The text report's first line is its title, and its last paragraph the legend and warnings.

@@ -1,5 +1,7 @@
 //! `timevar top`.
 
+mod rates;
+
 use crate::input::watch::{self, Watched, is_stale};
 use anyhow::{Result, ensure};
 use itertools::Itertools;
@@ -8,13 +10,12 @@ use ratatui::layout::{Constraint, Layout};
 use ratatui::style::Stylize;
 use ratatui::text::Line;
 use ratatui::widgets::{Row, Table};
+use rates::{ORDERS, Rates};
 use std::collections::BTreeMap;
 use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::time::Duration;
-use timevar::{Profile, Readable, Run, Stats};
-
-const SORTS: [&str; 5] = ["CPU", "waiting", "calls", "p99", "name"];
+use timevar::{Profile, Readable, Run};
 
 #[derive(clap::Args)]
 #[command(
@@ -29,15 +30,6 @@ struct Live {
     whole: Profile,
     /// Since the file's version before, or else since the start.
     latest: Profile,
-}
-
-/// A phase in all live processes. Times are in seconds per second.
-#[derive(Default)]
-struct Rates {
-    calls: f64,
-    cpu: Option<f64>,
-    waiting: Option<f64>,
-    p99: Option<Duration>,
 }
 
 #[derive(Default)]
@@ -62,37 +54,10 @@ impl Screen {
             .sorted_by_key(|&(run, _, age)| (run.is_finished(), is_stale(run, age)))
     }
 
-    fn rates(&self) -> BTreeMap<Vec<&str>, Rates> {
-        let mut all: BTreeMap<_, Rates> = BTreeMap::new();
-        for (_, Live { latest, .. }, _) in
-            self.runs().filter(|&(run, _, age)| !run.is_finished() && !is_stale(run, age))
-        {
-            let (seconds, mut path) = (latest.elapsed().as_secs_f64().max(1e-9), Vec::new());
-            let add = |sum: Option<f64>, time: Option<Duration>| {
-                time.map(|time| time.as_secs_f64() / seconds + sum.unwrap_or(0.0)).or(sum)
-            };
-            for row in if self.is_flat { latest.phases() } else { latest.paths() } as &[Stats] {
-                path.truncate(row.depth());
-                path.push(row.name());
-                let (rates, time) = (
-                    all.entry(path.clone()).or_default(),
-                    if self.is_flat { row.self_time() } else { row.total_time() },
-                );
-                (rates.cpu, rates.waiting) = (add(rates.cpu, time.cpu()), add(rates.waiting, time.waiting()));
-                (rates.calls, rates.p99) =
-                    (rates.calls + row.count() as f64 / seconds, rates.p99.max(row.percentile(99.0)));
-            }
-        }
-        all
-    }
-
     fn phases(&self) -> Table<'_> {
-        let all = self.rates();
-        let weight = |rates: &Rates| {
-            [rates.cpu, rates.waiting, Some(rates.calls), rates.p99.map(|p99| p99.as_secs_f64()), None]
-                [self.sort]
-                .unwrap_or(0.0)
-        };
+        let live = self.runs().filter(|&(run, _, age)| !run.is_finished() && !is_stale(run, age));
+        let all = rates::add_up(live.map(|(_, live, _)| &live.latest), self.is_flat);
+        let weight = |rates: &Rates| ORDERS[self.sort].1(rates).unwrap_or(0.0);
         // Sorted level by level, so that a row stays under its parent.
         let place = |path: &[&str]| {
             Vec::from_iter(
@@ -130,10 +95,8 @@ impl Screen {
             .filter(|(run, ..)| !run.is_finished())
             .flat_map(|(run, _, age)| run.threads().map(move |thread| (run, thread, is_stale(run, age))));
         let open = threads.filter_map(|(run, thread, is_stale)| {
-            let (stack, time) = (
-                thread.open_phases().map(|open| Readable(open.0)).join(" > "),
-                thread.open_phases().last()?.1,
-            );
+            let (_, time) = thread.open_phases().last()?;
+            let stack = thread.open_phases().map(|(name, _)| Readable(name)).join(" > ");
             let cells = [
                 format!("{} {}", Readable(run.program()), run.pid()),
                 Readable(thread.name()).to_string(),
@@ -202,7 +165,7 @@ impl Screen {
         frame.render_widget(
             format!(
                 "q quit   s sort: {}   t view: {view}   p {pause}   / filter: {}{cursor}",
-                SORTS[self.sort], self.filter
+                ORDERS[self.sort].0, self.filter
             )
             .bold(),
             areas[3],
@@ -219,7 +182,7 @@ impl Screen {
             (KeyCode::Char(letter), true) => self.filter.push(letter),
             (KeyCode::Char('q'), _) => return false,
             (KeyCode::Char('/'), _) => self.is_typing = true,
-            (KeyCode::Char('s'), _) => self.sort = (self.sort + 1) % SORTS.len(),
+            (KeyCode::Char('s'), _) => self.sort = (self.sort + 1) % ORDERS.len(),
             (KeyCode::Char('t'), _) => self.is_flat ^= true,
             (KeyCode::Char('p' | ' '), _) => self.is_paused ^= true,
             _ => {}

@@ -1,0 +1,52 @@
+//! What a run says about its own measuring.
+
+use super::cancel;
+use super::row::counters;
+use serde::{Deserialize, Serialize};
+use std::time::Duration;
+
+/// The clock that stamped a run's events.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ClockInfo {
+    /// `tsc` or `cntvct` for the processor's counter, `os` for the operating system's clock.
+    pub name: String,
+    /// Ticks per second.
+    pub hz: f64,
+    /// The estimated relative error of `hz`.
+    pub error: f64,
+}
+
+counters! {
+    /// What timing cost, and what went wrong with it.
+    #[non_exhaustive]
+    pub struct Health {
+        /// About what recording the calls cost, in nanoseconds: their number times two clock reads.
+        recording_ns,
+        /// Reads of a thread's CPU clock.
+        checkpoints,
+        /// What those reads, and those of the kernel's samples, cost.
+        checkpoint_ns,
+        /// The background thread's CPU time.
+        aggregator_ns,
+        /// Events that their own thread folded, because its ring was full. None of them is lost.
+        self_folded,
+        /// Events that could not be recorded, such as those that interrupted another.
+        skipped,
+        /// Stamps that were earlier than the one before, and were clamped.
+        backward_steps,
+        /// Waiting in gaps too short to check. The phases' figures count it as CPU time.
+        unplaced_wait_ns,
+        /// Units that [`on_units`](crate::on_units) missed, because it fell behind. Totals have them.
+        units_dropped,
+    }
+}
+
+impl Health {
+    /// About how much CPU time timing took, all told.
+    pub fn overhead(&self) -> Duration {
+        Duration::from_nanos(
+            self.recording_ns.saturating_add(self.checkpoint_ns).saturating_add(self.aggregator_ns),
+        )
+    }
+}
