@@ -80,6 +80,8 @@ impl Paths {
             return Some(Tag(first.tag.get()));
         }
         super::unlikely();
+        // Hidden, or the compiler would make one loop of both tests, which a first hit has to jump out of.
+        let key = std::hint::black_box(key);
         let mut rest = self.links(first.next.get()).map(|link| self.follow(link));
         rest.find(|entry| entry.key.get() == key).map(|entry| Tag(entry.tag.get()))
     }
