@@ -94,7 +94,7 @@ fn every_view_fits_100_columns_and_says_what_it_folded() {
     for view in [View::Tree, View::Flat, View::Threads] {
         let report = profile.report().view(view).fold_below(20.0).to_string();
         assert!(report.lines().all(|line| unicode_width::UnicodeWidthStr::width(line) <= 100), "{report}");
-        assert!(report.contains("(30 small rows folded)") && !report.contains('\x1b'), "{report}");
+        assert!(report.contains("(30 rows folded)") && !report.contains('\x1b'), "{report}");
         assert!(profile.report().view(view).fold_below(0.0).to_string().contains("tiny 29"));
     }
 }

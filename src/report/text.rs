@@ -68,7 +68,7 @@ pub(super) fn counted(number: u64, noun: &str) -> String {
 }
 
 pub(super) fn folded(rows: u64) -> String {
-    format!("({} folded)", counted(rows, "small row"))
+    format!("({} folded)", counted(rows, "row"))
 }
 
 pub(super) fn percent(part: Duration, whole: Duration) -> String {

@@ -162,7 +162,8 @@ void start(const char *role) {
 }  // namespace
 
 int plugin_init(plugin_name_args *plugin, plugin_gcc_version *version) {
-    if (!plugin_default_version_check(version, &gcc_version)) return 1;
+    // GCC's own check also compares paths, which differ in a toolchain that has been moved.
+    if (strcmp(version->basever, gcc_version.basever) || strcmp(version->datestamp, gcc_version.datestamp)) return 1;
     start(flag_wpa ? "wpa" : flag_ltrans ? "ltrans" : reads_objects() ? "lto" : lbasename(progname));
     // WPA forks to write its partitions. Each child is a run, which must not pass for a second WPA.
     pthread_atfork(nullptr, nullptr, [] { start("streaming"); });

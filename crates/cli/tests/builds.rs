@@ -169,6 +169,20 @@ fn a_gcc_without_plugin_headers_still_builds_and_the_package_is_named() {
 }
 
 #[test]
+fn a_gcc_that_refuses_the_plugin_still_compiles() {
+    if !has_plugin_headers() {
+        return;
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let refuser = "#!/bin/sh\ncase $1 in -fplugin*) echo not today >&2; exit 1; esac\nexec gcc \"$@\"\n";
+    std::fs::write(folder.path().join("refuser"), refuser).unwrap();
+    let compile = "chmod +x refuser && COLLECT_GCC=./refuser $COMPILER_PATH/cc1 -quiet /dev/null -o null.s";
+    let (_, stderr) = succeed(&mut timevar(&folder, &["run", "--gcc", "--", "sh", "-c", compile]));
+    assert!(folder.path().join("null.s").exists(), "{stderr}");
+    assert!(stderr.contains("./refuser does not load the plugin:\ntimevar: not today"), "{stderr}");
+}
+
+#[test]
 fn the_carried_library_collects_from_itt() {
     let folder = tempfile::tempdir().unwrap();
     if have("clang") {

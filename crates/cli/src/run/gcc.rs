@@ -1,7 +1,7 @@
 //! Getting the plugin into a build that knows nothing of it.
 //!
-//! GCC looks for its compilers in `COMPILER_PATH` first, however it was itself found. A folder
-//! there holds links to this program, which adds the plugin and hands over to the real one.
+//! A GCC that is where it was configured to be looks for its compilers in `COMPILER_PATH` first. A
+//! folder there holds links to this program, which adds the plugin and hands over to the real one.
 
 use super::cache;
 use crate::say;
@@ -9,19 +9,34 @@ use anyhow::{Context, Result, ensure};
 use std::ffi::{OsStr, OsString};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::process::{Command, ExitCode, Output};
 
 const COMPILERS: [&str; 3] = ["cc1", "cc1plus", "lto1"];
 const SOURCE: &str = include_str!("../../assets/plugin.cc");
 
+/// Without what we, or a driver that ran us, have set for other tools. It would find our links.
+fn on_its_own(compiler: &OsStr) -> Command {
+    let mut command = Command::new(compiler);
+    command.env_remove("COMPILER_PATH").env_remove("GCC_EXEC_PREFIX").env_remove("LIBRARY_PATH");
+    command
+}
+
+fn output(command: &mut Command) -> Result<Output> {
+    command.output().with_context(|| format!("cannot run {}", command.get_program().display()))
+}
+
+fn succeed(command: &mut Command, failure: &str) -> Result<()> {
+    let Output { status, stderr, .. } = output(command)?;
+    ensure!(status.success(), "{failure}:\n{}", String::from_utf8_lossy(&stderr).trim_end());
+    Ok(())
+}
+
 fn ask(driver: &OsStr, question: &str) -> Result<String> {
-    // Without `COMPILER_PATH`, or the answer would be one of our links.
-    let output = Command::new(driver)
-        .arg(question)
-        .env_remove("COMPILER_PATH")
-        .output()
-        .with_context(|| format!("cannot run {}", driver.display()))?;
-    Ok(String::from_utf8_lossy(&output.stdout).trim().into())
+    Ok(String::from_utf8_lossy(&output(on_its_own(driver).arg(question))?.stdout).trim().into())
+}
+
+fn plugin_flag(plugin: &Path) -> OsString {
+    OsString::from_iter(["-fplugin=".as_ref(), plugin.as_os_str()])
 }
 
 fn build_plugin(driver: &OsStr) -> Result<PathBuf> {
@@ -38,23 +53,19 @@ fn build_plugin(driver: &OsStr) -> Result<PathBuf> {
         say(format!("building the plugin for {}, once", driver.display()));
         let source = draft.with_file_name("plugin.cc");
         std::fs::write(&source, SOURCE)?;
-        let mut compiler = Command::new("c++");
-        compiler
-            .args(["-O1", "-shared", "-fPIC", "-fno-rtti", "-fno-exceptions", "-Wl,--as-needed", "-I"])
-            .args([&headers, &source, &library]);
-        let output = compiler
-            .arg("-o")
-            .arg(draft)
-            .env_remove("COMPILER_PATH")
-            .output()
-            .context("cannot run c++ to build the plugin. Install g++")?;
-        ensure!(
-            output.status.success(),
-            "the plugin did not build:\n{}",
-            String::from_utf8_lossy(&output.stderr)
-        );
-        Ok(())
+        let mut build = on_its_own("c++".as_ref());
+        build.args(["-O1", "-shared", "-fPIC", "-fno-rtti", "-fno-exceptions", "-Wl,--as-needed", "-I"]);
+        succeed(build.args([&headers, &source, &library]).arg("-o").arg(draft), "the plugin did not build")
     })
+}
+
+/// A plugin that GCC refuses would fail the user's build.
+fn working_plugin(driver: &OsStr) -> Result<PathBuf> {
+    let plugin = build_plugin(driver)?;
+    let mut load = on_its_own(driver);
+    load.arg(plugin_flag(&plugin)).args(["-xc", "-fsyntax-only", "/dev/null"]).env("TIMEVAR", "off");
+    succeed(&mut load, &format!("{} does not load the plugin", driver.display()))?;
+    Ok(plugin)
 }
 
 /// Works something out once per build, and keeps it as a link in `folder`.
@@ -72,7 +83,7 @@ fn remembered(
 fn plugin(folder: &Path, driver: &OsStr) -> Option<PathBuf> {
     const NONE: &str = "none";
     let build = || {
-        build_plugin(driver).or_else(|error| {
+        working_plugin(driver).or_else(|error| {
             say(format!("{error:#}\nIts passes go untimed."));
             Ok(NONE.into())
         })
@@ -112,8 +123,7 @@ pub fn stand_in_for_compiler() -> Option<Result<ExitCode>> {
             .map_or_else(|| ask(&driver, &format!("-print-prog-name={name}")).map(Into::into), Ok)
     };
     Some(remembered(folder, (&driver, name), real).and_then(|real| {
-        let flag = plugin(folder, &driver)
-            .map(|plugin| OsString::from_iter(["-fplugin=".as_ref(), plugin.as_os_str()]));
+        let flag = plugin(folder, &driver).as_deref().map(plugin_flag);
         // A compiler is one thread, and WPA forks.
         Err(Command::new(&real).args(flag).args(arguments).env("TIMEVAR_AGGREGATOR", "off").exec())
             .with_context(|| real.display().to_string())

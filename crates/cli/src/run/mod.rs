@@ -16,9 +16,13 @@ use timevar::Readable;
 
 const NOTHING_FOUND: &str = "\
 no process left a profile. To get one:
-  for a GCC build, add --gcc, and clean first so that something is compiled;
+  for a GCC build, add --gcc;
   for a program that uses Intel ITT, such as with TBB or OpenMP, add --itt;
   for your own program, add timevar::scope!(\"name\") in Rust, or tv_push and tv_pop in C";
+
+const NO_GCC_FOUND: &str = "\
+no compiler left a profile. Clean first, so that something is compiled.
+A GCC that has been moved since it was built, such as conda's, also needs the flag -B$COMPILER_PATH";
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -65,7 +69,7 @@ fn summarise(
         Readable(finished.cpu)
     );
     if paths.is_empty() {
-        say(NOTHING_FOUND);
+        say(if options.gcc { NO_GCC_FOUND } else { NOTHING_FOUND });
     } else {
         let mut runs = Inputs { paths, labels: Vec::new() }.index();
         runs.faults.drain(..).for_each(say);
