@@ -38,7 +38,7 @@ fn values(
 
 fn spans(views: &Views) -> Table {
     let mut table =
-        Table::new("span (overlaps)", &["calls", "total", "user", "system", "waiting", "p50", "p99"]);
+        Table::new("span (overlaps)", &["calls", "total", "user", "system", "waiting", "p50", "p99", "max"]);
     let (large, small) = views.part(
         views.profile.phases().iter().filter_map(Stats::spans).map(std::slice::from_ref).collect(),
         Order::Total,
@@ -47,7 +47,8 @@ fn spans(views: &Views) -> Table {
         let (time, rough_cpu) = (spans.total_time(), spans.is_cpu_estimated());
         let rough_split = rough_cpu || spans.is_split_estimated();
         let parts = [(time.user(), rough_split), (time.sys(), rough_split), (time.waiting(), rough_cpu)];
-        let parts = parts.into_iter().chain([50.0, 99.0].map(|percent| (spans.percentile(percent), false)));
+        let lengths = [spans.percentile(50.0), spans.percentile(99.0), spans.max()];
+        let parts = parts.into_iter().chain(lengths.map(|length| (length, false)));
         let cells = [calls(spans), duration(time.wall())]
             .into_iter()
             .chain(parts.map(|(time, rough)| figure(time, rough)));
@@ -93,6 +94,11 @@ fn add_unit(table: &mut Table, unit: &UnitRecord) {
     phases.sort_by_key(|phase| Reverse(phase.self_time()));
     for phase in phases.into_iter().take(FEW) {
         let time = phase.self_time();
-        table.row(1, phase.name(), vec![count(phase.count()), duration(time), percent(time, whole)]);
+        // Time in none of its phases is kept under its kind, with no call.
+        let (name, calls) = match phase.count() {
+            0 if phase.name() == unit.kind() => ("(unattributed)", String::new()),
+            calls => (phase.name(), count(calls)),
+        };
+        table.row(1, name, vec![calls, duration(time), percent(time, whole)]);
     }
 }

@@ -13,6 +13,7 @@ pub(crate) use text::printable;
 
 use crate::profile::Profile;
 use std::fmt;
+use table::Table;
 use views::Views;
 
 const WIDTH: usize = 100;
@@ -107,7 +108,19 @@ impl<'a> Report<'a> {
         }
     }
 
-    fn write_threads(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    fn tables(&self) -> Vec<Table> {
+        let views = self.views(self.profile);
+        let mut tables = match self.view {
+            View::Threads => self.threads(),
+            View::Flat => vec![views.flat(), views.calls()],
+            _ => vec![views.tree("phase"), views.calls()],
+        };
+        tables.extend(extras::tables(&views));
+        tables
+    }
+
+    fn threads(&self) -> Vec<Table> {
+        let mut tables = Vec::new();
         for run in self.profile.runs() {
             for thread in run.threads() {
                 let mut heading = format!("thread {}", thread.name());
@@ -117,10 +130,10 @@ impl<'a> Report<'a> {
                 if self.profile.runs().len() > 1 {
                     heading += &format!(" in {}", run.pid());
                 }
-                self.views(&thread.profile()).tree(&heading).write(f, WIDTH)?;
+                tables.push(self.views(&thread.profile()).tree(&heading));
             }
         }
-        Ok(())
+        tables
     }
 }
 
@@ -131,27 +144,17 @@ impl fmt::Display for Report<'_> {
             return writeln!(f, "timevar: recording is off. Call timevar::init(), or set TIMEVAR_REPORT=1.");
         }
         writeln!(f, "{}", text::wrapped(&remarks::title(profile), WIDTH))?;
-        let mut lines = vec!["No phase was recorded.".to_owned()];
-        if !profile.phases().is_empty() {
-            let views = self.views(profile);
-            if self.view == View::Units {
-                return extras::unit_tables(profile, self.top, self.matching)
-                    .iter()
-                    .try_for_each(|table| table.write(f, WIDTH));
-            }
-            match self.view {
-                View::Tree => views.tree("phase").write(f, WIDTH)?,
-                View::Flat => views.flat().write(f, WIDTH)?,
-                _ => self.write_threads(f)?,
-            }
-            if self.view != View::Threads {
-                views.calls().write(f, WIDTH)?;
-            }
-            extras::tables(&views).iter().try_for_each(|table| table.write(f, WIDTH))?;
-            writeln!(f)?;
-            lines = remarks::legend(profile, self.view != View::Threads);
-        }
+        let (tables, mut lines) = match self.view {
+            _ if profile.phases().is_empty() => (Vec::new(), vec!["No phase was recorded.".into()]),
+            View::Units if profile.units().is_empty() => (Vec::new(), vec!["No unit has finished.".into()]),
+            View::Units => (extras::unit_tables(profile, self.top, self.matching).into(), Vec::new()),
+            view => (self.tables(), remarks::legend(profile, view != View::Threads)),
+        };
         lines.extend(remarks::warnings(profile));
+        tables.iter().try_for_each(|table| table.write(f, WIDTH))?;
+        if !tables.is_empty() && !lines.is_empty() {
+            writeln!(f)?;
+        }
         lines.iter().try_for_each(|line| writeln!(f, "{}", text::wrapped(line, WIDTH)))
     }
 }

@@ -37,6 +37,9 @@ impl Process {
         if settings.interval.is_some() && settings.out.is_none() {
             warn("TIMEVAR_INTERVAL has no effect without TIMEVAR_OUT");
         }
+        if !settings.triggers.is_empty() && settings.out.is_none() {
+            warn("TIMEVAR_TRACE_OVER stores no trace without TIMEVAR_OUT");
+        }
         if !settings.triggers.is_empty() {
             settings.trace_bytes.get_or_insert(DEFAULT_TRACE_BYTES);
         }

@@ -14,6 +14,7 @@ const ALL_HAVE_LOOKED: Duration = Duration::from_millis(2500);
     after_help = "The processes must have TIMEVAR_OUT=DIR and TIMEVAR_TRACE=on.\n\nExample:\n  timevar dump /var/lib/timevar"
 )]
 pub struct Options {
+    /// The processes' TIMEVAR_OUT
     #[arg(value_name = "DIR")]
     folder: PathBuf,
     /// The joined trace [default: DIR/all.trace.json]

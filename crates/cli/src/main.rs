@@ -20,7 +20,7 @@ const EXAMPLES: &str = "\
 Examples:
   timevar run --gcc -o new -- make -j8     Time every pass of a GCC build
   timevar diff old new --fail-over 5%      Compare two builds, and fail on a regression
-  timevar report new --format html >r.html
+  timevar report new -o new.html           Make a page of it
   timevar report build.log *.json          Read -ftime-report logs and -ftime-trace files
   timevar top /var/lib/timevar             Watch services that set TIMEVAR_INTERVAL
 

@@ -25,6 +25,7 @@ const MAX_ARCHIVED_SETS: usize = 100;
     after_help = "The processes must have TIMEVAR_OUT=DIR and TIMEVAR_INTERVAL set.\n\nExample:\n  timevar serve /var/lib/timevar --archive"
 )]
 pub struct Options {
+    /// The processes' TIMEVAR_OUT
     #[arg(value_name = "DIR")]
     folder: PathBuf,
     /// The address to serve /metrics on
@@ -151,7 +152,11 @@ impl Fleet {
 }
 
 pub fn main(options: &Options) -> Result<()> {
-    ensure!(options.folder.is_dir(), "{}: not a folder", options.folder.display());
+    ensure!(
+        options.folder.is_dir(),
+        "{}: not a folder. Create it, or start the processes first",
+        options.folder.display()
+    );
     let server = tiny_http::Server::http(&options.listen)
         .map_err(|error| anyhow!("cannot listen on {}: {error}", options.listen))?;
     let mut fleet = Fleet::new(options)?;

@@ -89,6 +89,9 @@ fn prometheus_counts_three_processes_of_which_one_is_killed_and_restarted() {
     services[1] = start_service(folder.path(), 50_000);
     answers(calls, "54123");
     answers(&format!("resets({calls}%5B5m%5D)"), "0");
+    // Without a bucket for +Inf, a quantile is not a number.
+    let inner = "timevar_phase_duration_seconds_bucket%7Bphase=%22inner%22%7D";
+    answers(&format!("histogram_quantile(0.5,{inner})%3Cbool%200.001"), "1");
 
     std::fs::write(home.path().join("metrics"), get(&format!("http://{address}/metrics")).unwrap()).unwrap();
     let checked = succeed(

@@ -52,6 +52,54 @@ fn a_bad_file_is_named_with_its_cause_and_the_rest_is_still_shown() {
 }
 
 #[test]
+fn a_missing_path_is_named_once_and_an_output_is_written_as_its_name_says() {
+    let folder = tempfile::tempdir().unwrap();
+    let (_, _, error) = outcome(&mut timevar(&folder, &["report", "missing"]));
+    assert_eq!(error, "timevar: missing: No such file or directory (os error 2)\n");
+    write_profile(folder.path().join("a.json"), "1", "a.c", &[("parse", 1, 1)]);
+    let cases: [(&[&str], &str); 4] = [
+        (&["r.HTML"], "<!"),
+        (&["r.csv"], "phase,"),
+        (&["r.txt"], "timevar:"),
+        (&["r.csv", "--format", "text"], "timevar:"),
+    ];
+    for (arguments, start) in cases {
+        succeed(timevar(&folder, &["report", "a.json", "-o"]).args(arguments));
+        assert!(
+            std::fs::read_to_string(folder.path().join(arguments[0])).unwrap().starts_with(start),
+            "{arguments:?}"
+        );
+    }
+    let (units, _) = succeed(&mut timevar(&folder, &["report", "a.json", "--view", "units"]));
+    assert!(units.ends_with("\nNo unit has finished.\n"), "{units}");
+}
+
+#[test]
+fn diff_names_a_slow_unit_that_only_one_side_has() {
+    let folder = tempfile::tempdir().unwrap();
+    for (side, units) in [("old", [("both", 5), ("gone", 7)]), ("new", [("both", 6), ("planted", 900)])] {
+        let path = folder.path().join(side);
+        write_profile(&path, side, "a.c", &[("parse", 1, 1000)]);
+        let mut profile: serde_json::Value = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
+        let unit = |(name, ms): (&str, u64)| {
+            let time = serde_json::json!({"wall_ns": ms * 1_000_000});
+            serde_json::json!({"name": name, "kind": "function", "start_unix_ns": 0, "time": time, "phases": []})
+        };
+        profile["runs"][0]["slowest_units"] = units.map(unit).as_slice().into();
+        std::fs::write(path, profile.to_string()).unwrap();
+    }
+    let (table, _) = succeed(&mut timevar(&folder, &["diff", "old", "new", "--by", "unit"]));
+    let words = Vec::from_iter(table.split_whitespace()).join(" ");
+    for row in [
+        "new side only new planted (function) 900 ms",
+        "old side only old gone (function) 7.00 ms",
+        "both (function) 5.00 ms 6.00 ms +1.00 ms",
+    ] {
+        assert!(words.contains(row), "{table}");
+    }
+}
+
+#[test]
 fn names_stay_text_and_filters_apply_in_every_format() {
     let (folder, name) =
         (tempfile::tempdir().unwrap(), "=</script><img src=x onerror=\"document.title='run'\">;\x1b\n,");

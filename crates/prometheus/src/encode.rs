@@ -40,8 +40,7 @@ pub fn all(totals: &Totals, mut encoder: DescriptorEncoder) -> fmt::Result {
     for (labels, figures) in &totals.phases {
         let mut figures = figures.iter().skip(OF_PHASES.len()).map(|figure| figure.unwrap_or(0));
         let sum = figures.next().unwrap_or(0) as f64 / 1e9;
-        // The encoder's mark for the bucket with no bound.
-        let buckets = Vec::from_iter(BOUNDS.into_iter().chain([f64::MAX]).zip(figures));
+        let buckets = Vec::from_iter(BOUNDS.into_iter().chain([f64::INFINITY]).zip(figures));
         let count = buckets.iter().fold(0u64, |count, bucket| count.saturating_add(bucket.1));
         if count > 0 {
             metric.encode_family(labels)?.encode_histogram::<NoLabelSet>(sum, count, &buckets, None)?;

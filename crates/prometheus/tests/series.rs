@@ -15,6 +15,9 @@ fn names_stay_values_series_are_capped_and_nothing_counts_twice() {
     }
     metrics.forget(earlier.runs()[0].id());
     let text = metrics.to_text();
+    assert!(
+        text.lines().any(|line| line.contains("_bucket{le=\"+Inf\"") && line.ends_with("\"request 7\"} 1"))
+    );
     let calls = Vec::from_iter(text.lines().filter(|line| line.starts_with("timevar_phase_calls_total{")));
     assert!(
         calls

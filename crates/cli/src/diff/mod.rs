@@ -14,6 +14,7 @@ use std::collections::BTreeSet;
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 use timevar::{Readable, Time};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -21,7 +22,7 @@ enum By {
     Phase,
     Role,
     File,
-    /// Only units that were among their process's slowest on both sides
+    /// The slowest units of each process, such as functions
     Unit,
 }
 
@@ -37,8 +38,10 @@ Examples:
 
 Exit status: 0 if no gate failed, 1 if one did, 2 on any error.")]
 pub struct Options {
+    /// A file or folder from before the change
     #[arg(value_name = "OLD")]
     first_old: PathBuf,
+    /// One from after it
     #[arg(value_name = "NEW")]
     first_new: PathBuf,
     /// Another run of the old side
@@ -47,6 +50,7 @@ pub struct Options {
     /// Another run of the new side
     #[arg(long, value_name = "PATH")]
     new: Vec<PathBuf>,
+    /// What a row is
     #[arg(long, value_enum, default_value_t = By::Phase)]
     by: By,
     /// Read only runs with this label
@@ -74,6 +78,8 @@ fn parse_number(unit: &'static str) -> impl Fn(&str) -> Result<f64> + Clone {
     }
 }
 
+const ONE_SIDED_ROWS: usize = 5;
+
 /// The old side and the new.
 struct Sides([Vec<Sample>; 2]);
 
@@ -86,9 +92,12 @@ impl Sides {
         self.samples().all(|sample| sample.total.cpu().is_some())
     }
 
+    fn measure(&self, time: Time) -> Duration {
+        time.cpu().filter(|_| self.has_cpu()).unwrap_or(time.wall())
+    }
+
     fn change(&self, time_of: impl Fn(&Sample) -> Time) -> Change {
-        let has_cpu = self.has_cpu();
-        let seconds = |time: Time| time.cpu().filter(|_| has_cpu).unwrap_or(time.wall()).as_secs_f64();
+        let seconds = |time| self.measure(time).as_secs_f64();
         Change::between(self.0.each_ref().map(|side| side.iter().map(&time_of).map(seconds).collect()))
     }
 
@@ -101,6 +110,34 @@ impl Sides {
         let rows = names.into_iter().map(|name| (name.as_str(), self.change(|sample| sample.row(name).time)));
         rows.sorted_by(|(_, a), (_, b)| a.is_noise().cmp(&b.is_noise()).then(b.size().total_cmp(&a.size())))
             .collect()
+    }
+
+    /// Units that were among the slowest in every run of one side, and in none of the other. They
+    /// have no change, since on the other side they may have been quicker or absent.
+    fn one_sided(&self, top: usize) -> String {
+        let [old, new] = &self.0;
+        let mut text = String::new();
+        for (side, ours, theirs) in [("new", new, old), ("old", old, new)] {
+            let is_ours = |name: &&String| {
+                ours.iter().all(|sample| sample.rows.contains_key(*name))
+                    && !theirs.iter().any(|sample| sample.rows.contains_key(*name))
+            };
+            let mean = |name: &str| {
+                ours.iter().map(|sample| self.measure(sample.row(name).time)).sum::<Duration>()
+                    / ours.len() as u32
+            };
+            let units = ours[0].rows.keys().filter(is_ours).map(|name| (mean(name), name));
+            let mut table = table(&[&format!("slowest on the {side} side only"), side]);
+            table.add_rows(
+                units
+                    .k_largest(top.min(ONE_SIDED_ROWS))
+                    .map(|(time, name)| [short(name), Readable(time).to_string()]),
+            );
+            if !table.is_empty() {
+                text += &format!("{}\n\n", table.trim_fmt());
+            }
+        }
+        text
     }
 
     fn mean_counts(&self, name: &str) -> [String; 2] {
@@ -150,9 +187,10 @@ pub fn main(options: &Options) -> Result<ExitCode> {
     ]);
     sides.warn_of_different_files();
     let (rows, total) = (sides.rows(options.by), sides.change(|sample| sample.total));
-    ensure!(!rows.is_empty(), "the two sides have no slowest units in common");
+    ensure!(sides.samples().any(|sample| !sample.rows.is_empty()), "neither side has any units");
+    let one_sided = if options.by == By::Unit { sides.one_sided(options.top) } else { String::new() };
     // A reader that has gone away must not turn a failed gate into a pass.
-    let _ = writeln!(std::io::stdout(), "{}", sides.text(&rows, &total, options.top));
+    let _ = writeln!(std::io::stdout(), "{one_sided}{}", sides.text(&rows, &total, options.top));
 
     let Some(limit) = options.fail_over else { return Ok(ExitCode::SUCCESS) };
     let gated = rows.into_iter().filter(|(_, change)| options.each.is_some_and(|least| change.new >= least));

@@ -82,6 +82,13 @@ pub struct Index {
     pub faults: Vec<anyhow::Error>,
 }
 
+fn unreadable(error: walkdir::Error) -> anyhow::Error {
+    match (error.path(), error.io_error()) {
+        (Some(path), Some(cause)) => anyhow!("{}: {cause}", path.display()),
+        _ => error.into(),
+    }
+}
+
 /// `path` itself, which may be a pipe, or else the files under it.
 fn files(path: &Path) -> impl Iterator<Item = walkdir::Result<DirEntry>> {
     let is_hidden = |entry: &DirEntry| entry.file_name().as_encoded_bytes().starts_with(b".");
@@ -101,7 +108,7 @@ impl Inputs {
         let (bar, mut found_any) = (progress(files.len(), "reading"), false);
         for entry in files.into_iter().progress_with(bar) {
             match entry
-                .map_err(Into::into)
+                .map_err(unreadable)
                 .and_then(|entry| index.add(entry.path(), entry.depth() == 0, &self.labels))
             {
                 Ok(is_ours) => found_any |= is_ours,

@@ -74,13 +74,15 @@ impl From<Sort> for Order {
     }
 }
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct Style {
-    #[arg(long, value_enum, default_value_t = Format::Text)]
-    format: Format,
-    /// [default: tree, or flat for CSV and for GCC's passes]
+    /// How to write it [default: text, or what the output's name ends in]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
+    /// What a row is [default: tree, or flat for CSV and for GCC's passes]
     #[arg(long, value_enum)]
     view: Option<View>,
+    /// What to order rows by
     #[arg(long, value_enum)]
     sort: Option<Sort>,
     /// Show at most N rows, under each parent
@@ -151,7 +153,7 @@ impl Style {
         let mut processes = Vec::new();
         let profile = runs.total(|run| processes.push(Process::of(run)))?;
         let layout = |name: &str| timevar_layouts::render(&profile, name).unwrap_or_default();
-        match self.format {
+        match self.format.unwrap_or(Format::Text) {
             Format::Text => self.text(&profile, &processes, out)?,
             Format::Csv => csv::write(&profile, &processes, self, out)?,
             Format::Folded => folded::write(&profile, &self.name, out)?,
@@ -173,7 +175,9 @@ pub fn main(options: &Options) -> Result<()> {
             Some(path) => Box::new(std::fs::File::create(path).with_context(|| path.display().to_string())?),
             None => Box::new(std::io::stdout().lock()),
         };
-        options.style.write(&runs, &mut std::io::BufWriter::new(out))?;
+        let by_name = || Format::from_str(options.output.as_ref()?.extension()?.to_str()?, true).ok();
+        let style = Style { format: options.style.format.or_else(by_name), ..options.style.clone() };
+        style.write(&runs, &mut std::io::BufWriter::new(out))?;
     }
     runs.check()
 }

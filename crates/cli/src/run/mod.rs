@@ -47,6 +47,7 @@ pub struct Options {
     trace: bool,
     #[command(flatten)]
     style: report::Style,
+    /// The program, and its arguments
     #[arg(required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
 }
@@ -86,7 +87,7 @@ fn summarise(
     say(summary);
     if !left_out.is_empty() {
         say(format!(
-            "{} also holds {} earlier profiles, which this report leaves out.",
+            "{} also holds {} earlier profiles, which this report leaves out. `report` and `diff` will add them in.",
             folder.display(),
             left_out.len()
         ));

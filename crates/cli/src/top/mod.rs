@@ -22,6 +22,7 @@ use timevar::{Profile, Readable, Run};
     after_help = "The processes must have TIMEVAR_OUT=DIR and TIMEVAR_INTERVAL set.\n\nExample:\n  timevar top /var/lib/timevar"
 )]
 pub struct Options {
+    /// The processes' TIMEVAR_OUT
     #[arg(value_name = "DIR")]
     folder: PathBuf,
 }
@@ -192,7 +193,11 @@ impl Screen {
 }
 
 pub fn main(options: &Options) -> Result<()> {
-    ensure!(options.folder.is_dir(), "{}: not a folder", options.folder.display());
+    ensure!(
+        options.folder.is_dir(),
+        "{}: not a folder. Create it, or start the processes first",
+        options.folder.display()
+    );
     ensure!(
         std::io::stdout().is_terminal(),
         "top needs a terminal. `timevar report` prints the same folder once"

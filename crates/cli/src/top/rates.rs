@@ -47,7 +47,9 @@ pub fn add_up<'a>(
             add(&mut rates.cpu, time.cpu());
             add(&mut rates.waiting, time.waiting());
             rates.calls += row.count() as f64 / seconds;
-            rates.p99 = rates.p99.max(row.percentile(99.0));
+            // A future's polls have no lengths, and its life has.
+            let of_spans = || interval.phase(row.name())?.spans()?.percentile(99.0);
+            rates.p99 = rates.p99.max(row.percentile(99.0).or_else(of_spans));
         }
     }
     all
