@@ -29,6 +29,28 @@ static int connect_to(int port) {
     exit(1);
 }
 
+// Some items are followed by text. The other kinds that are answer questions, and this asks none.
+static size_t item_size(const char *item) {
+    const uint8_t kind = *item;
+    if (kind >= uint8_t(QueueType::StringData)) {
+        fprintf(stderr, "viewer: an unexpected item, of kind %d\n", kind);
+        exit(1);
+    }
+    const size_t head = QueueDataSize[kind];
+    uint16_t length;
+    switch (QueueType(kind)) {
+    case QueueType::SingleStringData8:
+    case QueueType::SecondStringData8:
+        return head + 1 + uint8_t(item[head]);
+    case QueueType::SingleStringData:
+    case QueueType::SecondStringData:
+        memcpy(&length, item + head, sizeof length);
+        return head + sizeof length + ProtocolOffset8Bit + length;
+    default:
+        return head;
+    }
+}
+
 int main(int, char **arguments) {
     const int client = connect_to(atoi(arguments[1]));
     const long expected = atol(arguments[2]);
@@ -53,8 +75,7 @@ int main(int, char **arguments) {
         if (length < 0) return 1;
         offset = offset + length > 2 * TargetFrameSize ? 0 : offset + length;
         const long before = zones;
-        // Text is only sent in answer to questions, and this asks none.
-        for (const char *end = item + length; item < end; item += QueueDataSize[uint8_t(*item)])
+        for (const char *end = item + length; item < end; item += item_size(item))
             zones += QueueType(*item) >= QueueType::ZoneEnd && QueueType(*item) <= QueueType::ZoneEnd16;
         quiet_frames = zones == before ? quiet_frames + 1 : 0;
     }
