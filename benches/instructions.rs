@@ -10,9 +10,9 @@ const ROUNDS: u64 = 500_000;
 
 /// A name, the size of the ring, and the most instructions for each round on x86-64.
 const CASES: [(&str, &str, f64); 4] = [
-    ("scope", "64M", 101.0),
-    ("scope and its fold", "8k", 144.0),
-    ("lap", "64M", 71.0),
+    ("scope", "64M", 105.0),
+    ("scope and its fold", "8k", 145.0),
+    ("lap", "64M", 75.0),
     ("masked", "8k", 12.0),
 ];
 

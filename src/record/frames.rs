@@ -99,7 +99,7 @@ impl<'a> Writer<'a> {
         }
         let (node, token) = (self.place(phase), Token::new(self.position(), phase));
         let now = now.unwrap_or_else(|| self.stamp());
-        if self.open(token, kind, node, now) && kind == Kind::Call && self.is_fast() {
+        if self.open(token, kind, node, now) && kind == Kind::Call {
             self.lane.paths.set_shortcut(node, self.frame(depth).tag(), phase, self.frame(depth + 1).tag());
         }
         token

@@ -29,7 +29,7 @@ pub(super) struct Pace {
     pub busy: Word,
     /// The latest stamp.
     pub last: Word,
-    /// A gap of more ticks takes the slow path.
+    /// A gap of more ticks takes the slow path. It is 0 while the hot path is closed.
     pub long: Own<u64>,
     /// So does an event at this stamp or later,
     pub due: Own<u64>,

@@ -61,8 +61,7 @@ impl Writer<'_> {
         let named = if phase.has_children() { PhaseId::SLOP } else { phase };
         let (laps, node) = (self.frame(depth).tag(), self.place(named));
         let is_direct = self.lane.paths.edge(node).parent == self.host(depth);
-        if let Some(alias) =
-            self.lane.paths.spare(Edge { parent: laps.node(), phase }).filter(|_| is_direct && self.is_fast())
+        if let Some(alias) = self.lane.paths.spare(Edge { parent: laps.node(), phase }).filter(|_| is_direct)
         {
             self.lane.paths.set_shortcut(alias, laps.for_lap(), phase, Tag::new(Kind::Call, node, depth));
         }

@@ -1,7 +1,8 @@
 //! The hot path. Whatever is out of the ordinary it hands, whole, to the [`Writer`].
 //!
-//! Each instruction here costs a scope about 0.3% on some processors, so check the disassembly,
-//! and `cargo bench --bench instructions`, after any change.
+//! Each instruction here costs a scope about 0.3% on some processors. On others, a read of the counter
+//! waits for the loads before it, so the lookups come after it, where they overlap with what follows.
+//! Check the disassembly, and `cargo bench --bench scope` and `--bench instructions`, after any change.
 
 use super::ring::Position;
 use super::stack::Frame;
@@ -88,9 +89,12 @@ impl<'a> Recorder<'a> {
             || {
                 let position = ring.own_position();
                 let [top, frame] = self.frames(position);
-                // There is a shortcut only below the depth limit, and while the counter is the clock.
-                let tag = paths.shortcut(top.tag(), phase)?;
+                // Unless the counter is the clock, reading it may be slow or forbidden.
+                require!(pace.long.get() != 0);
+                let parent = top.tag();
                 let now = self.ordinary_stamp(counter)?;
+                // There is a shortcut only below the depth limit.
+                let tag = paths.shortcut(parent, phase)?;
                 let token = Token::new(position, phase);
                 pace.set_last(now);
                 frame.set(token, now, tag);
@@ -100,7 +104,7 @@ impl<'a> Recorder<'a> {
         )
     }
 
-    /// The position and the top frame, if an event can be written there.
+    /// The position and the top frame, if an event can be written there and the counter is the clock.
     #[inline(always)]
     fn writable(self) -> Option<(Position, &'a Frame)> {
         let position = self.0.ring.own_position();
@@ -120,6 +124,7 @@ impl<'a> Recorder<'a> {
         let start = frame.start();
         require!(now.wrapping_sub(start) <= MAX_SHORT_LENGTH);
         self.0.pace.set_last(now);
+        self.0.ring.prefetch_after(position);
         self.0.ring.write(position, Event::timed(tag(), start, now.wrapping_sub(start)));
         Some(())
     }
@@ -131,8 +136,9 @@ impl<'a> Recorder<'a> {
             #[inline(always)]
             || {
                 let (position, top) = self.writable()?;
+                let now = self.ordinary_stamp(counter)?;
                 require!(top.token.get() == token.0);
-                self.write_call(position, top, || Tag(self.read(&top.tag)), self.ordinary_stamp(counter)?)?;
+                self.write_call(position, top, || Tag(self.read(&top.tag)), now)?;
                 self.0.ring.publish(position.moved(1, -1));
                 Some(())
             },
@@ -147,8 +153,9 @@ impl<'a> Recorder<'a> {
             || {
                 let (position, top) = self.writable()?;
                 require!(top.token.get() == token.0 | Token::LAPS);
-                let tag = self.0.paths.shortcut(top.tag().for_lap(), phase)?;
+                let laps = top.tag().for_lap();
                 let now = self.ordinary_stamp(counter)?;
+                let tag = self.0.paths.shortcut(laps, phase)?;
                 self.write_call(position, top, || tag, now)?;
                 self.0.ring.publish(position.moved(1, 0));
                 top.restart(now);

@@ -117,12 +117,29 @@ impl Ring {
         Position(self.position.load(Relaxed))
     }
 
+    #[inline(always)]
+    fn slot(&self, position: Position) -> &Slot {
+        let offset = (position.0 >> (DEPTH_BITS - size_of::<Slot>().ilog2())) as usize & self.mask;
+        // SAFETY: the slots' number and size are powers of two, so this is the offset of one.
+        unsafe { &*self.slots.as_ptr().byte_add(offset) }
+    }
+
+    /// Starts to take a slot some way past `position` back from the reader's cache, so that its write does
+    /// not wait.
+    #[inline(always)]
+    pub fn prefetch_after(&self, position: Position) {
+        let _slot: *const Slot = self.slot(position);
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: a hint, which no address makes fault. Only Pentium 4s from before 2006 lack it.
+        unsafe {
+            std::arch::asm!("prefetchw [{} + 512]", in(reg) _slot, options(readonly, nostack, preserves_flags));
+        }
+    }
+
     /// The slot must be free: less than a ring's length from the tail.
     #[inline(always)]
     pub fn write(&self, position: Position, event: Event) {
-        let offset = (position.0 >> (DEPTH_BITS - size_of::<Slot>().ilog2())) as usize & self.mask;
-        // SAFETY: the slots' number and size are powers of two, so this is the offset of one.
-        let Slot([value, packed]) = unsafe { &*self.slots.as_ptr().byte_add(offset) };
+        let Slot([value, packed]) = self.slot(position);
         // Relaxed, both: `publish` follows.
         value.store(event.value, Relaxed);
         packed.store(event.packed, Relaxed);

@@ -55,15 +55,11 @@ impl Writer<'_> {
 
     /// Lets the hot path go on to the end of this block, if it has begun one and its clock will do.
     fn open_fast_path(&mut self) {
-        let Lane { pace, ring, .. } = self.lane;
-        let (position, fast) = (self.position(), self.is_fast());
+        let Lane { pace, ring, context, .. } = self.lane;
+        let (position, fast) = (self.position(), context.clock.uses_counter() && !self.meter.reads_always());
         let room = if fast { ring.left_in_block(position.head()) % ring.block() } else { 0 };
         pace.stop.set(position.limit_after(room));
         pace.long.set(if fast { self.meter.long_gap() } else { 0 });
-    }
-
-    pub(super) fn is_fast(&self) -> bool {
-        self.lane.context.clock.uses_counter() && !self.meter.reads_always()
     }
 
     pub(super) fn position(&self) -> Position {

@@ -141,6 +141,19 @@ fn a_counter_that_jumps_leaves_true_totals_and_a_named_fallback() {
 }
 
 #[test]
+fn the_hot_path_stops_reading_a_counter_that_was_given_up() {
+    let rig = Rig::plain();
+    let (thread, phase) = (rig.thread(), Phase::new("known").id());
+    thread.call("known", Doing::User, 300);
+    thread.pop(thread.recorder.try_push(phase, || rig.script.counter()).unwrap());
+    rig.script.jump(1_000_000_000);
+    thread.call("known", Doing::User, 300);
+    assert_eq!(thread.recorder.try_push(phase, || panic!("a push read it")), None);
+    let token = thread.push("known");
+    assert_eq!(thread.recorder.try_pop(token, || panic!("a pop read it")), None);
+}
+
+#[test]
 fn a_small_step_back_is_clamped_and_counted() {
     let rig = Rig::plain();
     let thread = rig.thread();
