@@ -13,8 +13,9 @@ const PAIRS: usize = 100;
 /// 5,000 phases in 50 ms, so 100,000 a second: how many there are of each length in µs.
 const ROUND: [(usize, u64); 5] = [(4000, 1), (820, 10), (168, 100), (11, 1000), (1, 10_000)];
 
+/// In registers only: through memory, its speed would depend on how the processor predicts each load.
 fn steps(state: u64, count: u64) -> u64 {
-    (0..count).fold(state, |state, step| black_box(state.wrapping_mul(3) ^ step))
+    black_box((0..count).fold(state, |state, step| state.wrapping_mul(0x9e37_79b9) ^ step))
 }
 
 /// Prints the quartiles of the loss in percent, over pairs of timed and untimed rounds. Unless each

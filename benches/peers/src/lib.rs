@@ -37,7 +37,9 @@ pub fn measure<T>(
         let cpu = on_threads(threads, || (thread_cpu(), work(scopes / threads as u64), thread_cpu()));
         cpu.into_iter().map(|(start, (), end)| (end - start).as_nanos() as f64).sum::<f64>() / scopes as f64
     };
-    let floor = callers(4_000_000, &|scopes| _ = time(scopes, floor));
+    // The least of several, since a floor that met a busy spell would flatter the peer.
+    let floors = (0..8).map(|_| callers(2_000_000, &|scopes| _ = time(scopes, floor)));
+    let floor = floors.fold(f64::INFINITY, f64::min);
     let (start, caller, settled) = (process_cpu(), callers(scopes, &work), settle());
     let (process, peak_kib) =
         ((process_cpu() - start).as_nanos() as f64 / scopes as f64, memory_kib("VmHWM"));

@@ -8,7 +8,7 @@ use timevar_peers::{Figures, common::median};
 const PEERS: [&str; 8] =
     ["timevar", "Tracy", "firestorm", "Cranelift", "measureme", "tracing", "fastrace", "GCC"];
 const THREADS: [u32; 3] = [1, 2, 16];
-const ROUNDS: usize = 3;
+const ROUNDS: usize = 5;
 
 fn run(peer: &str, threads: u32) -> Result<Figures, Box<dyn Error>> {
     let port = std::net::TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
