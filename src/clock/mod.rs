@@ -218,12 +218,17 @@ impl Clock {
     /// spins for up to 200 ms, so only the aggregator calls this.
     pub fn take_first_rate(&self) {
         const SPAN: u64 = 1 << 32;
+        self.take_rate_if_needed(|| SPAN as f64 / quanta::Clock::new().delta_as_nanos(0, SPAN) as f64);
+    }
+
+    fn take_rate_if_needed(&self, quantas_ticks_per_ns: impl FnOnce() -> f64) {
         // quanta stops at 10 ns of error over at least 500 µs.
         const QUANTA_ERROR: f64 = 1e-4;
-        if !self.uses_counter() {
+        self.read_tightly();
+        if !self.uses_counter() || self.rate().error <= QUANTA_ERROR {
             return;
         }
-        let ticks_per_ns = SPAN as f64 / quanta::Clock::new().delta_as_nanos(0, SPAN) as f64;
+        let ticks_per_ns = quantas_ticks_per_ns();
         let (ours, slope_bits) = (self.rate(), self.slope_bits());
         // Where quanta distrusts a counter that the kernel vouches for, its rate is not the counter's.
         if slope_bits & GIVEN_UP == 0 && (ticks_per_ns / ours.ticks_per_ns - 1.0).abs() <= ours.error {

@@ -18,6 +18,23 @@ fn calibration_ends_where_no_bracket_is_tight() {
 }
 
 #[test]
+fn quanta_spins_only_where_readings_are_rough() {
+    for (read_ns, is_needed) in [(10, false), (5000, true)] {
+        let script = Script::starting_at(0);
+        let clock = script.clock();
+        script.spend(Doing::User, 4_000_000);
+        script.state().read_ns = read_ns;
+        let mut was_asked = false;
+        clock.take_rate_if_needed(|| {
+            was_asked = true;
+            TICKS_PER_NS as f64
+        });
+        assert_eq!(was_asked, is_needed);
+        assert!(clock.rate().error <= 1e-4);
+    }
+}
+
+#[test]
 fn the_rate_follows_a_drift_of_500_ppm_over_minutes() {
     let script = Script::starting_at(u64::MAX - SECOND);
     let clock = script.clock();

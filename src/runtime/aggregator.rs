@@ -36,6 +36,7 @@ fn run(runtime: &Runtime, requests: &Receiver<Request>) {
     runtime.throttled_before_ns.get_or_init(os::throttled_ns);
     let mut chores = Chores::new(runtime);
     let (mut nap, mut polled, mut has_first_rate) = (QUIET_NAP, Instant::now(), false);
+    let started = polled;
     loop {
         for Request::Pin(core) in requests.try_iter() {
             pin(core, &context.clock);
@@ -48,8 +49,8 @@ fn run(runtime: &Runtime, requests: &Receiver<Request>) {
         runtime.deliver_units();
         let period = slept.mul_f64((TARGET_FILL / filled).min(4.0));
         nap = period.saturating_sub(polled.elapsed()).clamp(SHORTEST_NAP, LONGEST_NAP);
-        // Only now, so that a program which is over in a moment never pays for it.
-        if !std::mem::replace(&mut has_first_rate, true) {
+        // By now readings have usually made it needless, and a brief program never pays for it.
+        if polled - started >= 2 * QUIET_NAP && !std::mem::replace(&mut has_first_rate, true) {
             context.clock.take_first_rate();
         }
         engine.aggregator_ns.set(context.clock.source.cpu_ns(ThreadId::CALLER).unwrap_or(0));
