@@ -78,8 +78,17 @@ impl Lanes {
         let hint = if from == Status::Free { &self.free } else { &self.retired };
         // Relaxed, both: see the fields.
         let mut lanes = self.iter().map(|(_, lane)| lane).take_while(|_| hint.load(Relaxed) >= at_least);
-        let lane =
-            lanes.find(|lane| lane.has_status(from) && suits(lane) && lane.take(from, Status::Live))?;
+        // Between the first look and the taking, it may have been freed, let and retired again.
+        let still_suits = |lane: &Lane| {
+            let does = suits(lane);
+            if !does {
+                lane.leave_as(from);
+            }
+            does
+        };
+        let lane = lanes.find(|lane| {
+            lane.has_status(from) && suits(lane) && lane.take(from, Status::Live) && still_suits(lane)
+        })?;
         hint.fetch_sub(1, Relaxed);
         Some(lane)
     }
@@ -134,5 +143,35 @@ impl Drop for Lanes {
             // SAFETY: `add` made the link, and whatever borrowed from the list is gone.
             address = unsafe { Mapped::from_raw(link) }.older.get();
         }
+    }
+}
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+    use crate::clock::script::Script;
+    use std::sync::Once;
+
+    #[test]
+    fn a_lane_that_changed_hands_since_the_first_look_is_left_for_its_new_name() {
+        let lanes = Lanes::new(Box::leak(Box::new(Context::new(Script::starting_at(0).clock()))));
+        let pass_through = |name| {
+            let recorder = lanes.let_lane(Tuning::DEFAULT).unwrap();
+            recorder.lane().tenants.rename(name);
+            lanes.retire(recorder);
+        };
+        let is_named = |lane: &Lane, name: &str| lane.tenants.name() == to_name(name.as_bytes());
+        pass_through("fetch");
+        let meanwhile = Once::new();
+        let taken = lanes.take(Status::Retired, 1, |lane| {
+            let suits = is_named(lane, "fetch");
+            meanwhile.call_once(|| {
+                assert!(lanes.recycle(lane, || ()));
+                pass_through("link");
+            });
+            suits
+        });
+        assert!(taken.is_none());
+        assert!(lanes.take(Status::Retired, 1, |lane| is_named(lane, "link")).is_some());
     }
 }
