@@ -79,6 +79,15 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// Drains a lane that has no tenant, and gives the count that the next will start from. That is near the
+    /// ring's first slot, or a run of brief threads would come to touch all its pages.
+    pub fn drain_for_reuse(&mut self) -> u64 {
+        let ring = &self.lane.ring;
+        self.drain(ring.position().head());
+        ring.rewind();
+        ring.position().head()
+    }
+
     /// Has `absorb` empty both tallies. Fails while the writer is folding.
     pub fn collect(&mut self, absorb: &mut dyn FnMut(&mut Tally)) -> bool {
         self.tally.with(&mut *absorb);

@@ -168,6 +168,18 @@ impl Ring {
         self.tail.compare_exchange(counts.start, counts.end, Release, Relaxed).is_ok()
     }
 
+    /// Skips to the first slot, unless the head is near it. The ring is empty, and has no writer.
+    pub fn rewind(&self) {
+        let position = self.position();
+        let index = self.index(position.head());
+        if index >= self.block {
+            let start = position.moved(self.capacity() - index, 0);
+            // Relaxed, both: the lane's status hands them to the next writer.
+            self.position.store(start.0, Relaxed);
+            self.tail.store(start.head(), Relaxed);
+        }
+    }
+
     /// `len` events within one block. Until claimed they may be overwritten while being read.
     #[inline(always)]
     pub fn events(&self, from: u64, len: usize) -> impl Iterator<Item = Event> {

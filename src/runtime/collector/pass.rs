@@ -59,8 +59,7 @@ impl<'a> Pass<'a> {
         lanes.recycle(lane, || {
             let (mut reader, watch, books) = self.collector.visit(index, lane);
             let (mut account, edges) = (watch.account.take().unwrap_or_default(), reader.edges());
-            (watch.head, _) = reader.progress(0);
-            reader.drain(watch.head);
+            watch.head = reader.drain_for_reuse();
             reader.collect(&mut |tally| account.ledger.absorb(tally, &edges, scale, books));
             drop(reader);
             account.ledger.set_open(&OpenFrames::default(), &edges, scale, books);

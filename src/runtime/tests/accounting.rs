@@ -1,4 +1,5 @@
 use super::*;
+use crate::record::Reader;
 
 #[test]
 fn gccs_stack_vector_and_self_times_add_up() {
@@ -151,6 +152,23 @@ fn the_hot_path_stops_reading_a_counter_that_was_given_up() {
     assert_eq!(thread.recorder.try_push(phase, || panic!("a push read it")), None);
     let token = thread.push("known");
     assert_eq!(thread.recorder.try_pop(token, || panic!("a pop read it")), None);
+}
+
+#[test]
+fn brief_threads_stay_at_the_start_of_a_reused_ring_and_lose_nothing() {
+    let (rig, Limits { block, blocks, .. }) = (Rig::plain(), Limits::FRUGAL);
+    let (threads, mut scratch) = (block * blocks, Vec::new());
+    for _ in 0..threads {
+        let thread = rig.thread();
+        let lane = thread.recorder.lane();
+        thread.call("request", Doing::User, 10);
+        thread.end();
+        rig.engine.poll();
+        let (head, _) = Reader::new(lane, &mut scratch, None).progress(0);
+        assert!(head as usize % (block * blocks) < block);
+    }
+    let threads = threads as u64;
+    assert_eq!(figures(&rig.profile().phase("request").unwrap()), (threads, 10 * threads, 10 * threads));
 }
 
 #[test]
