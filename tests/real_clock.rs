@@ -11,7 +11,8 @@ use timevar::{Profile, scope};
 
 /// Cycles through three kinds of phase for two seconds, and gives the CPU time that it took.
 fn cycle(length: Duration) -> Duration {
-    let (mut zeros, mut buffer) = (std::fs::File::open("/dev/zero").unwrap(), vec![1; 256 << 10]);
+    // Large reads, so that the kernel's part outweighs the loop's even under an emulator.
+    let (mut zeros, mut buffer) = (std::fs::File::open("/dev/zero").unwrap(), vec![1; 1 << 20]);
     drop(scope!("start"));
     let (start, cpu) = (Instant::now(), thread_cpu());
     while start.elapsed() < Duration::from_secs(2) || thread_cpu() - cpu < Duration::from_secs(1) {
