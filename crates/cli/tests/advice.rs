@@ -103,6 +103,20 @@ fn an_unbalanced_link_and_idle_cores_are_named_and_a_busy_build_is_left_alone() 
 }
 
 #[test]
+fn a_link_with_lto_is_never_sent_to_another_linker() {
+    let balanced = [
+        (0, "link", "app", 0, 50),
+        (1, "partition", "lto1", 0, 50),
+        (1, "partition", "lto1", 0, 50),
+    ];
+    // clang optimises within the linker's own process, so its link shows no partitions.
+    for link in [&balanced[..], &balanced[..1]] {
+        let screen = assert_screen(link, &["Nothing else ran for 5.00 s of `link app`"]);
+        assert!(!screen.contains("lld") && !screen.contains("mold"));
+    }
+}
+
+#[test]
 fn the_timeline_has_every_step_and_no_overlap_in_a_track() {
     let scratch = tempfile::tempdir().unwrap();
     store(scratch.path(), "build.json", &THREE_FAULTS);

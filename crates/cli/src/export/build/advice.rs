@@ -11,7 +11,9 @@ use timevar::Readable;
 fn remedy_for_running_alone(step: &Step) -> &'static str {
     match step.kind {
         Kind::Compile => "Split it, or let other work start without it",
-        Kind::Link => "Link less, or with a faster linker such as lld or mold",
+        // No other linker is named, since a recording cannot rule out link-time optimisation. lld
+        // cannot read GCC's LTO objects, and links them into an empty library with no error.
+        Kind::Link => "Link less, or let other work start without it",
         Kind::Configure => "Keep the configured tree between builds",
         Kind::Tool | Kind::Shell => "Look for slow rules or scripts in the build's own files",
         _ => "Make it faster, keep its output between builds, or let other steps start without it",
