@@ -26,6 +26,9 @@ pub struct BuildRecord {
     /// Processes were found by looking at intervals, so short ones are missing.
     #[serde(skip_serializing_if = "is_default")]
     pub sampled: bool,
+    /// Whether command lines were stored whole. The first release did not say.
+    #[serde(skip_serializing_if = "is_default")]
+    pub whole_command_lines: Option<bool>,
     /// Sentences on whatever could not be measured as usual.
     #[serde(skip_serializing_if = "is_default")]
     pub notes: Vec<String>,
@@ -43,7 +46,7 @@ pub struct ProcessRecord {
     /// Its process id.
     #[serde(skip_serializing_if = "is_default")]
     pub pid: Option<u32>,
-    /// Its command line as a shell would take it, or only its program's name.
+    /// Its command line as a shell would take it, with `…` for words left out, or only its program.
     #[serde(skip_serializing_if = "is_default")]
     pub command: String,
     /// What it did, such as `compile`. This is text, so that a later release can add kinds.

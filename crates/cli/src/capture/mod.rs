@@ -4,6 +4,8 @@
 //! process cannot be timed, it runs untimed and the user is told why.
 
 #[cfg(target_os = "linux")]
+pub mod arguments;
+#[cfg(target_os = "linux")]
 pub mod build;
 #[cfg(target_os = "linux")]
 mod cache;

@@ -2,13 +2,13 @@
 
 use super::style::Style;
 
+use crate::capture::arguments::Kept;
 use crate::capture::build::Recording;
 use crate::capture::{Session, Tools, child};
 use crate::import::{Index, compiler_logs, folder};
 use crate::messages::say;
 use anyhow::Result;
 use std::ffi::OsString;
-use std::io::BufWriter;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -26,7 +26,10 @@ pub struct Options {
     /// Keep the recording in this folder
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
-    /// Store no command lines, which can hold secrets, but only names of programs and files
+    /// Store whole command lines, with any secrets in them, in files that only you can read
+    #[arg(long, conflicts_with = "no_arguments")]
+    arguments: bool,
+    /// Store not even flags such as -O2, but only names of programs and files
     #[arg(long)]
     no_arguments: bool,
     /// Do not look inside GCC, clang or lld for passes, headers and templates
@@ -53,10 +56,7 @@ fn report(options: &Options, session: &Session) -> Result<()> {
         stored.partition(|path| new_files.binary_search(path).is_ok());
     let mut runs = Index::of(&ours, &[]);
     runs.check().unwrap_or_else(say);
-    let mut stderr = BufWriter::new(std::io::stderr());
-    options
-        .style
-        .write(&options.style.overview(&runs)?, &mut stderr)?;
+    options.style.show(&options.style.overview(&runs)?)?;
     if !earlier.is_empty() {
         say(format!(
             "{} also holds an earlier recording, which this report leaves out. `report` and `diff` will add it in.",
@@ -73,7 +73,11 @@ pub fn main(options: &Options) -> Result<ExitCode> {
     };
     let session = Session::new(&options.command, tools, options.output.as_deref())?;
     let (status, logs) = session.record_build(Recording {
-        keeps_arguments: !options.no_arguments,
+        arguments: match (options.arguments, options.no_arguments) {
+            (true, _) => Kept::Everything,
+            (_, true) => Kept::Nothing,
+            _ => Kept::Understood,
+        },
         uses_ptrace: !options.no_ptrace,
         times_rustc_passes: options.rustc_passes,
     })?;

@@ -11,7 +11,6 @@ use crate::import::{Index, folder, jit_logs};
 use crate::messages::say;
 use anyhow::Result;
 use std::ffi::OsString;
-use std::io::BufWriter;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -72,8 +71,7 @@ fn report(options: &Options, session: &Session, finished: &Finished) -> Result<(
         Some(options.style.overview(&runs)?)
     };
     if let Some(overview) = &overview {
-        let mut stderr = BufWriter::new(std::io::stderr());
-        options.style.write(overview, &mut stderr)?;
+        options.style.show(overview)?;
     }
     // A JIT's profile is of compile time alone, so it is not meant to cover the command.
     let profile = overview

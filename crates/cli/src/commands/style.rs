@@ -230,7 +230,12 @@ impl Style {
         html::write(&Page::of(overview, runs, request)?, out)
     }
 
-    pub fn write(&self, overview: &Overview, out: &mut dyn Write) -> Result<()> {
+    /// Writes the report of a command that has just run to standard error.
+    pub fn show(&self, overview: &Overview) -> Result<()> {
+        self.write(overview, &mut std::io::BufWriter::new(std::io::stderr()))
+    }
+
+    fn write(&self, overview: &Overview, out: &mut dyn Write) -> Result<()> {
         let (profile, format) = (&overview.profile, self.format.unwrap_or(Format::Text));
         ensure!(
             !overview.builds.is_empty()

@@ -4,7 +4,8 @@
 
 use super::dependencies;
 use super::observed::{Observations, Observed};
-use crate::capture::classify::{Invocation, file_name, normalized, values_of};
+use crate::capture::arguments::Kept;
+use crate::capture::classify::{Invocation, normalized, values_of};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -69,20 +70,8 @@ fn ends(processes: &[Observed]) -> Vec<(Instant, bool)> {
     processes.iter().map(end_of).collect()
 }
 
-fn command_line(arguments: &[String], keeps_arguments: bool) -> String {
-    if keeps_arguments {
-        // Only a zero byte cannot be quoted, and no argument has one.
-        shlex::try_join(arguments.iter().map(String::as_str)).unwrap_or_default()
-    } else {
-        arguments
-            .first()
-            .map_or("", |program| file_name(program))
-            .into()
-    }
-}
-
 /// `folder` is where the command was started.
-pub fn build(seen: Observations, folder: &Path, keeps_arguments: bool) -> BuildRecord {
+pub fn build(seen: Observations, folder: &Path, kept: Kept) -> BuildRecord {
     let command = &seen.processes[0];
     let (root, times, ends) = (
         root_of(command, folder),
@@ -97,13 +86,14 @@ pub fn build(seen: Observations, folder: &Path, keeps_arguments: bool) -> BuildR
             folder: &process.folder,
             root: &root,
         };
-        let ((kind, subject), (end, outlived)) = (invocation.classify(), ends[index]);
+        let description = kept.describe(&invocation, &process.executable);
+        let (end, outlived) = ends[index];
         ProcessRecord {
             parent: process.parent.map(|parent| parent as u32),
             pid: Some(process.pid.as_raw() as u32),
-            command: command_line(&arguments, keeps_arguments),
-            kind: kind.name().into(),
-            subject,
+            command: description.command,
+            kind: description.kind.name().into(),
+            subject: description.subject,
             start_ns: ns(process.start - command.start),
             wall_ns: ns(end - process.start),
             cpu_ns: times[index].map(ns),
@@ -119,6 +109,7 @@ pub fn build(seen: Observations, folder: &Path, keeps_arguments: bool) -> BuildR
         cpu_ns: command.total_cpu.map(ns),
         root: root.to_string_lossy().into(),
         sampled: seen.is_sampled,
+        whole_command_lines: Some(kept == Kept::Everything),
         processes: seen.processes.iter().enumerate().map(describe).collect(),
         notes: seen.notes.into_iter().collect(),
         ..BuildRecord::default()

@@ -14,6 +14,7 @@ mod procfs;
 mod sampler;
 mod tracer;
 
+use super::arguments::Kept;
 use super::child::Signals;
 use super::classify::file_name;
 use super::gcc;
@@ -31,7 +32,7 @@ use timevar::__private::BuildRecord;
 /// What to record, and how.
 #[derive(Clone, Copy)]
 pub struct Recording {
-    pub keeps_arguments: bool,
+    pub arguments: Kept,
     pub uses_ptrace: bool,
     pub times_rustc_passes: bool,
 }
@@ -126,7 +127,7 @@ pub fn record(
     let build = BuildRecord {
         start_unix_ns: start.map(|start| start.as_nanos() as u64),
         cores: cores.map(|cores| cores.get() as u32),
-        ..describe::build(seen, &folder, recording.keeps_arguments)
+        ..describe::build(seen, &folder, recording.arguments)
     };
     Ok((status, build, logs))
 }

@@ -17,6 +17,8 @@ pub struct Observed {
     command_line: Vec<u8>,
     /// The same for its first program, if another replaced that.
     first_command_line: Option<Vec<u8>>,
+    /// The file of its last program. Unlike the first argument, it cannot be set to just any text.
+    pub executable: PathBuf,
     /// Its working folder when its last program began.
     pub folder: PathBuf,
     pub start: Instant,
@@ -65,6 +67,7 @@ impl Observed {
         if !earlier.is_empty() {
             self.first_command_line.get_or_insert(earlier);
         }
+        self.executable = std::fs::read_link(procfs::path(self.pid, "exe")).unwrap_or_default();
         self.folder = std::fs::read_link(procfs::path(self.pid, "cwd")).unwrap_or_default();
     }
 }
@@ -95,6 +98,7 @@ impl Observations {
             pid,
             command_line: Vec::new(),
             first_command_line: None,
+            executable: PathBuf::new(),
             folder: PathBuf::new(),
             start: Instant::now(),
             end: None,
