@@ -52,7 +52,7 @@ pub use timevar_macros::timed;
 /// What the macros expand to, and what the `timevar` command needs. None of it is a stable API.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::api::timed::{FutureCall, Returns};
+    pub use crate::api::timed::{FutureCall, Returns, value_of_type};
     pub use crate::phase::{Function, Line, Site, Table, ToPhase, is_started};
     pub use crate::profile::internal::*;
     pub use crate::report::{report_findings, report_remarks, report_title};

@@ -27,10 +27,11 @@ pub trait Timed: Future + Sized {
     ///     async { /* read the request */ }.timed("read").await;
     /// }
     /// ```
+    #[inline]
     fn timed(self, phase: impl Into<Phase>) -> TimedFuture<Self> {
         TimedFuture {
-            future: self,
             call: Call::new(Some(phase.into())),
+            future: self,
         }
     }
 
@@ -47,19 +48,19 @@ pub trait Timed: Future + Sized {
     ///     handler.timed_unit("request", path).with_label("method", "GET").await;
     /// }
     /// ```
+    #[inline]
     fn timed_unit(self, kind: impl Into<Phase>, name: &str) -> TimedFuture<Self> {
-        let kind = kind.into();
-        let mut future = self.timed(kind);
-        let new_unit = || Box::new(FutureUnit::new(kind.id(), name));
-        future.call.unit = kind.group().is_recording().then(new_unit);
-        future
+        TimedFuture {
+            call: Call::of_unit(kind.into(), name),
+            future: self,
+        }
     }
 }
 
 impl<F: Future> Timed for F {}
 
 /// The call that a future stands for. It ends when the future completes or is dropped.
-struct Call {
+pub(super) struct Call {
     /// With no phase, nothing is recorded.
     phase: Option<Phase>,
     is_counted: bool,
@@ -84,6 +85,20 @@ impl Call {
             listing: None,
             unit: None,
         }
+    }
+
+    fn of_unit(kind: Phase, name: &str) -> Self {
+        let mut call = Self::new(Some(kind));
+        let new_unit = || Box::new(FutureUnit::new(kind.id(), name));
+        call.unit = kind.group().is_recording().then(new_unit);
+        call
+    }
+
+    /// A call that was counted by the function that made its future.
+    pub(super) fn counted(phase: Option<Phase>) -> Self {
+        let mut call = Self::new(phase);
+        call.is_counted = true;
+        call
     }
 
     /// Records one poll, which `poll` makes with the waker that it is given. If `poll` panics, the
@@ -168,19 +183,12 @@ pin_project_lite::pin_project! {
     #[derive(Debug)]
     pub struct TimedFuture<F> {
         #[pin]
-        future: F,
-        call: Call,
+        pub(super) future: F,
+        pub(super) call: Call,
     }
 }
 
 impl<F> TimedFuture<F> {
-    /// For a future whose call was counted by the function that made it.
-    pub(super) fn of_counted_call(future: F, phase: Option<Phase>) -> Self {
-        let mut call = Call::new(phase);
-        call.is_counted = true;
-        Self { future, call }
-    }
-
     /// Gives the future's unit a label, as [`Unit::set_label`](crate::Unit::set_label) does. It does
     /// nothing unless the future is from [`Timed::timed_unit`].
     pub fn with_label(mut self, key: &str, value: &str) -> Self {

@@ -4,6 +4,7 @@
 //! A function that returns a future is one call, made of slices: the function's own body, and then
 //! each poll of the future. The first slice counts the call.
 
+use super::future::Call;
 use super::{Scope, TimedFuture};
 use crate::phase::Phase;
 use std::marker::PhantomData;
@@ -13,8 +14,9 @@ use std::pin::Pin;
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __timed {
+    // The body is pinned where it is made. Each move of it could put another copy on the stack.
     (async_fn $phase:expr, $future:expr) => {
-        $crate::Timed::timed($future, $phase).await
+        $crate::Timed::timed(::core::pin::pin!($future), $phase).await
     };
     (impl_future $phase:expr, $body:expr) => {{
         let (_guard, call) = $crate::__timed!(@begin $phase);
@@ -56,6 +58,11 @@ macro_rules! __timed {
     }};
 }
 
+/// Stands for a value in code that is compiled for its type alone, and takes no room on the stack.
+pub fn value_of_type<T>() -> T {
+    unreachable!("the attribute calls this only under `if false`")
+}
+
 /// A call of a function that returns a future. It holds the phase, if the call was recorded.
 #[derive(Debug)]
 pub struct FutureCall(Option<Phase>);
@@ -71,8 +78,12 @@ impl FutureCall {
     }
 
     /// Adds the polls of `future` to the call.
+    #[inline]
     pub fn timed<F: Future>(self, future: F) -> TimedFuture<F> {
-        TimedFuture::of_counted_call(future, self.0)
+        TimedFuture {
+            call: Call::counted(self.0),
+            future,
+        }
     }
 
     /// Runs a function's body as a closure, so that a `return` in it gives its value to the caller

@@ -21,6 +21,9 @@ use tokens::{any_word, code, is_punct};
 /// `impl Future` or as `Pin<Box<dyn Future>>`, under any alias, which covers `#[async_trait]`. Such
 /// a function's own body is part of the same call.
 ///
+/// An `async fn`'s future grows by about 100 bytes, and by at most one more copy of its arguments.
+/// What its body holds is never copied, so the stack that it needs hardly grows either.
+///
 /// A future cannot be wrapped if the signature fixes its type, as `JoinHandle<T>` and
 /// `impl Future + Clone` do, or if it is inside another value, such as a `Result`. Then only the
 /// function's own body is timed.
@@ -74,9 +77,7 @@ fn time_async_body(function: &Function, site: &Site, statements: &TokenStream) -
         [] => statements.clone(),
         [never] if is_punct(never, '!') => statements.clone(),
         result_type => code(
-            "if let ::core::option::Option::Some(__timevar_result) = ::core::option::Option::None::<#> {
-                return __timevar_result;
-            } #",
+            "if false { return ::timevar::__private::value_of_type::<#>(); } #",
             &[&with_impl_inferred(result_type), statements],
         ),
     };
