@@ -7,7 +7,7 @@
 //!
 //! `commands` parses the arguments and joins those steps. A module imports only from those before
 //! it, and from `messages` and `compiler_log`. All of it runs on the main thread, except that files are parsed on all
-//! cores, and that `serve` sends each response from a thread of its own.
+//! cores.
 #![cfg_attr(
     not(target_os = "linux"),
     allow(

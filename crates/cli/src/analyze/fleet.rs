@@ -28,6 +28,8 @@ struct SeenRun {
 #[derive(Default)]
 pub struct Fleet {
     metrics: Metrics,
+    /// A run has been counted since `take_change` was last called.
+    has_changed: bool,
     files: BTreeMap<PathBuf, Watched<Vec<SeenRun>>>,
     /// Unfinished runs whose files were deleted, and when that was noticed.
     vanished: HashMap<String, Instant>,
@@ -41,6 +43,11 @@ pub struct Fleet {
 impl Fleet {
     pub fn metrics(&self) -> &Metrics {
         &self.metrics
+    }
+
+    /// Whether the metrics may have changed since this was last asked.
+    pub fn take_change(&mut self) -> bool {
+        std::mem::take(&mut self.has_changed)
     }
 
     /// Counts the archive, the first time that the folder exists. Whatever is added to the archive
@@ -57,6 +64,7 @@ impl Fleet {
                 .runs()
                 .iter()
                 .for_each(|run| self.metrics.observe(run));
+            self.has_changed = true;
             self.archived = Some(
                 archive
                     .runs()
@@ -81,6 +89,7 @@ impl Fleet {
                 self.vanished.remove(run.id());
                 if !archived.contains(run.id()) {
                     self.metrics.observe(run);
+                    self.has_changed = true;
                 }
                 SeenRun {
                     id: run.id().into(),

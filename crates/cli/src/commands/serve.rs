@@ -1,10 +1,12 @@
 //! `timevar serve`: a folder's profiles as Prometheus metrics.
 
 use crate::analyze::fleet::Fleet;
-use crate::export::{archive, metrics};
+use crate::export::archive;
+use crate::export::http::Server;
+use crate::export::metrics::Responses;
 use crate::import::watch;
 use crate::messages::say;
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -37,27 +39,24 @@ fn refresh(fleet: &mut Fleet, options: &Options) -> Result<()> {
 
 pub fn main(options: &Options) -> Result<()> {
     watch::check_folder(&options.folder)?;
-    let server = tiny_http::Server::http(&options.listen)
-        .map_err(|error| anyhow!("cannot listen on {}: {error}", options.listen))?;
+    let mut server = Server::listen(&options.listen)
+        .with_context(|| format!("cannot listen on {}", options.listen))?;
     let mut fleet = Fleet::default();
     fleet.count_archive_once(&options.folder)?;
-    say(format!("serving http://{}/metrics", server.server_addr()));
+    say(format!("serving http://{}/metrics", server.address()?));
     if !options.folder.exists() {
         say(format!(
             "{} does not exist yet. Waiting for a process to make it",
             options.folder.display()
         ));
     }
+    let mut responses = Responses::default();
     loop {
-        let request = server.recv_timeout(SCAN_EVERY)?;
+        server.wait(SCAN_EVERY)?;
         refresh(&mut fleet, options).unwrap_or_else(say);
-        if let Some(request) = request {
-            let response = metrics::response(fleet.metrics(), &request);
-            // The response is sent from a thread of its own, so that a client which reads slowly holds up no other.
-            std::thread::Builder::new()
-                .spawn(|| request.respond(response))
-                .map(drop)
-                .unwrap_or_else(say);
+        if fleet.take_change() {
+            responses = Responses::default();
         }
+        server.answer(|request| responses.to(request, fleet.metrics()));
     }
 }

@@ -1,7 +1,9 @@
 //! The HTTP response to a scrape by Prometheus, in the best format that the scraper accepts.
 
+use super::http::{Request, Response};
+use std::collections::HashMap;
+use std::rc::Rc;
 use timevar_prometheus::Metrics;
-use tiny_http::{Header, Method, Request, Response};
 
 /// The only format that can hold native histograms.
 const PROTOBUF: &str =
@@ -9,25 +11,36 @@ const PROTOBUF: &str =
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 const TEXT: &str = "text/plain; version=0.0.4; charset=utf-8";
 
-pub fn response(metrics: &Metrics, request: &Request) -> Response<std::io::Cursor<Vec<u8>>> {
-    if request.url().split('?').next() != Some("/metrics") {
-        return Response::from_string("There is only /metrics.\n").with_status_code(404);
+/// The metrics in each format that has been asked for. They are worked out once, however many ask,
+/// and so must be dropped when the metrics change.
+#[derive(Default)]
+pub struct Responses {
+    bodies: HashMap<&'static str, Rc<[u8]>>,
+}
+
+impl Responses {
+    pub fn to(&mut self, request: &Request, metrics: &Metrics) -> Response {
+        if request.target.split('?').next() != Some("/metrics") {
+            return Response::refusal("404 Not Found", "There is only /metrics.\n");
+        }
+        if !matches!(&*request.method, "GET" | "HEAD") {
+            return Response::refusal("405 Method Not Allowed", "Use GET.\n");
+        }
+        // Prometheus lists the formats in the order in which it prefers them.
+        let accepted = request.accepted.trim_start();
+        let (content_type, encode): (_, fn(&Metrics) -> Vec<u8>) =
+            if accepted.starts_with("application/vnd.google.protobuf") {
+                (PROTOBUF, Metrics::to_protobuf)
+            } else if accepted.contains("application/openmetrics-text") {
+                (OPEN_METRICS, |metrics| metrics.to_open_metrics().into())
+            } else {
+                (TEXT, |metrics| metrics.to_text().into())
+            };
+        let body = self.bodies.entry(content_type);
+        Response {
+            status: "200 OK",
+            content_type,
+            body: body.or_insert_with(|| encode(metrics).into()).clone(),
+        }
     }
-    if !matches!(request.method(), Method::Get | Method::Head) {
-        return Response::from_string("Use GET.\n").with_status_code(405);
-    }
-    let headers = request.headers().iter();
-    let accepted = headers.filter(|header| header.field.equiv("Accept"));
-    let accepted = Vec::from_iter(accepted.map(|header| header.value.as_str())).join(",");
-    // Prometheus lists the formats in the order in which it prefers them.
-    let is_preferred = |media_type| accepted.trim_start().starts_with(media_type);
-    let (body, kind) = if is_preferred("application/vnd.google.protobuf") {
-        (metrics.to_protobuf(), PROTOBUF)
-    } else if accepted.contains("application/openmetrics-text") {
-        (metrics.to_open_metrics().into(), OPEN_METRICS)
-    } else {
-        (metrics.to_text().into(), TEXT)
-    };
-    Response::from_data(body)
-        .with_header(Header::from_bytes("Content-Type", kind).expect("a valid header"))
 }

@@ -12,6 +12,7 @@ pub mod dashboard;
 pub mod diff;
 pub mod folded;
 pub mod html;
+pub mod http;
 pub mod json;
 pub mod metrics;
 pub mod perfetto;
