@@ -9,6 +9,7 @@ use crate::clock::{Rate, Reading, counter};
 use crate::fold::{History, RunTotals, Scale, Trigger};
 use crate::metric::Metric;
 use crate::os;
+use crate::profile::internal::program_of;
 use crate::profile::{ClockInfo, Health, Run, Section, UnitCensus, random_id};
 use crate::record::{Context, Counters, HotTable, Lanes};
 use crate::sync::{RelaxedWord, lock_until};
@@ -264,10 +265,10 @@ fn clock_info(counter_rate: Option<Rate>, read_ns: f64) -> ClockInfo {
 }
 
 fn blank_run() -> Run {
-    let first_argument = std::env::args_os().next().map(Into::into);
-    let path = first_argument
-        .or_else(|| std::env::current_exe().ok())
-        .unwrap_or_default();
+    let first_argument = std::env::args_os().next().unwrap_or_default();
+    let executable = std::env::current_exe().unwrap_or_default();
+    let path = program_of(first_argument.as_ref(), &executable, "".as_ref());
+    let path = std::path::Path::new(&path);
     let program = path.file_name().unwrap_or_default().to_string_lossy();
     Run {
         id: random_id(),

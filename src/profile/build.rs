@@ -82,6 +82,15 @@ impl ProcessRecord {
 }
 
 impl BuildRecord {
+    /// Whether it may hold secrets. The first release left no mark, and stored either whole command
+    /// lines or the bare names of programs.
+    pub fn holds_whole_command_lines(&self) -> bool {
+        self.whole_command_lines.unwrap_or_else(|| {
+            let mut processes = self.processes.iter();
+            processes.any(|process| process.command.contains([' ', '/']))
+        })
+    }
+
     /// Whether the invariant of this module holds.
     pub(super) fn is_valid(&self) -> bool {
         let is_in_order = |(index, process): (u32, &ProcessRecord)| {

@@ -36,6 +36,12 @@ impl CommandRecord {
             build: None,
         }
     }
+
+    /// Whether it may hold secrets, so that a file with it must be its owner's alone.
+    pub fn holds_whole_command_lines(&self) -> bool {
+        let build = self.build.as_ref();
+        build.is_some_and(|build| build.holds_whole_command_lines())
+    }
 }
 
 /// Orders `commands` by id and keeps one record of each: the one that says how it ended, if any does.

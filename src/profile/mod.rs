@@ -22,6 +22,7 @@ mod health;
 mod histogram;
 mod id;
 mod overruns;
+mod program;
 mod recursion;
 mod row;
 mod run;
@@ -359,7 +360,8 @@ pub(crate) mod internal {
     pub use super::command::{CommandRecord, dedup_commands};
     pub use super::compiler::{FrontEnd, Include, LtoModule, Template};
     pub use super::edit::{add_note, shorten, split_phase};
-    pub use super::store::save_profile;
+    pub use super::program::program_of;
+    pub use super::store::{options_for_writing, save_profile};
     use super::{Profile, Run, Stats, Time};
     use std::sync::Arc;
 

@@ -10,7 +10,7 @@ use super::row::Under;
 use super::run::Run;
 use serde::{Deserialize, Serialize};
 use std::borrow::Borrow;
-use std::fs::{self, File};
+use std::fs::{self, File, OpenOptions};
 use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
@@ -210,13 +210,17 @@ pub(super) fn load(path: &Path) -> Result<Contents, Error> {
         .map_err(|error| error.in_file(path))
 }
 
-/// Writes a profile, whole or not at all. Only one of its runs has to be in memory at a time.
+/// Writes a profile, whole or not at all. Only one of its runs has to be in memory at a time. If
+/// it holds whole command lines, only its owner can read it.
 pub fn save_profile(
     path: &Path,
     runs: impl IntoIterator<Item = io::Result<impl Borrow<Run>>>,
     commands: &[CommandRecord],
 ) -> Result<(), Error> {
-    replace_file(path, |out| {
+    let is_private = commands
+        .iter()
+        .any(CommandRecord::holds_whole_command_lines);
+    replace(path, is_private, |out| {
         write!(
             out,
             "{{\"format\":\"{FORMAT}\",\"version\":{VERSION},\"runs\":["
@@ -240,9 +244,32 @@ pub(crate) fn replace_file(
     path: &Path,
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> Result<(), Error> {
+    replace(path, false, write)
+}
+
+/// Options for writing a file that, if it is new and private, only its owner can ever have opened.
+/// Outside Unix, a file has the rights that its folder gives it.
+pub fn options_for_writing(is_private: bool) -> OpenOptions {
+    let mut options = File::options();
+    options.write(true);
+    if is_private {
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    }
+    options
+}
+
+fn replace(
+    path: &Path,
+    is_private: bool,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<(), Error> {
     let draft = path.with_file_name(format!(".{}.tmp", random_id()));
     let attempt = || {
-        let mut out = BufWriter::new(File::create_new(&draft)?);
+        let file = options_for_writing(is_private)
+            .create_new(true)
+            .open(&draft)?;
+        let mut out = BufWriter::new(file);
         write(&mut out)?;
         out.flush()?;
         fs::rename(&draft, path)

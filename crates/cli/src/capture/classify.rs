@@ -3,6 +3,7 @@
 //! Invariant: a subject holds only names of programs, files and crates, never another argument,
 //! because it is stored even when the arguments are not.
 
+use super::flags;
 use super::kind::Kind;
 use regex::bytes::Regex;
 use std::path::{Component, Path, PathBuf};
@@ -10,6 +11,8 @@ use std::sync::LazyLock;
 
 const SOURCE_ENDINGS: &str =
     "c cc cp cpp cxx c++ C cppm cu m mm s S i ii f F f90 F90 f95 f03 h hh hpp hxx";
+/// The endings of the other files that compilers, linkers and archivers read.
+const INPUT_ENDINGS: &str = "rs o obj lo bc a lib rlib so";
 const COMPILERS: &str = "cc c++ gcc g++ clang clang++ gfortran flang nvcc icx icpx";
 const LINKERS: &str = "ld ld.bfd ld.gold ld.lld ld.mold lld mold";
 const TOOLS: &str = "make gmake ninja ninja-build samu cargo ctest xargs";
@@ -21,13 +24,53 @@ const COMPILER_CACHES: &str = "ccache sccache distcc";
 const CONFIGURE_SCRIPTS: &str = "configure config.status autoreconf";
 /// The compilers' flags that are followed by a file which is not an input.
 const FLAGS_WITH_A_FILE: &str = "-o -MF -MT -MQ -include -imacros -x";
+const CMAKE_ACTIONS: &str = "cat cmake_autogen cmake_autorcc cmake_depends cmake_echo_color \
+    cmake_ninja_depends cmake_ninja_dyndep cmake_progress_report cmake_progress_start \
+    cmake_symlink_executable cmake_symlink_library cmake_transform_depfile compare_files copy \
+    copy_directory copy_directory_if_different copy_if_different create_hardlink create_symlink \
+    echo echo_append false make_directory md5sum remove remove_directory rename rm sha256sum sleep \
+    tar touch touch_nocreate true __run_co_compile";
+/// The parts of a program's name that show it to be of a cross toolchain.
+const TARGET_SYSTEMS: &str = "linux none elf w64 apple unknown";
+
+/// The subject of work on a file whose name cannot be told from other arguments.
+const UNNAMED: &str = "(unnamed)";
 
 /// The version at the end of a program's name, as in `gcc-12` and `python3.11`.
 static VERSION: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"-?[0-9][0-9.]*$").expect("a valid pattern"));
 
+/// The flags with which a shell takes its code from an argument or from its input, and has no script.
+static SHELL_CODE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"^-[a-zA-Z]*[cs][a-zA-Z]*$").expect("a valid pattern"));
+/// The flags with which an interpreter takes its code from an argument, its input or a module.
+static INTERPRETER_CODE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^-([BIlnpuw]*[cem].*|p|-eval.*|-print.*)?$").expect("a valid pattern")
+});
+
 fn is_among(word: &str, list: &str) -> bool {
     list.split(' ').any(|listed| listed == word)
+}
+
+fn has_ending(file: &str, endings: &str) -> bool {
+    file.rsplit_once('.')
+        .is_some_and(|(_, ending)| is_among(ending, endings))
+}
+
+/// A program's name without its folder and its version.
+fn plain_name(program: &str) -> &str {
+    let name = file_name(program);
+    let version = VERSION.find(name.as_bytes());
+    &name[..version.map_or(name.len(), |version| version.start())]
+}
+
+/// Whether a compiler is known not to take the word after `word` as a value of it.
+fn takes_no_value(word: &str) -> bool {
+    let has_joined_value = word.len() > 2
+        && word
+            .get(..2)
+            .is_some_and(|it| is_among(it, "-D -I -L -W -l"));
+    !word.starts_with('-') || has_joined_value || flags::is_of_a_compiler(word)
 }
 
 pub fn file_name(path: &str) -> &str {
@@ -80,9 +123,7 @@ impl Invocation<'_> {
         let Some(program) = self.arguments.first() else {
             return (Kind::Shell, "(subprocess)".into());
         };
-        let name = file_name(program);
-        let version = VERSION.find(name.as_bytes());
-        let plain = &name[..version.map_or(name.len(), |version| version.start())];
+        let (name, plain) = (file_name(program), plain_name(program));
         // A cross toolchain puts its target first, as in `aarch64-linux-gnu-gcc`.
         let untargeted = plain.rsplit('-').next().unwrap_or(plain);
         match plain {
@@ -92,7 +133,7 @@ impl Invocation<'_> {
             _ if is_among(untargeted, COMPILERS) => self.compiler(name),
             _ if is_among(untargeted, LINKERS) => (Kind::Link, self.output()),
             _ if is_among(untargeted, "ar ranlib") => {
-                let archive = self.arguments.iter().find(|file| file.ends_with(".a"));
+                let archive = self.input("a");
                 let subject = archive.map_or(name.into(), |file| self.relative(file));
                 (Kind::Archive, subject)
             }
@@ -113,6 +154,64 @@ impl Invocation<'_> {
 
     fn has(&self, is_wanted: impl Fn(&str) -> bool) -> bool {
         self.arguments[1..].iter().any(|word| is_wanted(word))
+    }
+
+    /// Whether the program is surely what its name suggests. Any program's name may end in `-cc`.
+    fn is_well_known(&self) -> bool {
+        let mut names = self.arguments.iter().map(|word| plain_name(word));
+        let name = names.find(|name| !is_among(name, COMPILER_CACHES));
+        name.is_some_and(|name| {
+            !name.contains('-') || name.split('-').any(|part| is_among(part, TARGET_SYSTEMS))
+        })
+    }
+
+    /// Whether `word` is the name of a file. The file may be gone by now, so a word is also taken for
+    /// one if it stands where a well-known program expects a file, and is no setting or address.
+    fn is_file(&self, word: &str, is_expected: bool) -> bool {
+        let is_plain = !word.starts_with(['-', '@']) && !word.contains(['=', ':']);
+        (is_expected && is_plain && self.is_well_known()) || self.folder.join(word).is_file()
+    }
+
+    /// Whether the argument at `index` is a file that a compiler, a linker or an archiver works on.
+    pub fn is_input(&self, index: usize) -> bool {
+        let (before, word) = (&self.arguments[index - 1], &self.arguments[index]);
+        (has_ending(word, SOURCE_ENDINGS) || has_ending(word, INPUT_ENDINGS))
+            && !is_among(before, FLAGS_WITH_A_FILE)
+            && self.is_file(word, takes_no_value(before))
+    }
+
+    /// The first input that has one of `endings`.
+    fn input(&self, endings: &str) -> Option<&str> {
+        let mut words = self.arguments.iter().enumerate().skip(1);
+        let found = words.find(|(index, word)| has_ending(word, endings) && self.is_input(*index));
+        found.map(|(_, word)| word.as_str())
+    }
+
+    /// Which argument is the file that a compiler or a linker writes.
+    pub fn output_index(&self) -> Option<usize> {
+        let index = 1 + self.arguments.iter().rposition(|word| word == "-o")?;
+        self.is_file(self.arguments.get(index)?, true)
+            .then_some(index)
+    }
+
+    /// Which argument is the script of a shell or an interpreter. Only a file that exists is taken,
+    /// since any other word may be code, or a flag's value.
+    pub fn script_index(&self) -> Option<usize> {
+        let gives_code = match plain_name(self.arguments.first()?) {
+            name if is_among(name, SHELLS) => &SHELL_CODE,
+            name if is_among(name, INTERPRETERS) => &INTERPRETER_CODE,
+            _ => return None,
+        };
+        for (index, pair) in (1..).zip(self.arguments.windows(2)) {
+            let [follows_flag, is_flag] = [0, 1].map(|at| pair[at].starts_with(['-', '+']));
+            if !is_flag && self.is_file(&pair[1], false) {
+                return Some(index);
+            }
+            if gives_code.is_match(pair[1].as_bytes()) || !(is_flag || follows_flag) {
+                break;
+            }
+        }
+        None
     }
 
     /// A file's name from the root. It stays absolute if the two share no folder.
@@ -139,16 +238,15 @@ impl Invocation<'_> {
     }
 
     fn output(&self) -> String {
-        self.relative(values_of(self.arguments, "-o").last().unwrap_or("a.out"))
+        match self.output_index() {
+            Some(index) => self.relative(&self.arguments[index]),
+            None if self.has(|flag| flag == "-o") => UNNAMED.into(),
+            None => self.relative("a.out"),
+        }
     }
 
-    /// The script of a shell or an interpreter, unless it was given its code as an argument.
     fn script(&self) -> Option<(Kind, String)> {
-        let words = self.arguments[1..].iter();
-        let mut words = words.take_while(|word| !is_among(word, "-c -ec -xc -lc"));
-        // Only a file that exists is taken, since any other word may be code, or a flag's value.
-        let script =
-            words.find(|word| !word.starts_with('-') && self.folder.join(word).is_file())?;
+        let script = &self.arguments[self.script_index()?];
         Some(match file_name(script) {
             name if is_among(name, CONFIGURE_SCRIPTS) => (Kind::Configure, name.into()),
             "meson" if self.has(|word| word == "setup") => (Kind::Configure, "meson".into()),
@@ -165,12 +263,8 @@ impl Invocation<'_> {
         let inputs = pairs
             .filter(|pair| !pair[1].starts_with('-') && !is_among(&pair[0], FLAGS_WITH_A_FILE));
         let inputs = Vec::from_iter(inputs.map(|pair| &pair[1]));
-        let source = inputs.iter().find(|file| {
-            file.rsplit_once('.')
-                .is_some_and(|(_, ending)| is_among(ending, SOURCE_ENDINGS))
-        });
         let stops_early = self.has(|flag| is_among(flag, "-c -S -E -M -MM -fsyntax-only"));
-        match source {
+        match self.input(SOURCE_ENDINGS) {
             Some(source) if stops_early || inputs.len() == 1 => {
                 (Kind::Compile, self.relative(source))
             }
@@ -182,11 +276,11 @@ impl Invocation<'_> {
 
     fn rustc(&self) -> (Kind, String) {
         let name = values_of(self.arguments, "--crate-name").next();
-        let source = self.arguments.iter().find(|file| file.ends_with(".rs"));
+        let has_source = self.has(|word| word.ends_with(".rs"));
         let is_program = values_of(self.arguments, "--crate-type").any(|kind| kind == "bin");
-        let subject = match (name, source) {
-            (_, None) => return (Kind::Configure, "rustc".into()),
-            (None, Some(source)) => self.relative(source),
+        let subject = match (name, self.input("rs")) {
+            _ if !has_source => return (Kind::Configure, "rustc".into()),
+            (None, source) => source.map_or(UNNAMED.into(), |source| self.relative(source)),
             (Some(name), _) if name.starts_with("build_script_") => {
                 let folder = values_of(self.arguments, "--out-dir").next();
                 format!("{} build script", folder.map_or(name, package_of))
@@ -200,11 +294,15 @@ impl Invocation<'_> {
 
     fn cmake(&self) -> (Kind, String) {
         let first = |flag| values_of(self.arguments, flag).next();
-        match (first("-E"), first("-P")) {
+        let script = first("-P").filter(|script| self.is_file(script, script.ends_with(".cmake")));
+        match (first("-E"), script) {
             (Some("env" | "chdir" | "time" | "cmake_link_script"), _) => {
                 (Kind::Shell, "cmake".into())
             }
-            (Some(action), _) => (Kind::Run, format!("cmake -E {action}")),
+            (Some(action), _) if is_among(action, CMAKE_ACTIONS) => {
+                (Kind::Run, format!("cmake -E {action}"))
+            }
+            (Some(_), _) => (Kind::Run, "cmake -E".into()),
             (None, Some(script)) => (Kind::Run, self.relative(script)),
             _ if self.has(|flag| is_among(flag, "--build --install --workflow")) => {
                 (Kind::Tool, "cmake".into())

@@ -12,6 +12,7 @@ mod cache;
 #[cfg(target_os = "linux")]
 pub mod child;
 pub mod classify;
+mod flags;
 pub mod flight_recorder;
 #[cfg(target_os = "linux")]
 pub mod gcc;

@@ -7,11 +7,11 @@ use super::inputs::parse_label;
 use crate::analyze::diff::{By, Comparison, Measure, Sample, Verdict};
 use crate::analyze::outcomes::first_failure;
 use crate::export::diff::{self, Gate};
+use crate::export::output::{Output, Syntax};
 use crate::import::{Index, Label, Query, folder};
 use crate::messages::say;
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use itertools::Itertools;
-use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -262,12 +262,13 @@ pub fn main(options: &Options) -> Result<ExitCode> {
         Format::Markdown => diff::markdown(&comparison, top, gate.as_ref()),
         Format::Html => diff::page::html(&comparison, options.top, gate.as_ref())?,
     };
-    match &options.output {
-        Some(path) => {
-            std::fs::write(path, text + "\n").with_context(|| path.display().to_string())?
-        }
-        // A closed pipe must not end the command here, where it would turn a failed gate into a pass.
-        None => _ = writeln!(std::io::stdout(), "{text}"),
+    let mut samples = sides.iter().flatten();
+    let is_private = samples.any(|sample| sample.is_of_whole_command_lines);
+    let written = Output::to(options.output.as_deref(), is_private)?
+        .write(Syntax::Text, |out| Ok(writeln!(out, "{text}")?));
+    // A closed pipe must not end the command here, where it would turn a failed gate into a pass.
+    if let Some(path) = &options.output {
+        written.map_err(|error| anyhow!("{}: {error}", path.display()))?;
     }
 
     let mut code = ExitCode::SUCCESS;

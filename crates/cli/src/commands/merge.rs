@@ -2,6 +2,7 @@
 
 use super::inputs::Inputs;
 use crate::export::json;
+use crate::export::output::{Output, Syntax, warn_of_command_lines};
 use crate::import::Detail;
 use anyhow::Result;
 use std::path::PathBuf;
@@ -19,7 +20,11 @@ pub struct Options {
 pub fn main(options: &Options) -> Result<()> {
     let runs = options.inputs.index(Detail::Everything).whole()?;
     match &options.output {
-        Some(path) => json::save(&runs, path),
-        None => json::write(&runs, &mut std::io::stdout().lock()),
+        Some(path) => json::save(&runs, path)?,
+        None => Output::to(None, false)?.write(Syntax::Json, |out| json::write(&runs, out))?,
     }
+    if runs.holds_whole_command_lines() {
+        warn_of_command_lines();
+    }
+    Ok(())
 }

@@ -2,8 +2,8 @@
 
 use super::inputs::Inputs;
 use super::style::Style;
-use anyhow::{Context, Result};
-use std::io::{BufWriter, Write};
+use crate::export::output::Output;
+use anyhow::Result;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -26,13 +26,8 @@ pub fn main(options: &Options) -> Result<()> {
     style.source.clone_from(&options.inputs.file);
     let mut runs = options.inputs.index(style.detail());
     if runs.len() > 0 || runs.has_build() {
-        let out: Box<dyn Write> = match &options.output {
-            Some(path) => {
-                Box::new(std::fs::File::create(path).with_context(|| path.display().to_string())?)
-            }
-            None => Box::new(std::io::stdout().lock()),
-        };
-        style.report(&runs, &mut BufWriter::new(out))?;
+        let output = Output::to(options.output.as_deref(), runs.holds_whole_command_lines())?;
+        style.report(&runs, output)?;
     }
     runs.check()
 }

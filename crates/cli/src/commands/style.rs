@@ -6,6 +6,7 @@ use crate::analyze::front_end::FrontEndView;
 use crate::analyze::page::{Page, Request};
 use crate::analyze::units::UnitView;
 use crate::analyze::{Overview, Selection, phases, processes, units};
+use crate::export::output::{Output, Syntax, warn_of_command_lines};
 use crate::export::{self, build, compilers, csv, folded, html, pprof, text};
 use crate::import::{Detail, Index};
 use crate::messages::say;
@@ -46,6 +47,17 @@ enum Format {
     Coreclr,
     /// As CACAO's rt-timing
     Cacao,
+}
+
+impl Format {
+    fn syntax(self) -> Syntax {
+        match self {
+            Self::Csv => Syntax::Csv,
+            Self::Json | Self::Perfetto => Syntax::Json,
+            Self::Pprof => Syntax::Binary,
+            _ => Syntax::Text,
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -135,6 +147,14 @@ pub struct Style {
     pub source: Option<String>,
 }
 
+/// For the formats that show the command lines of a build.
+fn warn_of_secrets(overview: &Overview) {
+    let mut records = overview.builds.iter().map(|build| &build.record);
+    if records.any(|record| record.holds_whole_command_lines()) {
+        warn_of_command_lines();
+    }
+}
+
 impl Style {
     /// With no `--format`, takes the format from the ending of the output's name, if that is one.
     pub fn for_output(&self, path: Option<&Path>) -> Self {
@@ -154,6 +174,10 @@ impl Style {
         Ok(overview)
     }
 
+    fn format(&self) -> Format {
+        self.format.unwrap_or(Format::Text)
+    }
+
     fn selection(&self) -> Selection<'_> {
         Selection {
             name: &self.name,
@@ -164,14 +188,14 @@ impl Style {
 
     /// How much of each run this style shows.
     pub fn detail(&self) -> Detail {
-        match (self.view, self.format.unwrap_or(Format::Text)) {
+        match (self.view, self.format()) {
             (Some(View::Headers | View::Templates), Format::Text | Format::Csv) => Detail::FrontEnd,
             _ => Detail::Everything,
         }
     }
 
-    /// As `write`, and works out only what is shown.
-    pub fn report(&self, runs: &Index, out: &mut dyn Write) -> Result<()> {
+    /// Works out only what is shown, and writes it.
+    pub fn report(&self, runs: &Index, output: Output) -> Result<()> {
         if let Some(source) = self
             .source
             .as_ref()
@@ -179,13 +203,13 @@ impl Style {
         {
             ensure!(runs.len() > 0, "no run is of the source file {source}");
         }
-        match self.detail() {
+        output.write(self.format().syntax(), |out| match self.detail() {
             Detail::FrontEnd => self.write_front_end(&FrontEndView::of(runs)?, out),
             _ if self.format == Some(Format::Html) => {
                 self.write_page(&self.overview(runs)?, runs.read(), out)
             }
             Detail::Everything => self.write(&self.overview(runs)?, out),
-        }
+        })
     }
 
     fn write_front_end(&self, view: &FrontEndView, out: &mut dyn Write) -> Result<()> {
@@ -227,16 +251,17 @@ impl Style {
             collapses_recursion: self.collapse_recursion,
             view: view.map(|view| view.get_name().into()),
         };
+        warn_of_secrets(overview);
         html::write(&Page::of(overview, runs, request)?, out)
     }
 
     /// Writes the report of a command that has just run to standard error.
     pub fn show(&self, overview: &Overview) -> Result<()> {
-        self.write(overview, &mut std::io::BufWriter::new(std::io::stderr()))
+        Output::standard_error().write(self.format().syntax(), |out| self.write(overview, out))
     }
 
     fn write(&self, overview: &Overview, out: &mut dyn Write) -> Result<()> {
-        let (profile, format) = (&overview.profile, self.format.unwrap_or(Format::Text));
+        let (profile, format) = (&overview.profile, self.format());
         ensure!(
             !overview.builds.is_empty()
                 || (format != Format::Perfetto && self.view != Some(View::Steps)),
@@ -250,7 +275,10 @@ impl Style {
             _ if self.detail() == Detail::FrontEnd => {
                 self.write_front_end(&overview.front_end, out)?
             }
-            Format::Perfetto => build::timeline::write(&overview.builds, out)?,
+            Format::Perfetto => {
+                warn_of_secrets(overview);
+                build::timeline::write(&overview.builds, out)?
+            }
             Format::Text => out.write_all(self.text(overview).as_bytes())?,
             Format::Csv => self.write_csv(overview, out)?,
             Format::Pprof => {
@@ -260,7 +288,10 @@ impl Style {
             Format::Html => {
                 self.write_page(overview, profile.runs().iter().cloned().map(Ok), out)?
             }
-            Format::Json => writeln!(out, "{}", profile.to_json())?,
+            Format::Json => {
+                warn_of_secrets(overview);
+                writeln!(out, "{}", profile.to_json())?
+            }
             Format::Folded => folded::write(phases::self_time_by_stack(profile, &self.name), out)?,
             Format::Gcc | Format::GccDetails | Format::Coreclr | Format::Cacao => {
                 let layout = format
@@ -360,6 +391,7 @@ impl Style {
             View::Flat
         }) {
             View::Steps => {
+                warn_of_secrets(overview);
                 let steps = overview
                     .builds
                     .iter()

@@ -15,6 +15,7 @@ pub mod html;
 pub mod http;
 pub mod json;
 pub mod metrics;
+pub mod output;
 pub mod perfetto;
 pub mod pprof;
 mod table;

@@ -213,6 +213,12 @@ impl Index {
         self.commands.iter().any(|command| command.build.is_some())
     }
 
+    /// Whether any of the commands has whole command lines, which may hold secrets.
+    pub fn holds_whole_command_lines(&self) -> bool {
+        let mut commands = self.commands.iter();
+        commands.any(CommandRecord::holds_whole_command_lines)
+    }
+
     fn load(&self, entry: &IndexedRun) -> Result<Run> {
         match &entry.place {
             Place::Memory(run) => Ok(Run::clone(run)),

@@ -90,8 +90,9 @@ fn guess_from_name(output: &str) -> (Kind, String) {
     (kind, output.into())
 }
 
-/// What `command` did, if any part of it is a compiler, a linker or an archiver.
-fn classify(command: &str, folder: &Path) -> Option<(Kind, String)> {
+/// What `command` did, if any part of it is a compiler, a linker or an archiver. A shell's syntax is
+/// followed only roughly, so a subject that is no file may be any word, and `output` takes its place.
+fn classify(command: &str, output: &str, folder: &Path) -> Option<(Kind, String)> {
     let words = shlex::split(command)?;
     let parts = words.split(|word| word == "&&");
     let mut parts = parts.map(|arguments| {
@@ -102,7 +103,10 @@ fn classify(command: &str, folder: &Path) -> Option<(Kind, String)> {
         }
         .classify()
     });
-    parts.find(|(kind, _)| matches!(kind, Kind::Compile | Kind::Link | Kind::Archive))
+    let (kind, subject) =
+        parts.find(|(kind, _)| matches!(kind, Kind::Compile | Kind::Link | Kind::Archive))?;
+    let subject = Some(subject).filter(|subject| folder.join(subject).is_file());
+    Some((kind, subject.unwrap_or(output.into())))
 }
 
 /// `jobs` are in the order of their starts. Ninja is asked about them if `folder` has its build file.
@@ -130,7 +134,7 @@ fn processes(jobs: &[Entry], folder: &Path) -> Vec<ProcessRecord> {
     let jobs = jobs.map(|((index, job), dependency)| {
         let known = commands
             .get(&job.output)
-            .and_then(|command| classify(command, folder));
+            .and_then(|command| classify(command, &job.output, folder));
         let (kind, subject) = known.unwrap_or_else(|| guess_from_name(&job.output));
         let waited_for = dependency.map(|last| last.map_or(0, |(_, earlier)| earlier));
         ProcessRecord {

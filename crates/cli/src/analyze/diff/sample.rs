@@ -91,6 +91,8 @@ pub struct Sample {
     /// For a build, these are of all its processes, and not only of those that left a profile.
     pub total: Figures,
     pub is_build: bool,
+    /// Its recording holds whole command lines, so a file that is made from it is private too.
+    pub is_of_whole_command_lines: bool,
     /// The rows whose times rest on samples, as those of a hot path do.
     pub estimated: BTreeSet<String>,
     /// The phases whose calls are too short to time well.
@@ -229,7 +231,10 @@ impl Sample {
     /// named after their sources, which is not so for a single log. Unless `is_whole`, the runs are of
     /// one source file, and the totals of a build do not apply to them.
     pub fn of(runs: &Index, by: By, is_folder: bool, is_whole: bool) -> Result<Self> {
-        let mut sample = Self::default();
+        let mut sample = Self {
+            is_of_whole_command_lines: runs.holds_whole_command_lines(),
+            ..Self::default()
+        };
         let mut front_end =
             matches!(by, By::Header | By::Template).then(|| FrontEndSurvey::new(runs));
         let profile = runs.total(|run| {

@@ -37,6 +37,8 @@ impl Threads {
         let name = name.map(|name| name.chars().take(MAX_NAME_CHARS).collect());
         match &*event.name {
             "process_name" => self.program = self.program.take().or(name),
+            // Node names its process after its title, into which a program may copy its arguments.
+            "node" => self.program = Some("node".into()),
             "thread_name" => {
                 let index = self.index_of(event)?;
                 self.threads[index].1 = name;
