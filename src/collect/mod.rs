@@ -14,7 +14,9 @@ mod pass;
 #[cfg(test)]
 mod tests;
 mod threads;
+mod throttling;
 mod trace;
 
 pub(crate) use engine::Engine;
+pub(crate) use throttling::Throttling;
 pub(crate) use trace::{Reason, Trace};

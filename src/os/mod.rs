@@ -47,7 +47,7 @@ pub(crate) use platform::{
     tick_period, ticks_are_periodic, time_of_last_tick,
 };
 // Why threads waited.
-pub(crate) use platform::{is_newly_sandboxed, run_queue_time, throttled_time, usage};
+pub(crate) use platform::{is_newly_sandboxed, run_queue_time, throttled_times, usage};
 // Who this thread, process and machine are.
 pub(crate) use platform::{
     any_variable, are_last_threads, host_name, is_privileged, process_key, thread_id, thread_name,

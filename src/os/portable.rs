@@ -63,8 +63,8 @@ pub fn run_queue_time(_: ThreadId) -> Option<Nanos> {
     None
 }
 
-pub fn throttled_time() -> Option<Nanos> {
-    None
+pub fn throttled_times() -> Vec<(String, Nanos)> {
+    Vec::new()
 }
 
 pub fn usage() -> Option<Usage> {

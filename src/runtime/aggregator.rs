@@ -37,7 +37,6 @@ fn run(runtime: &Runtime) {
     local::ignore_thread();
     let (engine, context) = (&runtime.engine, runtime.context());
     context.aggregator.register(std::thread::current());
-    runtime.throttled_at_start.get_or_init(os::throttled_time);
     let (mut tasks, mut calibration) = (PeriodicTasks::new(runtime), Calibration::new());
     let (mut schedule, mut own_time_read) = (PollSchedule::new(), Instant::now());
     loop {
@@ -108,6 +107,8 @@ struct Calibration {
     started: Instant,
     has_first_rate: bool,
     watch_ticks_after: Duration,
+    /// It is `None` once the cgroup has been read.
+    read_cgroup_after: Option<Duration>,
     pinned_to: Option<usize>,
 }
 
@@ -117,6 +118,7 @@ impl Calibration {
             started: Instant::now(),
             has_first_rate: false,
             watch_ticks_after: WATCH_TICKS_AFTER,
+            read_cgroup_after: Some(Duration::ZERO),
             pinned_to: None,
         }
     }
@@ -128,6 +130,11 @@ impl Calibration {
             pin(core, &context.clock);
         }
         let age = self.started.elapsed();
+        if self.read_cgroup_after.is_some_and(|after| age >= after) {
+            // The host may be out of descriptors for a while, so this is tried again, less and less often.
+            let has_started = runtime.throttling.start(os::throttled_times);
+            self.read_cgroup_after = (!has_started).then(|| 2 * age + FIRST_RATE_AFTER);
+        }
         if age >= FIRST_RATE_AFTER && !std::mem::replace(&mut self.has_first_rate, true) {
             context.clock.take_first_rate();
         }

@@ -53,8 +53,8 @@ pub(super) fn describe(runtime: &Runtime, mut run: Run) -> Profile {
     run.pending_futures = oldest
         .map(|(phase, age_ns)| (phase.name().into(), age_ns))
         .collect();
-    let at_start = runtime.throttled_at_start.get().copied().flatten();
-    run.throttled_ns = at_start.and_then(|at_start| Some((os::throttled_time()? - at_start).0));
+    let throttled = runtime.throttling.so_far(os::throttled_times);
+    run.throttled_ns = throttled.map(|time| time.0);
     if !context.clock.uses_counter() && settings.clock != ClockMode::Os {
         let objection = runtime.process.objection_to_counter;
         let reason = objection.unwrap_or("the counter strayed from it");

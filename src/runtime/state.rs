@@ -7,13 +7,12 @@ use super::files::OutputFiles;
 use super::settings::Settings;
 use super::unit_log::UnitLog;
 use crate::clock::Clock;
-use crate::collect::Engine;
+use crate::collect::{Engine, Throttling};
 use crate::memory::Mapped;
 use crate::os::ThreadExit;
 use crate::record::{Context, Latch};
 use crate::sync::Latest;
-use crate::time::Nanos;
-use std::sync::{Mutex, Once, OnceLock};
+use std::sync::{Mutex, Once};
 
 pub(super) struct Process {
     pub settings: Latest<Settings>,
@@ -40,8 +39,8 @@ pub(crate) struct Runtime {
     pub(super) watchdog_start: Once,
     pub(super) has_aggregator_ended: Latch,
     pub(super) files: Mutex<OutputFiles>,
-    /// For how long the cgroup had been throttled when the aggregator started.
-    pub(super) throttled_at_start: OnceLock<Option<Nanos>>,
+    /// It is measured from when the aggregator started.
+    pub(super) throttling: Throttling,
     /// The settings that this run has acted on.
     pub(super) applied_settings: Latest<Settings>,
 }
@@ -63,7 +62,7 @@ impl Runtime {
             watchdog_start: Once::new(),
             has_aggregator_ended: Latch::default(),
             files: Mutex::default(),
-            throttled_at_start: OnceLock::new(),
+            throttling: Throttling::default(),
             applied_settings: Latest::new(),
         });
         Some(runtime?.leak())

@@ -1,13 +1,18 @@
 //! Linux, where user, system and wall time are all measured.
 
+mod cgroup;
+#[cfg_attr(loom, allow(dead_code, reason = "loom's models use the allocator"))]
+mod pages;
 mod proc_files;
 mod system_calls;
 
 pub(crate) use super::common::native_word as thread_word;
 pub(crate) use super::unix::{
     ThreadExit, host_name, keep_loaded, may_be_in_signal_handler, on_exit, on_fork, on_load,
-    unmap_pages, with_signals_blocked, without_write_signals, write_stderr,
+    with_signals_blocked, without_write_signals, write_stderr,
 };
+pub(crate) use cgroup::*;
+pub(crate) use pages::*;
 pub(crate) use proc_files::*;
 pub(crate) use system_calls::*;
 

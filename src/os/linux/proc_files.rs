@@ -10,10 +10,20 @@ use std::path::Path;
 
 /// Whether every core ticks at the same regular instants, which lets us tell whose a tick was.
 pub fn ticks_are_periodic() -> bool {
-    let options = fs::read_to_string("/proc/cmdline").unwrap_or_default();
-    !options
-        .split_whitespace()
-        .any(|word| word.starts_with("nohz_full=") || word == "skew_tick=1")
+    leaves_ticks_periodic(&fs::read_to_string("/proc/cmdline").unwrap_or_default())
+}
+
+/// `options` is the kernel's command line, on which what follows `--` is meant for `init`.
+fn leaves_ticks_periodic(options: &str) -> bool {
+    let words = options.split_whitespace().take_while(|&word| word != "--");
+    !words
+        .filter_map(|word| word.split_once('='))
+        .any(|(name, value)| match &*name.replace('-', "_") {
+            "nohz_full" => true,
+            "isolcpus" => value.split(',').any(|flag| flag == "nohz"),
+            "skew_tick" => value != "0",
+            _ => false,
+        })
 }
 
 /// The kernel's current clocksource, and all that it still offers.
@@ -60,55 +70,29 @@ pub fn run_queue_time(thread: ThreadId) -> Option<Nanos> {
     (times_run != "0").then_some(Nanos(waited))
 }
 
-/// The time for which this process's cgroup has been held to its CPU quota.
-pub fn throttled_time() -> Option<Nanos> {
-    let cgroups = fs::read_to_string("/proc/self/cgroup").ok()?;
-    throttled_time_of(&cgroups, |path| fs::read_to_string(path).ok())
-}
-
-/// `cgroups` is the text of `/proc/self/cgroup`, and `read` gives the text of a file.
-fn throttled_time_of(cgroups: &str, read: impl Fn(String) -> Option<String>) -> Option<Nanos> {
-    let of_line = |line: &str| {
-        let (controllers, path) = line.split_once(':')?.1.split_once(':')?;
-        let (field, unit_ns) = match controllers {
-            "" => ("throttled_usec ", 1000),
-            _ if controllers.split(',').any(|name| name == "cpu") => ("throttled_time ", 1),
-            _ => return None,
-        };
-        let figure = |folder: &Path| {
-            let folder = folder.display();
-            read(format!("/sys/fs/cgroup/{controllers}{folder}/cpu.stat"))?
-                .lines()
-                .find_map(|line| line.strip_prefix(field)?.parse::<u64>().ok())
-        };
-        // The quota may be set further up, and in a container our cgroup may be mounted as the top.
-        let longest = Path::new(path).ancestors().filter_map(figure).max()?;
-        Some(Nanos(longest.saturating_mul(unit_ns)))
-    };
-    cgroups.lines().find_map(of_line)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn throttling_is_found_in_either_version_and_further_up() {
-        let throttled = |cgroups, file: &str, stat: &str| {
-            throttled_time_of(cgroups, |path| {
-                (path.replace("//", "/") == format!("/sys/fs/cgroup/{file}")).then(|| stat.into())
-            })
-        };
-        let stat = "nr_throttled 2\nthrottled_usec 7\n";
-        assert_eq!(
-            throttled("0::/pod/app\n", "pod/cpu.stat", stat),
-            Some(Nanos(7000))
-        );
-        let old = "3:cpuset:/\n2:cpu,cpuacct:/docker/abc\n0::/\n";
-        assert_eq!(
-            throttled(old, "cpu,cpuacct/cpu.stat", "throttled_time 9\n"),
-            Some(Nanos(9))
-        );
-        assert_eq!(throttled("0::/\n", "cpu.stat", "usage_usec 5\n"), None);
+    fn each_option_that_moves_or_stops_the_tick_is_known() {
+        for options in [
+            "quiet nohz_full=1-3",
+            "nohz-full=2",
+            "isolcpus=nohz,1-3",
+            "isolcpus=domain,nohz,managed_irq,2\n",
+            "skew_tick=1\n",
+        ] {
+            assert!(!leaves_ticks_periodic(options), "{options}");
+        }
+        for options in [
+            "",
+            "isolcpus=1-3",
+            "isolcpus=domain,managed_irq,2",
+            "nohz=on skew_tick=0",
+            "quiet -- nohz_full=1",
+        ] {
+            assert!(leaves_ticks_periodic(options), "{options}");
+        }
     }
 }

@@ -4,9 +4,7 @@ use crate::os::common::{Samples, ThreadId, Usage, far_down_the_stack};
 use crate::os::unix::{ClockQuery, ask_clock, own_usage};
 use crate::time::{Nanos, Ticks};
 use libc::{c_char, c_int, clockid_t};
-use std::alloc::Layout;
 use std::ffi::CStr;
-use std::ptr::NonNull;
 use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 
 /// Runs `work`, which calls the C library in the middle of an event, and restores `errno`.
@@ -166,14 +164,4 @@ pub(super) fn read_start<'a>(path: &CStr, buffer: &'a mut [u8]) -> Option<&'a [u
         })
     })?;
     buffer.get(..usize::try_from(len).ok()?)
-}
-
-/// Zeroed pages, which cost memory only once they are touched.
-#[cfg_attr(loom, allow(dead_code, reason = "loom's models use the allocator"))]
-pub fn map_pages(layout: Layout) -> Option<NonNull<u8>> {
-    let start = crate::os::unix::map_pages(layout)?;
-    // A huge page would make the first touch of a sparse table cost 2 MiB.
-    // SAFETY: the call only gives advice about the range that was just mapped.
-    unsafe { libc::madvise(start.as_ptr().cast(), layout.size(), libc::MADV_NOHUGEPAGE) };
-    Some(start)
 }

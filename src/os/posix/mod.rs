@@ -16,7 +16,7 @@ use standard as system;
 
 pub(crate) use super::portable::{
     OVERSLEEPS, any_variable, are_last_threads, clocksources, cpu_cycles, is_newly_sandboxed,
-    process_key, run_queue_time, thread_word, throttled_time, tick_period, ticks_are_periodic,
+    process_key, run_queue_time, thread_word, throttled_times, tick_period, ticks_are_periodic,
     time_of_last_tick, usage,
 };
 pub(crate) use super::unix::*;
