@@ -27,10 +27,17 @@ pub(crate) struct State {
     /// What a read of the CPU clock takes, and how many there were.
     pub cpu_read_ns: u64,
     pub cpu_reads: u64,
+    /// What every system call takes besides, and what opening a file takes besides that. The thread
+    /// is stopped meanwhile, as it is under a tracer.
+    pub stop_per_call_ns: u64,
+    pub stop_per_open_ns: u64,
+    pub opens: u64,
     pub refuses_cpu: bool,
     /// With `None`, the kernel keeps no such counts.
     pub usage: Option<Usage>,
     pub run_queue_ns: u64,
+    pub refuses_run_queue: bool,
+    pub refuses_usage: bool,
     /// Parts per million that the counter runs fast.
     pub drift_ppm: u64,
     /// The CPU clock is rounded down to a multiple of this.
@@ -121,6 +128,16 @@ impl Script {
         reading
     }
 
+    fn stop_for(&self, calls: u64, opens: u64) {
+        let mut state = self.state();
+        state.opens += opens;
+        let ns = calls * state.stop_per_call_ns + opens * state.stop_per_open_ns;
+        drop(state);
+        if ns > 0 {
+            self.spend(Doing::Waiting, ns);
+        }
+    }
+
     /// Moves the counter alone.
     pub fn jump(&self, ns: i64) {
         let mut state = self.state();
@@ -159,6 +176,7 @@ impl Source for Script {
     fn cpu_time(&self, _: ThreadId) -> Option<Nanos> {
         let cost = self.state().cpu_read_ns;
         self.spend(Doing::System, cost);
+        self.stop_for(1, 0);
         let mut state = self.state();
         state.cpu_reads += 1;
         let lag = state.cpu_ns % state.cpu_step_ns.unwrap_or(1);
@@ -172,6 +190,7 @@ impl Source for Script {
     }
 
     fn samples(&self, _: ThreadId) -> Option<Samples> {
+        self.stop_for(2, 0);
         let samples = self.state().samples;
         self.deliver(Some(samples))
     }
@@ -179,20 +198,26 @@ impl Source for Script {
     fn usage(&self) -> Option<Usage> {
         let (usage, cost) = {
             let state = self.state();
-            (state.usage?, state.cpu_read_ns)
+            (
+                state.usage.filter(|_| !state.refuses_usage)?,
+                state.cpu_read_ns,
+            )
         };
         self.spend(Doing::System, cost);
+        self.stop_for(1, 0);
         self.deliver(Some(usage))
     }
 
     fn own_run_queue_time(&self) -> Option<Nanos> {
         let cost = 10 * self.state().cpu_read_ns;
         self.spend(Doing::System, cost);
+        self.stop_for(5, 1);
         self.deliver(self.run_queue_time(ThreadId::CALLER))
     }
 
     fn run_queue_time(&self, _: ThreadId) -> Option<Nanos> {
-        Some(Nanos(self.state().run_queue_ns))
+        let state = self.state();
+        (!state.refuses_run_queue).then_some(Nanos(state.run_queue_ns))
     }
 
     fn tick_period(&self) -> Option<Nanos> {

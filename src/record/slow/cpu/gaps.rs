@@ -37,6 +37,8 @@ pub(super) struct Gaps {
     len: usize,
     /// What the deferred gaps would hold, if their nodes waited as they usually do.
     expected_wait: Ticks,
+    /// Some of them were deferred whatever their length, so they may hold any amount of waiting.
+    has_any_length: bool,
     /// By node: one more than the fraction of its gaps that it has lately spent waiting, or 0 if that
     /// is not known.
     waiting_fractions: MappedList<u32>,
@@ -48,12 +50,13 @@ impl Gaps {
             deferred: [Gap::default(); MAX_DEFERRED + 1],
             len: 0,
             expected_wait: Ticks::ZERO,
+            has_any_length: false,
             waiting_fractions: MappedList::with_first_pages(max_nodes)?,
         })
     }
 
     pub fn forget_deferred(&mut self) {
-        (self.len, self.expected_wait) = (0, Ticks::ZERO);
+        (self.len, self.expected_wait, self.has_any_length) = (0, Ticks::ZERO, false);
     }
 
     pub fn forget_nodes(&mut self) {
@@ -91,6 +94,21 @@ impl Gaps {
         }
     }
 
+    /// As `defer`, for a thread that may make no checkpoint even after a very long gap, or when the list
+    /// is full. The list then keeps the longest gaps, and this returns the one that it leaves out.
+    pub fn defer_any_length(&mut self, node: Node, length: Ticks) -> Option<Gap> {
+        let expected_wait = self.expected_wait + length;
+        self.defer(node, length);
+        (self.expected_wait, self.has_any_length) = (expected_wait, true);
+        // The gap may have taken the room that is kept for the latest one.
+        (self.len > MAX_DEFERRED).then(|| {
+            let shortest = (0..=MAX_DEFERRED).min_by_key(|&at| self.deferred[at].length);
+            self.deferred.swap(shortest.unwrap_or(0), MAX_DEFERRED);
+            self.len = MAX_DEFERRED;
+            self.deferred[MAX_DEFERRED]
+        })
+    }
+
     fn push(&mut self, node: Node, length: Ticks) {
         if let Some(gap) = self.deferred.get_mut(self.len) {
             *gap = Gap {
@@ -105,8 +123,10 @@ impl Gaps {
     /// Shares `wait` among the deferred gaps and the latest one, and starts a new list. Returns the
     /// gaps with their shares, and the waiting that fitted in none of them.
     pub fn share(&mut self, wait: Ticks, latest: Option<LatestGap>) -> (&[Gap], Ticks) {
+        let has_any_length = std::mem::take(&mut self.has_any_length);
+        let has_taker = latest.is_some_and(|gap| gap.takes_the_rest && !has_any_length);
         match latest {
-            Some(gap) if gap.takes_the_rest => self.push(gap.node, gap.length),
+            Some(gap) if has_taker => self.push(gap.node, gap.length),
             Some(gap) => {
                 if self.is_empty() {
                     self.learn(gap, wait);
@@ -117,7 +137,6 @@ impl Gaps {
         }
         self.expected_wait = Ticks::ZERO;
         let gaps = &mut self.deferred[..std::mem::take(&mut self.len)];
-        let has_taker = latest.is_some_and(|gap| gap.takes_the_rest);
         let (len, shared) = (gaps.len(), gaps.len().saturating_sub(has_taker.into()));
         let (others, taker) = gaps.split_at_mut(shared);
         for gap in others.iter_mut() {

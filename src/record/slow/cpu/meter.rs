@@ -24,11 +24,19 @@ const SUSPECT_GAP: Nanos = Nanos::from_micros(200);
 const QUICK_READ: Nanos = Nanos::from_micros(20);
 /// The same for a read of the causes, which may have to open a file.
 const QUICK_READ_OF_CAUSES: Nanos = Nanos::from_micros(200);
+/// Where system calls are slow, those two limits are instead what this many reads usually take.
+const QUICK_READ_IN_READS: f64 = 4.0;
+const QUICK_READ_OF_CAUSES_IN_READS: f64 = 32.0;
+/// If this many reads in a row are slow, the calls themselves are.
 const READ_TRIES: u32 = 3;
+/// Beyond what this many reads usually take, the time of a checkpoint must have been a pre-emption.
+const MAX_READS_PER_CHECKPOINT: f64 = 16.0;
+/// About how many system calls a thread makes to take a lane.
+const CALLS_TO_BEGIN: f64 = 20.0;
 /// The CPU clock and the counter disagree by up to this much, either way.
 const CLOCK_NOISE: Nanos = Nanos::from_micros(20);
 
-/// The causes of a gap or a unit this long are always read at its end, which costs at most 0.5%.
+/// The causes of a gap or a unit this long are read at its end, unless the thread is overdrawn.
 const WORTH_ITS_CAUSES: Nanos = Nanos::from_micros(900);
 
 /// Whether an event has to read the thread's CPU clock.
@@ -105,15 +113,20 @@ impl CpuMeter {
         if owner.lane().threads.measured() == Measured::Wall {
             self.stop();
         }
-        let (now, read_cost) = self.restart(owner);
-        self.budget = Budget::new(tuning.budget, read_cost, self.rate, now);
+        let clock = &owner.lane().context.clock;
+        self.budget = Budget::new(tuning.budget, clock.rate(), clock.stamp());
+        let now = self.restart(owner);
+        // Where calls are quick, a brief thread should have its whole bucket for its few gaps.
+        if self.budget.are_calls_slow(self.rate) {
+            self.spend(owner, self.budget.cost_of_reads(CALLS_TO_BEGIN));
+        }
         owner.set_last_stamp(now);
         now
     }
 
     /// Takes fresh readings, and forgets any waiting and samples that have not been charged. Returns
-    /// the time, and what a read of the CPU clock took.
-    pub fn restart(&mut self, owner: LaneOwner) -> (Timestamp, Ticks) {
+    /// the time.
+    pub fn restart(&mut self, owner: LaneOwner) -> Timestamp {
         let lane = owner.lane();
         let now = lane.context.clock.read().stamp;
         self.follow_rate(owner);
@@ -121,18 +134,18 @@ impl CpuMeter {
         // A coarse clock may be about to step. Without this, the time until then would look like waiting.
         self.cpu_clock_lead = self.rate.ticks(lane.context.cpu_clock.step);
         self.samples = SampleReader::start(owner, lane.threads.measured(), now);
-        let mut read_cost = None;
+        let mut read_at = None;
         for _ in 0..READ_TRIES {
             let before = lane.context.clock.stamp();
             (self.causes).restart(owner, self.wants_causes && self.measures_cpu(), now);
-            read_cost = self.read_cpu_clock(owner);
+            read_at = self.read_cpu_clock(owner);
             // A pre-emption between the two reads would later be taken out of some time spent blocked.
             if !self.causes.is_on() || self.is_quick_for_causes(self.checkpoint.0.since(before)) {
                 break;
             }
         }
         self.share_checkpoint(owner);
-        read_cost.map_or((now, Ticks::ZERO), |cost| (self.checkpoint.0, cost))
+        read_at.unwrap_or(now)
     }
 
     /// Measures only wall time from now on.
@@ -180,7 +193,8 @@ impl CpuMeter {
     pub fn reading_for_unit(&self, start: Timestamp, now: Timestamp) -> CpuReading {
         // Nested units that end together share one reading.
         let read_at = || self.causes().map_or(self.checkpoint.0, |it| it.1);
-        match now - start >= self.worth_its_causes && now - read_at() > self.long_gap {
+        let is_worth_it = now - start >= self.worth_its_causes && now - read_at() > self.long_gap;
+        match is_worth_it && !self.budget.is_overdrawn(now) {
             true => CpuReading::WithCauses,
             false => CpuReading::WithinBudget,
         }
@@ -227,21 +241,25 @@ impl CpuMeter {
         charge: &mut impl FnMut(Addition),
     ) -> Timestamp {
         let (lane, last, mut now) = (owner.lane(), owner.last_stamp(), began);
-        let is_tick_due = !now.is_before(self.samples.next_due);
+        let is_asked_for = reading != CpuReading::WithinBudget || self.reads_at_every_event;
+        let may_read = is_asked_for || !self.budget.is_overdrawn(now);
+        let is_tick_due = self.samples.is_due(now);
         if is_tick_due || !(now - last).is_within(self.rate.ticks(SUSPECT_GAP)) {
             now = lane.context.clock.read().stamp;
-            self.samples.follow_ticks(owner, (node, now), charge);
+            if may_read {
+                self.samples.follow_ticks(owner, (node, now), charge);
+            } else if is_tick_due {
+                self.samples.miss_ticks(owner, now);
+            }
             self.follow_rate(owner);
         }
         if now.is_before(last) {
             lane.counters.backward_steps.add(1);
         } else if self.measures_cpu() {
             let is_long = now - last > self.long_gap || self.reads_at_every_event;
-            let is_needed = reading != CpuReading::WithinBudget
-                || self.reads_at_every_event
-                || is_tick_due
-                || (is_long && self.gaps.is_full());
-            if self.budget.allows(now, is_long.then_some(now - last)) || is_needed {
+            let is_needed = is_asked_for || is_tick_due || (is_long && self.gaps.is_full());
+            let is_allowed = self.budget.allows(now, is_long.then_some(now - last));
+            if may_read && (is_allowed || is_needed) {
                 let wants_samples = is_tick_due || reading != CpuReading::WithinBudget;
                 let untimed = wants_samples
                     .then(|| self.samples.take_untimed(owner))
@@ -259,8 +277,8 @@ impl CpuMeter {
                     let cpu_in_gap = now - last - (self.off_cpu - earlier_off_cpu);
                     (self.samples).give_untimed(samples, (node, cpu_in_gap), (last, now), charge);
                 }
-                let cost = self.budget.spend(now.since(began));
-                lane.counters.checkpoint_ticks.add(cost.to_bits());
+                let max_cost = self.budget.cost_of_reads(MAX_READS_PER_CHECKPOINT);
+                self.spend(owner, now.since(began).min(max_cost));
                 let wants_causes = is_tick_due
                     || reading == CpuReading::WithCauses
                     || now - last >= self.worth_its_causes
@@ -269,8 +287,15 @@ impl CpuMeter {
                 if wants_causes && self.causes.is_on() {
                     now = self.read_causes(owner, (node, is_long), charge);
                 }
-            } else if is_long {
+            } else if is_long && may_read {
                 self.gaps.defer(node, now - last);
+            } else if is_long && let Some(gap) = self.gaps.defer_any_length(node, now - last) {
+                // No checkpoint will hear of this gap, so all of it passes for CPU time.
+                charge(Addition::of_ticks(
+                    gap.node,
+                    Quantity::Estimated,
+                    gap.length,
+                ));
             }
         }
         self.share_checkpoint(owner);
@@ -288,7 +313,8 @@ impl CpuMeter {
     ) -> Timestamp {
         let (clock, began) = (&owner.lane().context.clock, self.checkpoint.0);
         let (mut counts, mut now) = (None, began);
-        for _ in 0..READ_TRIES {
+        let (mut quickest, mut cost) = (Ticks(i64::MAX), Ticks::ZERO);
+        for tries in 1..=READ_TRIES {
             let before = now;
             counts = self.causes.read(owner);
             now = clock.stamp().latest(before);
@@ -302,6 +328,9 @@ impl CpuMeter {
                 };
                 now = self.checkpoint(owner, read, charge).unwrap_or(now);
             }
+            // What one try took beyond the others was a pre-emption, and is no cost of ours.
+            quickest = quickest.min(now - before);
+            cost = quickest.times(tries.into());
             // After a pre-emption, the counts may be from either side of it.
             if self.is_quick_for_causes(now - before) {
                 break;
@@ -309,13 +338,18 @@ impl CpuMeter {
         }
         let running = (!is_long).then_some(node);
         (self.causes).charge((owner, counts), (self.checkpoint.0, running), charge);
-        let cost = self.budget.spend_on_causes(now - began);
-        owner.lane().counters.checkpoint_ticks.add(cost.to_bits());
+        self.spend(owner, cost);
         now
     }
 
+    fn spend(&mut self, owner: LaneOwner, cost: Ticks) {
+        self.budget.spend(cost, self.rate);
+        owner.lane().counters.checkpoint_ticks.add(cost.to_bits());
+    }
+
     fn is_quick_for_causes(&self, took: Ticks) -> bool {
-        took <= self.rate.ticks(QUICK_READ_OF_CAUSES)
+        let where_slow = self.budget.cost_of_reads(QUICK_READ_OF_CAUSES_IN_READS);
+        took <= self.rate.ticks(QUICK_READ_OF_CAUSES).max(where_slow)
     }
 
     /// All the causes that have been charged, and the time up to which that is, if they are measured.
@@ -346,10 +380,12 @@ impl CpuMeter {
         }
     }
 
-    /// Reads the CPU clock until a read is quick, and returns how long that one took.
-    fn read_cpu_clock(&mut self, owner: LaneOwner) -> Option<Ticks> {
+    /// Reads the CPU clock until a read is quick, and returns the time after that one.
+    fn read_cpu_clock(&mut self, owner: LaneOwner) -> Option<Timestamp> {
         let (lane, clock) = (owner.lane(), &owner.lane().context.clock);
-        let mut took = Ticks::ZERO;
+        let where_slow = self.budget.cost_of_reads(QUICK_READ_IN_READS);
+        let quick = self.rate.ticks(QUICK_READ).max(where_slow);
+        let (mut quickest, mut is_quick) = (Ticks(i64::MAX), false);
         for _ in 0..READ_TRIES {
             let before = self.measures_cpu().then(|| clock.stamp())?;
             let Some(cpu_time) = lane.context.cpu_time(ThreadId::CALLER) else {
@@ -359,13 +395,15 @@ impl CpuMeter {
             };
             self.checkpoint = (clock.stamp(), cpu_time);
             lane.counters.checkpoints.add(1);
-            took = self.checkpoint.0.since(before);
+            quickest = quickest.min(self.checkpoint.0.since(before));
             // Beside the steps of a coarse clock, a slow read is no great error.
-            if self.is_coarse || took <= self.rate.ticks(QUICK_READ) {
+            is_quick = self.is_coarse || quickest <= quick;
+            if is_quick {
                 break;
             }
         }
-        Some(took)
+        self.budget.learn_read_cost(quickest, !is_quick);
+        Some(self.checkpoint.0)
     }
 
     /// Shares the waiting since the last checkpoint among the long gaps since then. Returns the time.
@@ -376,9 +414,8 @@ impl CpuMeter {
         charge: &mut impl FnMut(Addition),
     ) -> Option<Timestamp> {
         let (context, (earlier, earlier_cpu_time)) = (owner.lane().context, self.checkpoint);
-        let read_cost = self.read_cpu_clock(owner)?;
-        self.budget.learn_read_cost(read_cost);
-        let (now, cpu_time) = self.checkpoint;
+        let now = self.read_cpu_clock(owner)?;
+        let cpu_time = self.checkpoint.1;
         let on_cpu = (context.cpu_clock).between((earlier_cpu_time, cpu_time), self.rate);
         let off_cpu = now - earlier - on_cpu;
         let wait = (off_cpu - self.cpu_clock_lead).max(Ticks::ZERO);

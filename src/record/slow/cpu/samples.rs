@@ -39,6 +39,8 @@ pub(super) struct SampleReader {
     last_tick: u64,
     /// The node that was running at that tick, if its sample has yet to be read.
     awaiting_sample: Option<Node>,
+    /// Ticks have passed unseen, so it is not known whose the unread samples are.
+    has_missed_ticks: bool,
     /// When `follow_ticks` must next be called.
     pub next_due: Timestamp,
 }
@@ -71,6 +73,11 @@ impl SampleReader {
         }
     }
 
+    /// Whether a tick needs attention.
+    pub fn is_due(&self, now: Timestamp) -> bool {
+        self.has_missed_ticks || !now.is_before(self.next_due)
+    }
+
     /// Sees to the ticks since the last call, all of which came while `node` was running.
     pub fn follow_ticks(
         &mut self,
@@ -88,7 +95,7 @@ impl SampleReader {
         let has_arrived = position.age >= SAMPLE_DELAY;
         let has_new = new_ticks > 1 || (new_ticks == 1 && has_arrived);
         let has_awaited = self.awaiting_sample.is_some() && (has_arrived || new_ticks > 0);
-        if has_new || has_awaited {
+        if has_new || has_awaited || self.has_missed_ticks {
             self.read(owner, (new_ticks > 0).then_some(node), charge);
         }
         if new_ticks > 0 && !has_arrived && self.mode == Mode::Timed {
@@ -104,6 +111,13 @@ impl SampleReader {
         self.next_due = now + clock.rate().ticks(due_at_age - position.age);
     }
 
+    /// As `follow_ticks`, for a thread that may make no system call.
+    pub fn miss_ticks(&mut self, owner: LaneOwner, now: Timestamp) {
+        let context = owner.lane().context;
+        (self.has_missed_ticks, self.awaiting_sample) = (true, None);
+        self.next_due = now + context.clock.rate().ticks(context.kernel_ticks.period());
+    }
+
     /// Reads the new timed samples. A node that is awaiting one gets it, and `latest` gets the rest, if any
     /// tick has come while that node was running.
     pub fn read(
@@ -112,10 +126,15 @@ impl SampleReader {
         latest: Option<Node>,
         charge: &mut impl FnMut(Addition),
     ) {
+        let has_missed_ticks = std::mem::take(&mut self.has_missed_ticks);
         let new = (self.mode == Mode::Timed).then(|| self.take_new(owner));
         let Some(mut samples) = new.flatten() else {
             return;
         };
+        if has_missed_ticks {
+            // They still count towards the thread's split, which rows with too few of their own take.
+            return give(Node::ROOT, samples, charge);
+        }
         if let Some(earlier) = self.awaiting_sample.take() {
             let period = owner.lane().context.kernel_ticks.period();
             let one_tick = (period.as_f64() / samples.total().as_f64()).min(1.0);
