@@ -86,6 +86,8 @@ impl Lanes {
             .map(|link| (link.index.get() as usize, &link.lane.shared))
     }
 
+    /// A new lane passes through the stack. A thread that takes an old one should not touch those pages.
+    #[inline(never)]
     fn add(&self, tuning: Tuning) -> Option<&Lane> {
         static NEXT_NUMBER: AtomicU64 = AtomicU64::new(1);
         // Relaxed: it only hands out distinct numbers.
