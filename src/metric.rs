@@ -59,6 +59,8 @@ metrics! {
     SharedFaults = ("shared_faults", None, Count),
     /// Waiting whose two causes were shared out among several paths.
     SharedWaiting = ("shared_wait_ns", None, Time),
+    /// Waiting whose cause is unknown, because the kernel's figures could not be read.
+    UnexplainedWaiting = ("unexplained_wait_ns", None, Time),
     /// Calls of a hot path that were counted but not timed.
     Untimed = ("untimed_calls", None, Count),
     /// The time that was moved into or out of the path's self time on the strength of samples.

@@ -166,3 +166,35 @@ fn natively_a_trace_marks_its_call_with_its_causes_and_what_other_threads_were_i
         );
     });
 }
+
+#[test]
+fn natively_causes_are_absent_while_the_host_is_out_of_descriptors_and_come_back_after() {
+    isolated(&[], || {
+        timevar::Builder::new().aggregator(false).init();
+        let sleep_in = |name| {
+            let _guard = Phase::new(name).enter();
+            std::thread::sleep(Duration::from_millis(150));
+        };
+        let allow_descriptors = |count| {
+            let limit = libc::rlimit {
+                rlim_cur: count,
+                rlim_max: 64,
+            };
+            // SAFETY: the limit is initialised.
+            assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_NOFILE, &limit) }, 0);
+        };
+        sleep_in("before");
+        allow_descriptors(0);
+        sleep_in("during");
+        allow_descriptors(64);
+        // The first reading that succeeds has no earlier one to be compared with.
+        sleep_in("recovering");
+        sleep_in("after");
+        let profile = timevar::snapshot();
+        let is_blocked = ["before", "during", "after"].map(|name| {
+            let causes = profile.phase(name).unwrap().causes();
+            causes.map(|it| it.blocked() > Duration::from_millis(140))
+        });
+        assert_eq!(is_blocked, [Some(true), None, Some(true)], "{profile}");
+    });
+}

@@ -56,7 +56,7 @@ impl Trace {
             .chain(open.map(|(_, causes)| *causes));
         let sum = all.fold(CauseTotals::default(), CauseTotals::plus);
         let is_measured = self.run.threads.iter().all(|thread| thread.has_causes);
-        is_measured.then(|| sum.to_causes(self.scale, false))
+        sum.to_causes(self.scale, false).filter(|_| is_measured)
     }
 
     /// What to say of the call that set the trace off: its causes, and what the other threads were in

@@ -10,29 +10,42 @@ use crate::time::Ticks;
 pub(crate) struct CauseTotals {
     pub blocked: Ticks,
     pub preempted: Ticks,
+    /// Waiting that is one or the other, while the kernel's figures could not be read.
+    pub unexplained: Ticks,
     pub page_faults: u64,
     pub major_faults: u64,
 }
 
 impl CauseTotals {
     /// The quantities that stand for the fields.
-    pub const QUANTITIES: [Quantity; 4] = [
+    pub const QUANTITIES: [Quantity; 5] = [
         Quantity::Blocked,
         Quantity::Preempted,
+        Quantity::Metric(Metric::UnexplainedWaiting),
         Quantity::Metric(Metric::PageFaults),
         Quantity::Metric(Metric::MajorFaults),
     ];
 
     /// The fields, in the order of `QUANTITIES`.
-    pub fn amounts(self) -> [u64; 4] {
-        let (blocked, preempted) = (self.blocked.to_bits(), self.preempted.to_bits());
-        [blocked, preempted, self.page_faults, self.major_faults]
+    pub fn amounts(self) -> [u64; 5] {
+        let [blocked, preempted, unexplained] =
+            [self.blocked, self.preempted, self.unexplained].map(Ticks::to_bits);
+        [
+            blocked,
+            preempted,
+            unexplained,
+            self.page_faults,
+            self.major_faults,
+        ]
     }
 
-    pub fn from_amounts([blocked, preempted, page_faults, major_faults]: [u64; 4]) -> Self {
+    pub fn from_amounts(
+        [blocked, preempted, unexplained, page_faults, major_faults]: [u64; 5],
+    ) -> Self {
         Self {
             blocked: Ticks::from_bits(blocked),
             preempted: Ticks::from_bits(preempted),
+            unexplained: Ticks::from_bits(unexplained),
             page_faults,
             major_faults,
         }
@@ -51,23 +64,27 @@ impl CauseTotals {
         self.combined(earlier, u64::wrapping_sub)
     }
 
-    /// The same, with the two kinds of waiting scaled down if they add up to more than `wait`.
+    /// The same, with the kinds of waiting scaled down if they add up to more than `wait`.
     pub fn within(self, wait: Ticks) -> Self {
-        let share = (wait.as_f64() / (self.blocked + self.preempted).as_f64().max(1.0)).min(1.0);
+        let all = self.blocked + self.preempted + self.unexplained;
+        let share = (wait.as_f64() / all.as_f64().max(1.0)).min(1.0);
         Self {
             blocked: self.blocked.times(share),
             preempted: self.preempted.times(share),
+            unexplained: self.unexplained.times(share),
             ..self
         }
     }
 
-    pub fn to_causes(self, scale: Scale, is_estimate: bool) -> Causes {
-        Causes {
+    /// It is `None` if too much of the waiting is unexplained.
+    pub fn to_causes(self, scale: Scale, is_estimate: bool) -> Option<Causes> {
+        let causes = Causes {
             blocked_ns: scale.length(self.blocked).0,
             preempted_ns: scale.length(self.preempted).0,
             page_faults: self.page_faults,
             major_faults: self.major_faults,
             is_estimate,
-        }
+        };
+        causes.unless_unexplained(scale.length(self.unexplained).0)
     }
 }

@@ -36,7 +36,7 @@ pub(crate) struct History {
     max_calls: usize,
     pub cause_readings: VecDeque<CauseReading>,
     /// By thread: the amounts of causes whose time has yet to come.
-    undated_causes: BTreeMap<u32, [u64; 4]>,
+    undated_causes: BTreeMap<u32, [u64; CauseTotals::QUANTITIES.len()]>,
     pub ended_threads: VecDeque<(u32, String)>,
     pub units: VecDeque<(UnitKey, String)>,
 }

@@ -257,9 +257,8 @@ fn record(
         name: stored.text.name(),
         labels: stored.text.labels(),
         queued_ns: unit.has_queued.then(|| ns(unit.queued)),
-        causes: unit
-            .has_causes
-            .then(|| unit.causes.to_causes(scale, unit.are_causes_estimated)),
+        causes: (unit.causes.to_causes(scale, unit.are_causes_estimated))
+            .filter(|_| unit.has_causes),
         kind: totals.phase(unit.kind).name.clone(),
         size: unit.has_size.then_some(unit.size),
         start_unix_ns: scale.unix_time(unit.start).0,

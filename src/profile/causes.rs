@@ -20,6 +20,12 @@ pub struct Causes {
 }
 
 impl Causes {
+    /// These causes, unless the waiting whose cause could not be read is over a tenth of all.
+    pub(crate) fn unless_unexplained(self, unexplained_ns: u64) -> Option<Self> {
+        let explained_ns = self.blocked_ns.saturating_add(self.preempted_ns);
+        (unexplained_ns <= explained_ns / 9).then_some(self)
+    }
+
     /// Time in which the thread slept: on a lock, a disk, a socket or a timer.
     pub fn blocked(&self) -> Duration {
         Duration::from_nanos(self.blocked_ns)

@@ -232,11 +232,12 @@ impl Stats {
     }
 
     /// Why the self time was spent waiting, and the page faults in it. For a kind of unit they are
-    /// those of the whole units. They are absent unless they were measured on all of its threads.
+    /// those of the whole units. They are absent unless they were measured on all of its threads, and
+    /// for at least nine tenths of its waiting.
     pub fn causes(&self) -> Option<Causes> {
         let is_much_of = |part, whole: u64| self.metric(part) > whole / 10;
         let (page_faults, sums) = (self.metric(Metric::PageFaults), &self.sums);
-        self.has_causes?.then(|| Causes {
+        let causes = self.has_causes?.then(|| Causes {
             blocked_ns: sums.blocked_ns,
             preempted_ns: sums.preempted_ns,
             page_faults,
@@ -244,7 +245,8 @@ impl Stats {
             is_estimate: is_much_of(Metric::SharedFaults, page_faults.max(FEW_FAULTS))
                 || is_much_of(Metric::SharedWaiting, sums.wait_ns)
                 || (sums.wait_ns > 0 && self.is_cpu_estimated()),
-        })
+        });
+        causes?.unless_unexplained(self.metric(Metric::UnexplainedWaiting))
     }
 
     /// For the phase of a [timed](crate::Timed) future: the number and the lengths of its polls. A

@@ -238,6 +238,57 @@ fn causes_that_were_not_measured_are_absent() {
 }
 
 #[test]
+fn a_source_that_fails_is_tried_again_and_its_causes_are_absent_meanwhile() {
+    let sources: [fn(&Rig, bool); 2] = [
+        |rig, fails| rig.script.state().refuses_run_queue = fails,
+        |rig, fails| rig.script.state().refuses_usage = fails,
+    ];
+    for (source, fails_from_the_start) in [(0, false), (0, true), (1, false)] {
+        let (rig, fail) = (rig(), sources[source]);
+        fail(&rig, fails_from_the_start);
+        let thread = rig.thread();
+        let job = |name| {
+            let unit = thread.write(|path| path.begin_unit(id(name), name));
+            rig.script.spend(Doing::Waiting, MS);
+            rig.script.spend(Doing::Preempted, 9 * MS);
+            thread.pop(unit);
+        };
+        // The causes of the phase, of its kind of unit, and of its one unit.
+        let causes = |name: &str| {
+            let profile = rig.profile();
+            let kind = profile.units().iter().find(|it| it.whole().name() == name);
+            let units = profile.slowest_units_by_kind();
+            let unit = units.iter().find(|it| it.name() == name);
+            let phase = profile.phase(name).unwrap();
+            [
+                phase.causes(),
+                kind.unwrap().whole().causes(),
+                unit.unwrap().causes(),
+            ]
+        };
+        fail(&rig, true);
+        job("during");
+        assert_eq!(causes("during"), [None; 3]);
+        fail(&rig, false);
+        thread.call("spin", Doing::User, MS);
+        job("after");
+        assert_eq!(causes("during"), [None; 3]);
+        assert_eq!(causes("after").map(amounts), [[MS, 9 * MS, 0, 0]; 3]);
+        let profile = rig.profile();
+        assert_eq!(Profile::from_json(&profile.to_json()).unwrap(), profile);
+    }
+}
+
+#[test]
+fn a_thread_that_has_not_slept_needs_no_run_queue_to_tell_why_it_waited() {
+    let rig = rig();
+    rig.script.state().refuses_run_queue = true;
+    rig.thread().call("compete", Doing::Preempted, 9 * MS);
+    let causes = rig.profile().phase("compete").unwrap().causes();
+    assert_eq!(amounts(causes), [0, 9 * MS, 0, 0]);
+}
+
+#[test]
 fn a_long_wait_has_its_cause_before_it_ends_and_counts_once() {
     let rig = rig();
     let thread = rig.thread();

@@ -32,7 +32,7 @@ pub(crate) struct ThreadInfo {
     has_mixed_names: RelaxedWord,
     /// The least that was measured of any of them.
     measured: RelaxedWord,
-    /// Not 0 if, for any of them, it is not known why it waited.
+    /// Not 0 if, for any of them, the kernel does not tell why it waited.
     lacks_causes: RelaxedWord,
     /// How many of the threads have ended and told their time on the run queue, and that time.
     ended_with_run_queue: RelaxedWord,
@@ -62,7 +62,13 @@ impl ThreadInfo {
     }
 
     pub(in crate::record) fn note_lack_of_causes(&self) {
-        self.lacks_causes.set(1);
+        self.lacks_causes.add(1);
+    }
+
+    /// Undoes one call of `note_lack_of_causes`.
+    pub(in crate::record) fn withdraw_lack_of_causes(&self) {
+        self.lacks_causes
+            .set(self.lacks_causes.get().saturating_sub(1));
     }
 
     pub(in crate::record) fn name(&self) -> ThreadName {

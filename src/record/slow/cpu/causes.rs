@@ -6,6 +6,9 @@
 //!
 //! If the thread has not slept, all its waiting was for a core. Otherwise the run queue says how much
 //! was, and the rest was spent blocked. That second reading costs ten times as much as the first.
+//!
+//! Either reading can fail, as when the host is out of descriptors. The waiting is then *unexplained*,
+//! and the next reading tries again.
 
 use super::gaps::Gap;
 use crate::event::{Addition, Quantity};
@@ -25,13 +28,15 @@ const NEARLY_ALL: f64 = 0.9;
 #[derive(Clone, Copy)]
 pub(super) struct KernelCounts {
     usage: Usage,
-    /// It is read only if the thread has slept since the last reading.
+    /// It is read only if the thread has slept since the last reading, or if that reading lacked it.
     run_queue: Option<Nanos>,
 }
 
 pub(super) struct CauseMeter {
     /// The last reading. With `None`, causes are not measured.
     usage: Option<Usage>,
+    /// The kernel has refused every reading since that one.
+    is_refused: bool,
     pub read_at: Timestamp,
     /// The time on the run queue as last read, with the waiting for a core that was seen since.
     pub run_queue: Option<Nanos>,
@@ -50,6 +55,7 @@ impl CauseMeter {
     pub fn off() -> Self {
         Self {
             usage: None,
+            is_refused: false,
             read_at: Timestamp::default(),
             run_queue: None,
             pending: [Gap::default(); MAX_PENDING],
@@ -66,7 +72,7 @@ impl CauseMeter {
         self.usage = is_wanted.then(|| source.usage()).flatten();
         self.run_queue = self.usage.and_then(|_| source.own_run_queue_time());
         (self.read_at, self.len, self.unplaced_wait) = (now, 0, Ticks::ZERO);
-        self.carried_faults = [0; 2];
+        (self.carried_faults, self.is_refused) = ([0; 2], false);
         if self.usage.is_none() {
             lane.threads.note_lack_of_causes();
         }
@@ -117,8 +123,8 @@ impl CauseMeter {
     pub fn read(&self, owner: LaneOwner) -> Option<KernelCounts> {
         let source = owner.lane().context.clock.source();
         let (earlier, usage) = (self.usage?, source.usage()?);
-        let before = self.run_queue.filter(|_| usage.sleeps != earlier.sleeps);
-        let run_queue = before.and_then(|_| source.own_run_queue_time());
+        let is_needed = usage.sleeps != earlier.sleeps || self.run_queue.is_none();
+        let run_queue = is_needed.then(|| source.own_run_queue_time()).flatten();
         Some(KernelCounts { usage, run_queue })
     }
 
@@ -130,32 +136,48 @@ impl CauseMeter {
         (now, running): (Timestamp, Option<Node>),
         charge: &mut impl FnMut(Addition),
     ) {
-        let context = owner.lane().context;
-        let Some((earlier, counts)) = self.usage.zip(counts) else {
-            self.stop();
-            return owner.lane().threads.note_lack_of_causes();
-        };
-        let (usage, totals_before) = (counts.usage, self.totals);
-        self.usage = Some(usage);
-        let preempted_share = self.preempted_share(owner, earlier, counts);
-        self.charge_waiting(preempted_share, charge);
-        let faults = [
-            usage.page_faults.saturating_sub(earlier.page_faults),
-            usage.major_faults.saturating_sub(earlier.major_faults),
-        ];
-        self.charge_faults(faults, (now, running), charge);
-        if context.keeps_history.is_on() && self.totals != totals_before {
+        let (lane, totals_before) = (owner.lane(), self.totals);
+        match (
+            std::mem::replace(&mut self.is_refused, counts.is_none()),
+            self.is_refused,
+        ) {
+            (false, true) => lane.threads.note_lack_of_causes(),
+            (true, false) => lane.threads.withdraw_lack_of_causes(),
+            _ => {}
+        }
+        if let Some((earlier, counts)) = self.usage.zip(counts) {
+            let preempted_share = self.preempted_share(owner, earlier, counts);
+            self.charge_waiting(preempted_share, charge);
+            let faults = [
+                counts.usage.page_faults.saturating_sub(earlier.page_faults),
+                counts
+                    .usage
+                    .major_faults
+                    .saturating_sub(earlier.major_faults),
+            ];
+            self.charge_faults(faults, (now, running), charge);
+            (self.usage, self.read_at) = (Some(counts.usage), now);
+        } else {
+            self.charge_waiting(None, charge);
+            self.run_queue = None;
+        }
+        if lane.context.keeps_history.is_on() && self.totals != totals_before {
             charge(Addition::new(Node::ROOT, Quantity::CausesReadAt, now.0));
         }
-        (self.read_at, self.len, self.unplaced_wait) = (now, 0, Ticks::ZERO);
+        (self.len, self.unplaced_wait) = (0, Ticks::ZERO);
     }
 
     fn pending(&self) -> &[Gap] {
         self.pending.get(..self.len).unwrap_or_default()
     }
 
-    /// The fraction of the waiting since the last reading that was for a core.
-    fn preempted_share(&mut self, owner: LaneOwner, earlier: Usage, counts: KernelCounts) -> f64 {
+    /// The fraction of the waiting since the last reading that was for a core, if that can be told.
+    fn preempted_share(
+        &mut self,
+        owner: LaneOwner,
+        earlier: Usage,
+        counts: KernelCounts,
+    ) -> Option<f64> {
         let (clock, usage) = (&owner.lane().context.clock, counts.usage);
         let in_gaps: Ticks = self.pending().iter().map(|gap| gap.wait).sum();
         let wait = clock.rate().nanos(in_gaps + self.unplaced_wait);
@@ -164,14 +186,23 @@ impl CauseMeter {
             if usage.preemptions != earlier.preemptions {
                 self.run_queue = self.run_queue.map(|time| time + wait);
             }
-            return 1.0;
+            self.run_queue = counts.run_queue.or(self.run_queue);
+            return Some(1.0);
         }
         let before = std::mem::replace(&mut self.run_queue, counts.run_queue);
-        let queued = self.run_queue.zip(before).map(|(now, before)| now - before);
-        (queued.unwrap_or_default().as_f64() / wait.as_f64().max(1.0)).min(1.0)
+        let queued = self.run_queue? - before?;
+        Some((queued.as_f64() / wait.as_f64().max(1.0)).min(1.0))
     }
 
-    fn charge_waiting(&mut self, preempted_share: f64, charge: &mut impl FnMut(Addition)) {
+    fn charge_waiting(&mut self, preempted_share: Option<f64>, charge: &mut impl FnMut(Addition)) {
+        let Some(preempted_share) = preempted_share else {
+            for gap in self.pending.iter().take(self.len) {
+                let quantity = Quantity::Metric(Metric::UnexplainedWaiting);
+                charge(Addition::of_ticks(gap.node, quantity, gap.wait));
+                self.totals.unexplained += gap.wait;
+            }
+            return;
+        };
         let all: Ticks = self.pending().iter().map(|gap| gap.wait).sum();
         let has_both_causes = (1.0 - NEARLY_ALL..NEARLY_ALL).contains(&preempted_share);
         for gap in self.pending.iter().take(self.len) {
