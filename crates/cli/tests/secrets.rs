@@ -119,6 +119,37 @@ fn by_default_no_secret_reaches_a_file_or_the_screen() {
     }
 }
 
+#[test]
+fn what_is_given_as_the_program_by_mistake_is_not_stored() {
+    let folder = tempfile::tempdir().unwrap();
+    for subcommand in ["build", "run"] {
+        for mistake in ["KEY=hidden1", "send https://example.invalid/hidden2"] {
+            let mut command = timevar(&folder, &[subcommand, "-o", "out", "--", mistake, "true"]);
+            assert_eq!(outcome(&mut command).0, Some(127));
+        }
+    }
+    for file in std::fs::read_dir(folder.path().join("out")).unwrap() {
+        let text = contents(file.unwrap().path());
+        assert!(
+            text.contains("(unknown)") && !text.contains("hidden"),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn the_title_in_a_trace_of_node_is_not_imported() {
+    let folder = tempfile::tempdir().unwrap();
+    let events = json!([
+        {"ph": "M", "name": "process_name", "args": {"name": "hidden1"}},
+        {"ph": "M", "name": "node", "args": {}},
+        {"ph": "X", "name": "work", "ts": 0, "dur": 5},
+    ]);
+    write(&folder, "trace.log", &events.to_string());
+    let profile = succeed(&mut timevar(&folder, &["merge", "trace.log"])).0;
+    assert!(profile.contains(r#""program":"node""#) && !profile.contains("hidden"));
+}
+
 fn assert_exports_are_private(folder: &Path) {
     for (export, shows_commands) in EXPORTS {
         // Whoever opened an earlier file of that name must not see the new text.

@@ -9,7 +9,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 use std::sync::Arc;
-use timevar::__private::{BuildRecord, CommandRecord, with_commands};
+use timevar::__private::{BuildRecord, CommandRecord, program_of, with_commands};
 use timevar::Profile;
 
 /// The runtime never puts a `.` in the program's name, with which its files' names begin.
@@ -27,7 +27,9 @@ pub struct StatusFile {
 
 impl StatusFile {
     pub fn start(folder: &Path, program: &OsStr) -> Self {
-        let name = Path::new(program).file_name().unwrap_or(program);
+        // What was given as the program may be a setting or a whole command line, with a secret.
+        let path = program_of(program.as_ref(), "".as_ref(), "".as_ref());
+        let name = Path::new(&path).file_name().unwrap_or_default();
         let file = Self {
             folder: folder.into(),
             record: CommandRecord::started(name.to_string_lossy().into()),

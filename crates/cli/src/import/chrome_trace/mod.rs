@@ -67,7 +67,7 @@ impl<'a> Trace<'a> {
     pub fn of_v8_compilations(path: &'a Path) -> Self {
         Self {
             path,
-            threads: Threads::default(),
+            threads: Threads::of_node(),
             calls: None,
             v8: v8::Compilations::new(),
             beginning_us: None,
@@ -210,6 +210,7 @@ pub fn read_described(
     describe(&mut calls.run);
     let mut trace = Trace {
         calls: Some(calls),
+        threads: Threads::default(),
         ..Trace::of_v8_compilations(path)
     };
     trace.add_part(text)?;

@@ -6,6 +6,9 @@ use std::collections::HashMap;
 
 const MAX_THREADS: usize = 4096;
 const MAX_NAME_CHARS: usize = 256;
+/// The metadata by which Node shows itself, and the name that its runs get. The name in its trace is
+/// the process's title, into which a program may have copied its arguments.
+const NODE: &str = "node";
 
 #[derive(Default)]
 pub struct Threads {
@@ -18,6 +21,14 @@ pub struct Threads {
 }
 
 impl Threads {
+    /// For a trace that is known to be Node's, even if it was cut short before Node said so.
+    pub fn of_node() -> Self {
+        Self {
+            program: Some(NODE.into()),
+            ..Self::default()
+        }
+    }
+
     /// The index of the event's thread, which is added if it is new.
     pub fn index_of(&mut self, event: &Event) -> Result<usize> {
         let next = self.threads.len();
@@ -37,8 +48,7 @@ impl Threads {
         let name = name.map(|name| name.chars().take(MAX_NAME_CHARS).collect());
         match &*event.name {
             "process_name" => self.program = self.program.take().or(name),
-            // Node names its process after its title, into which a program may copy its arguments.
-            "node" => self.program = Some("node".into()),
+            NODE => self.program = Some(NODE.into()),
             "thread_name" => {
                 let index = self.index_of(event)?;
                 self.threads[index].1 = name;
