@@ -49,14 +49,21 @@ pub use report::{Order, Readable, Report, View};
 pub use runtime::ClockMode;
 pub use timevar_macros::timed;
 
-/// What the macros expand to, and what the `timevar` command needs. None of it is a stable API.
+/// What the macros expand to, and what timevar's other crates need. None of it is a stable API.
 #[doc(hidden)]
 pub mod __private {
     pub use crate::api::timed::{FutureCall, Returns, value_of_type};
     pub use crate::phase::{Function, Line, Site, Table, ToPhase, is_started};
     pub use crate::profile::internal::*;
     pub use crate::report::{report_findings, report_remarks, report_title};
+    pub use crate::runtime::descriptors::with_own_descriptors_and;
     pub use crate::runtime::snapshot::amend_profiles;
+    pub use crate::runtime::warn;
+
+    /// Runs `work` with the thread's cancellation put off until the host's next cancellation point.
+    pub fn without_cancellation<R>(work: impl FnOnce() -> R) -> R {
+        crate::os::without_cancellation(work)
+    }
 }
 
 /// Settings for a property test that tries the same cases on every run.

@@ -197,6 +197,25 @@ fn the_aggregator_is_pinned_on_request() {
     });
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_profile_that_a_pinned_aggregator_stores_counts_all_cores() {
+    isolated(&[], || {
+        let cores = core_affinity::get_core_ids().unwrap();
+        let folder = tempfile::tempdir().unwrap();
+        Builder::new().pin(cores[0].id).out(folder.path()).init();
+        let start = std::time::Instant::now();
+        while std::fs::read_dir(&folder).unwrap().count() == 0 {
+            assert!(start.elapsed().as_secs() < 50);
+            std::thread::sleep(std::time::Duration::from_millis(10));
+        }
+        let text = timevar::snapshot().to_json();
+        let profile: serde_json::Value = serde_json::from_str(&text).unwrap();
+        assert_eq!(profile["runs"][0]["cores"], cores.len());
+        Builder::new().init();
+    });
+}
+
 #[cfg(all(target_os = "linux", not(feature = "posix")))]
 #[test]
 fn a_mistyped_variable_is_named_even_if_recording_never_starts() {

@@ -63,7 +63,7 @@ impl Builder {
         self.with(|settings| settings.report = Some(view))
     }
 
-    /// Stores the profile in this folder at exit, under a name of its own (`TIMEVAR_OUT`).
+    /// Stores the profile in this folder, under a name of its own, from time to time and at exit (`TIMEVAR_OUT`).
     pub fn out(self, folder: impl Into<PathBuf>) -> Self {
         self.with(|settings| settings.out = Some(folder.into()))
     }
@@ -111,7 +111,8 @@ impl Builder {
         self.checked("ring_bytes", |settings| settings.set_ring(bytes))
     }
 
-    /// Replaces the stored profile this often, from 10 ms to 24 hours (`TIMEVAR_INTERVAL`).
+    /// Replaces the stored profile this often, from 10 ms to 24 hours (`TIMEVAR_INTERVAL`). By default
+    /// that is every 1 to 10 seconds while calls are being recorded, and less often otherwise.
     pub fn interval(self, interval: Duration) -> Self {
         self.checked("interval", |settings| settings.set_interval(interval))
     }

@@ -59,6 +59,12 @@ pub(crate) use platform::{
     calling_libc, may_be_in_signal_handler, with_signals_blocked, without_write_signals,
     write_stderr,
 };
+// Keeping out of the way of the host's descriptors, and of its cancelling a thread.
+pub(crate) use platform::{note_stderr, try_with_own_descriptors, without_cancellation};
+// Starting a thread in a forked child.
+pub(crate) use platform::{
+    has_known_allocator, run_on_new_thread, session, shows_signs_of_handler,
+};
 // Memory that does not come from the host's allocator.
 pub(crate) use platform::thread_word;
 #[cfg_attr(

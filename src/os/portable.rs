@@ -167,6 +167,31 @@ pub fn may_be_in_signal_handler() -> bool {
     false
 }
 
+pub fn shows_signs_of_handler() -> bool {
+    false
+}
+
+pub fn without_cancellation<R>(work: impl FnOnce() -> R) -> R {
+    work()
+}
+
+pub fn has_known_allocator() -> bool {
+    false
+}
+
+pub fn session() -> i32 {
+    0
+}
+
+pub fn run_on_new_thread(work: &'static fn()) {
+    let _ = std::thread::Builder::new().spawn(work);
+}
+
+/// All threads share one table of descriptors, so `work` is not run.
+pub fn try_with_own_descriptors(_: i32, _: &mut (dyn FnMut() + Send)) {}
+
+pub fn note_stderr() {}
+
 pub fn write_stderr(text: &str) {
     // There is nowhere left to report a failure.
     let _ = std::io::stderr().write_all(text.as_bytes());

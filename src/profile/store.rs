@@ -8,6 +8,7 @@ use super::command::CommandRecord;
 use super::id::random_id;
 use super::row::Under;
 use super::run::Run;
+use crate::os;
 use serde::{Deserialize, Serialize};
 use std::borrow::Borrow;
 use std::fs::{self, File, OpenOptions};
@@ -204,7 +205,7 @@ pub(super) fn load(path: &Path) -> Result<Contents, Error> {
         }
         Ok(bytes)
     };
-    read()
+    os::without_cancellation(read)
         .map_err(Error::new)
         .and_then(|bytes| from_json(&String::from_utf8_lossy(&bytes)))
         .map_err(|error| error.in_file(path))
@@ -264,17 +265,18 @@ fn replace(
     is_private: bool,
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> Result<(), Error> {
-    let draft = path.with_file_name(format!(".{}.tmp", random_id()));
-    let attempt = || {
+    let attempt = |draft: &Path| {
         let file = options_for_writing(is_private)
             .create_new(true)
-            .open(&draft)?;
+            .open(draft)?;
         let mut out = BufWriter::new(file);
         write(&mut out)?;
         out.flush()?;
-        fs::rename(&draft, path)
+        fs::rename(draft, path)
     };
-    attempt()
-        .inspect_err(|_| _ = fs::remove_file(&draft))
-        .map_err(|error| Error::new(error).in_file(path))
+    os::without_cancellation(|| {
+        let draft = path.with_file_name(format!(".{}.tmp", random_id()));
+        attempt(&draft).inspect_err(|_| _ = fs::remove_file(&draft))
+    })
+    .map_err(|error| Error::new(error).in_file(path))
 }

@@ -5,6 +5,7 @@ use super::waker::Waker;
 use crate::clock::{Clock, CpuClock, CpuStamp, KernelTicks};
 use crate::os::ThreadId;
 use crate::profile::Measured;
+use crate::sync::Latest;
 use crate::time::Nanos;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -31,6 +32,8 @@ pub(crate) struct Context {
     pub kernel_ticks: KernelTicks,
     pub cpu_clock: CpuClock,
     pub aggregator: Waker,
+    /// In a forked child that has no aggregator yet, what may start one.
+    pub missing_aggregator: Latest<fn()>,
     pub watchdog: Waker,
     /// The program wants every finished unit.
     pub logs_units: Latch,
@@ -45,10 +48,17 @@ impl Context {
             cpu_clock: CpuClock::new(&clock),
             clock,
             aggregator: Waker::default(),
+            missing_aggregator: Latest::new(),
             watchdog: Waker::default(),
             logs_units: Latch::default(),
             keeps_history: Latch::default(),
         }
+    }
+
+    /// The slow path calls this at events that are rare, but that come soon in a thread that goes on recording.
+    #[cold]
+    pub fn start_missing_aggregator(&self) {
+        self.missing_aggregator.get().inspect(|start| start());
     }
 
     /// The shortest stretch whose CPU time is right to 5%, given the steps of the CPU clock.

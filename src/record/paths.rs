@@ -131,6 +131,7 @@ impl PathTable {
         if node.index() >= owner.lane().limits.nodes.up_to(purpose) {
             return None;
         }
+        owner.lane().context.start_missing_aggregator();
         owner.share_node(node, edge)?;
         self.entries.push(Entry {
             next: self.first_link(bits),

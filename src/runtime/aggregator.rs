@@ -2,13 +2,14 @@
 //!
 //! No recording thread depends on it. If it is late or missing, each folds its own events.
 
+use super::descriptors::{IS_AGGREGATOR, aggregators_cpu_time, with_own_descriptors};
 use super::local;
 use super::periodic::PeriodicTasks;
 use super::state::Runtime;
 use super::warn::warn;
 use crate::clock::Clock;
-use crate::os::{self, ThreadId};
-use crate::record::CpuMode;
+use crate::os;
+use crate::record::{CpuMode, Status};
 use std::time::{Duration, Instant};
 
 const SHORTEST_SLEEP: Duration = Duration::from_micros(50);
@@ -23,7 +24,13 @@ const STARVED_POLL: Duration = Duration::from_millis(50);
 const FIRST_RATE_AFTER: Duration = Duration::from_millis(4);
 const WATCH_TICKS_AFTER: Duration = Duration::from_millis(20);
 
+/// Starts the run's aggregator, unless that has been tried.
 pub(super) fn start(runtime: &'static Runtime) {
+    runtime.context().missing_aggregator.set(None);
+    runtime.aggregator_start.call_once(|| spawn(runtime));
+}
+
+fn spawn(runtime: &'static Runtime) {
     let thread = std::thread::Builder::new().name("timevar".into());
     if let Err(error) = os::with_signals_blocked(|| thread.spawn(move || run(runtime))) {
         warn(&format!(
@@ -35,6 +42,7 @@ pub(super) fn start(runtime: &'static Runtime) {
 fn run(runtime: &Runtime) {
     // With a timed allocator, our own work would otherwise be among the program's.
     local::ignore_thread();
+    IS_AGGREGATOR.set(true);
     let (engine, context) = (&runtime.engine, runtime.context());
     context.aggregator.register(std::thread::current());
     let (mut tasks, mut calibration) = (PeriodicTasks::new(runtime), Calibration::new());
@@ -44,15 +52,19 @@ fn run(runtime: &Runtime) {
         context.aggregator.set_idle(schedule.may_be_woken());
         std::thread::park_timeout(schedule.sleep.min(tasks.run(runtime)));
         context.aggregator.set_idle(false);
+        // A poll frees the lanes of ended threads, and does not count their events.
+        let has_ended_threads = (engine.lanes.iter()).any(|(_, it)| it.has_status(Status::Retired));
         let filled = schedule.time_poll(|| {
             let filled = engine.poll();
             runtime.unit_log.deliver(engine);
             filled
         });
+        if filled > 0.0 || has_ended_threads {
+            tasks.note_work();
+        }
         // A coarse clock seldom has news, and under Wine a read is a round trip to another process.
         if own_time_read.elapsed() >= context.cpu_clock.step.to_duration() {
-            let own_time = context.clock.source().cpu_time(ThreadId::CALLER);
-            engine.aggregator_ns.set(own_time.unwrap_or_default().0);
+            engine.aggregator_ns.set(aggregators_cpu_time(runtime).0);
             own_time_read = Instant::now();
         }
         let own_threads = 1 + usize::from(context.watchdog.is_registered());
@@ -127,12 +139,15 @@ impl Calibration {
         let (settings, context) = (runtime.settings(), runtime.context());
         if let Some(core) = settings.pin.filter(|_| settings.pin != self.pinned_to) {
             self.pinned_to = settings.pin;
+            // The first snapshot counts the cores that its thread may use, so it comes before the move.
+            with_own_descriptors(|| runtime.engine.try_snapshot(Duration::ZERO));
             pin(core, &context.clock);
         }
         let age = self.started.elapsed();
         if self.read_cgroup_after.is_some_and(|after| age >= after) {
             // The host may be out of descriptors for a while, so this is tried again, less and less often.
-            let has_started = runtime.throttling.start(os::throttled_times);
+            let has_started =
+                with_own_descriptors(|| runtime.throttling.start(os::throttled_times));
             self.read_cgroup_after = (!has_started).then(|| 2 * age + FIRST_RATE_AFTER);
         }
         if age >= FIRST_RATE_AFTER && !std::mem::replace(&mut self.has_first_rate, true) {

@@ -1,4 +1,4 @@
-//! What happens once in a process: starting to record, forking and exiting. It runs on whichever of
+//! What happens once in a process: starting to record, and exiting. It runs on whichever of
 //! the host's threads does that.
 
 use super::output::{self, Occasion};
@@ -6,7 +6,7 @@ use super::settings::{ClockMode, DEFAULT_TRACE_BYTES, Settings};
 use super::state::{Process, Runtime};
 use super::variables::{self, with_variables};
 use super::warn::warn;
-use super::{aggregator, local, watchdog};
+use super::{aggregator, fork, local, watchdog};
 use crate::clock::{Clock, counter};
 use crate::os::{self, ThreadExit};
 use crate::phase::{self, Group};
@@ -17,18 +17,26 @@ use std::cell::Cell;
 use std::sync::{Once, OnceLock};
 
 /// Starts recording, if need be. `chosen` replaces the settings that came from code.
-pub(crate) fn start(mut chosen: Option<Settings>) {
+pub(crate) fn start(chosen: Option<Settings>) {
+    thread_local!(static IS_STARTING: Cell<bool> = const { Cell::new(false) });
+    // The host's allocator may call `init`, and starting allocates.
+    if !IS_STARTING.replace(true) {
+        os::without_cancellation(|| start_with(chosen));
+        IS_STARTING.set(false);
+    }
+}
+
+fn start_with(mut chosen: Option<Settings>) {
     /// It holds `None` if recording was switched off when it was first asked for.
     static PROCESS: OnceLock<Option<Process>> = OnceLock::new();
     static FIRST_RUN: Once = Once::new();
-    thread_local!(static IS_STARTING: Cell<bool> = const { Cell::new(false) });
-    // The host's allocator may call `init`, and starting allocates.
-    if IS_STARTING.replace(true) {
-        return;
-    }
     let first_settings = || new_process(chosen.take().unwrap_or(Settings::DEFAULT));
     if let Some(process) = PROCESS.get_or_init(first_settings) {
         if let Some(later_settings) = chosen {
+            // A program that asks for a report vouches for its standard error as it is now.
+            if later_settings.report.is_some() {
+                os::note_stderr();
+            }
             replace_settings(process, with_variables(later_settings));
         }
         FIRST_RUN.call_once(|| begin_first_run(process));
@@ -36,7 +44,6 @@ pub(crate) fn start(mut chosen: Option<Settings>) {
             apply_settings(runtime);
         }
     }
-    IS_STARTING.set(false);
 }
 
 fn new_process(settings: Settings) -> Option<Process> {
@@ -46,7 +53,10 @@ fn new_process(settings: Settings) -> Option<Process> {
         settings: Latest::new(),
         thread_exit: ThreadExit::new(local::at_thread_exit),
         objection_to_counter: objection.flatten(),
+        has_known_allocator: os::has_known_allocator(),
+        first_session: os::session(),
     };
+    os::note_stderr();
     replace_settings(&process, settings);
     Some(process)
 }
@@ -93,13 +103,13 @@ fn begin_first_run(process: &'static Process) {
             Measured::Cpu | Measured::UserAndSystem => {}
         }
     }
-    if settings.tuning.cpu != CpuMode::WallOnly && settings.tuning.causes {
+    if settings.aggregator || (settings.tuning.cpu != CpuMode::WallOnly && settings.tuning.causes) {
         // The first call notes how things stand now.
         os::is_newly_sandboxed();
     }
     os::keep_loaded();
     os::on_exit(at_exit);
-    os::on_fork(in_forked_child);
+    os::on_fork(fork::in_forked_child);
     // A panic that aborts runs no exit hook.
     if cfg!(panic = "abort") && !std::thread::panicking() {
         let hosts_hook = std::panic::take_hook();
@@ -132,8 +142,7 @@ fn apply_settings(runtime: &'static Runtime) {
         runtime.engine.keep_census();
     }
     if settings.aggregator {
-        let start = || aggregator::start(runtime);
-        runtime.aggregator_start.call_once(start);
+        aggregator::start(runtime);
     }
     if settings.tuning.sampling.is_some() {
         let start = || watchdog::start(runtime);
@@ -167,23 +176,6 @@ fn warn_of_unknown_groups(runtime: &Runtime) {
             unknown.join(", ")
         ));
     }
-}
-
-/// The parent's run stays behind untouched, and the child begins one of its own.
-extern "C" fn in_forked_child() {
-    let Some(parents) = Runtime::current() else {
-        return;
-    };
-    os::calling_libc(|| {
-        let clock = Clock::of_machine(parents.context().clock.uses_counter());
-        let runtime = Runtime::new(parents.process, clock, true);
-        if let Some(runtime) = runtime {
-            let parents_ticks = &parents.context().kernel_ticks;
-            runtime.context().kernel_ticks.inherit(parents_ticks);
-        }
-        Runtime::set_current(runtime);
-        local::move_to_child();
-    });
 }
 
 /// Whether the variables ask for recording. It runs while the program is being loaded.

@@ -7,14 +7,17 @@
 //! | `warn`, `settings`, `variables` | What the user can set | Whoever starts recording |
 //! | `files`, `unit_log`, `state` | The [`Runtime`] and its parts | Any thread |
 //! | `local` | Finding the calling thread's lane | Recording threads |
+//! | `descriptors` | Keeping our files apart from the host's | The aggregator |
 //! | `snapshot`, `output` | Profiles, reports and traces | Any thread |
-//! | `trace_policy`, `periodic`, `aggregator` | The background thread | The aggregator |
+//! | `trace_policy`, `store_schedule`, `periodic`, `aggregator` | The background thread | The aggregator |
 //! | `watchdog` | Noticing stalls in untimed calls | A thread of its own |
-//! | `lifecycle` | Start, `fork` and exit | The host's threads |
+//! | `fork`, `lifecycle` | `fork`, start and exit | The host's threads |
 //! | `timer`, `isolation` | Runs that are apart from the process's | Any thread |
 
 mod aggregator;
+pub(crate) mod descriptors;
 mod files;
+mod fork;
 #[allow(unsafe_code, reason = "it swaps the thread's lane")]
 pub(crate) mod isolation;
 mod lifecycle;
@@ -25,6 +28,7 @@ mod periodic;
 mod settings;
 pub(crate) mod snapshot;
 mod state;
+mod store_schedule;
 #[allow(unsafe_code, reason = "a thread-local points to the lane")]
 mod timer;
 mod trace_policy;
@@ -39,4 +43,4 @@ pub(crate) use settings::Settings;
 pub(crate) use state::Runtime;
 pub(crate) use timer::TimerRun;
 pub(crate) use variables::set_variable;
-pub(crate) use warn::warn;
+pub use warn::warn;

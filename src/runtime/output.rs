@@ -21,6 +21,10 @@ pub(crate) enum Occasion {
 
 /// Prints the report and stores the profile, as far as the settings ask for either.
 pub(crate) fn flush(runtime: &Runtime, occasion: Occasion) {
+    os::without_cancellation(|| write_output(runtime, occasion));
+}
+
+fn write_output(runtime: &Runtime, occasion: Occasion) {
     let (settings, engine) = (runtime.settings(), &runtime.engine);
     let logs_units = runtime.context().logs_units.is_on();
     let is_wanted = settings.report.is_some() || settings.out.is_some() || logs_units;
@@ -41,7 +45,10 @@ pub(crate) fn flush(runtime: &Runtime, occasion: Occasion) {
         return;
     }
     files.has_exited |= occasion == Occasion::Exit;
-    runtime.unit_log.deliver(engine);
+    // The program's callback needs its descriptors, which a store at an interval is kept apart from.
+    if occasion != Occasion::Interval {
+        runtime.unit_log.deliver(engine);
+    }
     let finished = files.has_exited;
     let profile = snapshot::describe(runtime, Run { finished, ..run });
     if let Some(folder) = &settings.out {
@@ -64,7 +71,8 @@ fn take_trace(runtime: &Runtime) -> Option<Trace> {
 
 /// Returns `None` if the flight recorder is off.
 pub(crate) fn save_trace(runtime: &Runtime, path: &Path) -> Option<Result<(), Error>> {
-    Some(take_trace(runtime)?.save(path, &Reason::Request("save_trace")))
+    let reason = Reason::Request("save_trace");
+    os::without_cancellation(|| Some(take_trace(runtime)?.save(path, &reason)))
 }
 
 /// Stores a trace in the output folder, with `kind` in its name and `reason` in its text.

@@ -1,11 +1,14 @@
-//! What the aggregator does between polls: it stores profiles at an interval, and traces when a
+//! What the aggregator does between polls: it stores profiles from time to time, and traces when a
 //! trigger or a user asks for one.
 
+use super::descriptors::{aggregators_cpu_time, with_own_descriptors};
 use super::output::{self, Occasion};
 use super::state::Runtime;
+use super::store_schedule::StoreSchedule;
 use super::trace_policy::TracePolicy;
 use crate::collect::Reason;
 use crate::fold::RunTotals;
+use crate::os;
 use std::time::{Duration, Instant};
 
 /// `timevar dump` writes this file in the output folder, with a different text each time.
@@ -15,6 +18,8 @@ const LOOK_FOR_REQUESTS: Duration = Duration::from_millis(500);
 const MAX_TRIGGERED_FILES: u32 = 8;
 
 pub(super) struct PeriodicTasks {
+    started: Instant,
+    schedule: StoreSchedule,
     profile_stored_at: Instant,
     request_read_at: Instant,
     last_request: Option<Vec<u8>>,
@@ -23,12 +28,16 @@ pub(super) struct PeriodicTasks {
 }
 
 fn read_request(runtime: &Runtime) -> Option<Vec<u8>> {
-    std::fs::read(runtime.settings().trace_folder()?.join(REQUEST_FILE)).ok()
+    let path = runtime.settings().trace_folder()?.join(REQUEST_FILE);
+    // Usually there is none, and finding that out takes no descriptor.
+    (path.exists()).then(|| with_own_descriptors(|| std::fs::read(path).ok()))?
 }
 
 impl PeriodicTasks {
     pub fn new(runtime: &Runtime) -> Self {
         Self {
+            started: Instant::now(),
+            schedule: StoreSchedule::default(),
             profile_stored_at: Instant::now(),
             request_read_at: Instant::now(),
             last_request: read_request(runtime),
@@ -44,14 +53,39 @@ impl PeriodicTasks {
             self.trace_if_triggered(runtime);
             self.trace_if_requested(runtime);
         }
-        let Some(interval) = settings.interval else {
-            return Duration::MAX;
-        };
+        match settings.interval {
+            Some(interval) => self.store_at_interval(runtime, interval),
+            // A sandbox that the host has set up since the start may kill it for a write that it never asked for.
+            None if settings.out.is_some() && !os::is_newly_sandboxed() => {
+                self.store_on_schedule(runtime)
+            }
+            None => Duration::MAX,
+        }
+    }
+
+    /// Notes that the program has recorded something.
+    pub fn note_work(&mut self) {
+        self.schedule.is_busy = true;
+    }
+
+    fn store_at_interval(&mut self, runtime: &Runtime, interval: Duration) -> Duration {
         if self.profile_stored_at.elapsed() >= interval {
             self.profile_stored_at = Instant::now();
-            output::flush(runtime, Occasion::Interval);
+            with_own_descriptors(|| output::flush(runtime, Occasion::Interval));
         }
         interval.saturating_sub(self.profile_stored_at.elapsed())
+    }
+
+    fn store_on_schedule(&mut self, runtime: &Runtime) -> Duration {
+        let (schedule, age) = (&mut self.schedule, self.started.elapsed());
+        if age >= schedule.due_at() {
+            schedule.note_store(age);
+            runtime.store_wait_ns.set(schedule.wait().as_nanos() as u64);
+            let before = aggregators_cpu_time(runtime);
+            with_own_descriptors(|| output::flush(runtime, Occasion::Interval));
+            schedule.cost = (aggregators_cpu_time(runtime) - before).to_duration();
+        }
+        schedule.due_at().saturating_sub(self.started.elapsed())
     }
 
     fn trace_if_triggered(&mut self, runtime: &Runtime) {
@@ -65,7 +99,7 @@ impl PeriodicTasks {
         // One trace shows both calls.
         if let Some(call) = self.policy.admit_hung(hung, now).or(slow) {
             let kind = format!("slow-{}", self.triggered_traces % MAX_TRIGGERED_FILES);
-            output::store_trace(runtime, &kind, &Reason::Overrun(call));
+            with_own_descriptors(|| output::store_trace(runtime, &kind, &Reason::Overrun(call)));
             self.triggered_traces = self.triggered_traces.wrapping_add(1);
         }
     }
@@ -78,7 +112,8 @@ impl PeriodicTasks {
         let request = read_request(runtime);
         if request.is_some() && request != self.last_request {
             self.last_request = request;
-            output::store_trace(runtime, "dump", &Reason::Request("timevar dump"));
+            let reason = Reason::Request("timevar dump");
+            with_own_descriptors(|| output::store_trace(runtime, "dump", &reason));
         }
     }
 }

@@ -32,16 +32,19 @@ pub(crate) fn take_with<R>(
     take: impl FnOnce(&mut RunTotals) -> R,
 ) -> (Profile, R) {
     local::update_cpu_time();
-    let (run, taken) = runtime.engine.snapshot_and(SNAPSHOT_PATIENCE, take);
-    runtime.unit_log.deliver(&runtime.engine);
-    (describe(runtime, run), taken)
+    os::without_cancellation(|| {
+        let (run, taken) = runtime.engine.snapshot_and(SNAPSHOT_PATIENCE, take);
+        runtime.unit_log.deliver(&runtime.engine);
+        (describe(runtime, run), taken)
+    })
 }
 
 /// Adds the labels, and notes on how this process had to be measured.
 pub(super) fn describe(runtime: &Runtime, mut run: Run) -> Profile {
     let (settings, context) = (runtime.settings(), runtime.context());
     run.labels.clone_from(&settings.labels);
-    run.interval_ns = settings.interval.map(|interval| interval.as_nanos() as u64);
+    let scheduled = Some(runtime.store_wait_ns.get()).filter(|&wait| wait > 0 && !run.finished);
+    run.interval_ns = (settings.interval.map(|it| it.as_nanos() as u64)).or(scheduled);
     // A forked child may never poll the futures that it has inherited.
     let (clock, run_ns) = (&context.clock, run.window_ns.1);
     let futures =

@@ -11,7 +11,7 @@ use crate::collect::{Engine, Throttling};
 use crate::memory::Mapped;
 use crate::os::ThreadExit;
 use crate::record::{Context, Latch};
-use crate::sync::Latest;
+use crate::sync::{Latest, RelaxedWord};
 use std::sync::{Mutex, Once};
 
 pub(super) struct Process {
@@ -19,6 +19,10 @@ pub(super) struct Process {
     pub thread_exit: Option<ThreadExit>,
     /// Why the counter was not used, unless the user asked for that.
     pub objection_to_counter: Option<&'static str>,
+    /// See `os::has_known_allocator`, which cannot be asked during an event.
+    pub has_known_allocator: bool,
+    /// The session in which recording started.
+    pub first_session: i32,
 }
 
 impl Process {
@@ -35,6 +39,12 @@ pub(crate) struct Runtime {
     pub engine: Engine,
     pub unit_log: UnitLog,
     pub(super) is_forked: bool,
+    /// How often a forked child has asked whether it is in a signal handler.
+    pub(super) looks_for_handler: RelaxedWord,
+    /// The longest wait until the aggregator next stores the profile, or 0 if it has no schedule.
+    pub(super) store_wait_ns: RelaxedWord,
+    /// The CPU time of the threads on which the aggregator has used files.
+    pub(super) file_work_ns: RelaxedWord,
     pub(super) aggregator_start: Once,
     pub(super) watchdog_start: Once,
     pub(super) has_aggregator_ended: Latch,
@@ -58,6 +68,9 @@ impl Runtime {
             engine: Engine::new(context, context.clock.origin()),
             unit_log: UnitLog::default(),
             is_forked,
+            looks_for_handler: RelaxedWord::default(),
+            store_wait_ns: RelaxedWord::default(),
+            file_work_ns: RelaxedWord::default(),
             aggregator_start: Once::new(),
             watchdog_start: Once::new(),
             has_aggregator_ended: Latch::default(),

@@ -7,6 +7,7 @@ use super::snapshot::SNAPSHOT_PATIENCE;
 use super::variables::with_variables;
 use crate::clock::{Clock, counter};
 use crate::collect::Engine;
+use crate::os;
 use crate::phase::PhaseId;
 use crate::profile::{Profile, Row, Section, Under};
 use crate::record::{Context, Lane, Limits, Recorder, Token, Tuning};
@@ -74,7 +75,7 @@ thread_local! {
 impl TimerRun {
     /// `None` if recording is switched off.
     pub fn new() -> Option<Self> {
-        let (context, tuning) = SHARED.as_ref()?;
+        let (context, tuning) = os::without_cancellation(|| SHARED.as_ref())?;
         Some(Self::on(context, *tuning))
     }
 
@@ -151,7 +152,7 @@ impl TimerRun {
     }
 
     pub fn snapshot(&self) -> Profile {
-        let mut run = self.engine.snapshot(SNAPSHOT_PATIENCE);
+        let mut run = os::without_cancellation(|| self.engine.snapshot(SNAPSHOT_PATIENCE));
         // What a thread does outside these phases is no concern of this run's.
         run.process = None;
         let roots = run.threads.iter_mut().flat_map(|thread| &mut thread.rows);

@@ -17,7 +17,10 @@ pub(crate) struct UnitLog(Mutex<Option<Callback>>);
 
 impl UnitLog {
     pub fn set_callback(&self, engine: &Engine, callback: Callback) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(callback);
+        // Dropping the earlier callback may close a file.
+        os::without_cancellation(|| {
+            *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(callback);
+        });
         engine.lanes.context.logs_units.switch_on();
     }
 

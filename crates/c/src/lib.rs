@@ -1,6 +1,7 @@
 //! The C functions of timevar. `timevar/timevar.h`, in `timevar-capi`, documents them.
 //!
-//! Each runs on the host's calling thread, and any thread may call any of them. No panic reaches C.
+//! Each runs on the host's calling thread, and any thread may call any of them. No panic reaches C,
+//! and none is a cancellation point.
 //!
 //! # Safety
 //! Every pointer that they take is null, or valid for what the header says of it.
@@ -18,6 +19,8 @@ mod stack;
 
 use std::borrow::Cow;
 use std::ffi::{CStr, c_char};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use timevar::__private::{warn, without_cancellation};
 
 /// A C string that may be null.
 #[derive(Clone, Copy)]
@@ -53,10 +56,10 @@ impl Text {
 /// The name of whatever was given none.
 const UNNAMED: &str = "(unnamed)";
 
-/// Gives `None` if `work` panics, since a panic that reached C would abort the host. Recording never
-/// panics, so only other work needs this.
+/// Gives `None` if `work` panics, and puts off the thread's cancellation meanwhile, since unwinding into
+/// C would abort the host. Recording never panics and has no cancellation point, so only other work needs this.
 fn caught<R>(work: impl FnOnce() -> R) -> Option<R> {
-    std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).ok()
+    without_cancellation(|| catch_unwind(AssertUnwindSafe(work)).ok())
 }
 
 /// As `caught`, for work that can fail.
@@ -77,14 +80,5 @@ unsafe fn slice<'a, T>(items: *const T, len: usize) -> &'a [T] {
 
 /// Says on stderr why something failed.
 fn explained<T>(result: Result<T, impl std::fmt::Display>) -> Option<T> {
-    use std::io::Write;
-    if let Err(error) = &result {
-        // There is nowhere left to report a failure.
-        let _ = writeln!(
-            std::io::stderr(),
-            "timevar: {}",
-            timevar::Readable(&*error.to_string())
-        );
-    }
-    result.ok()
+    result.inspect_err(|error| warn(&error.to_string())).ok()
 }

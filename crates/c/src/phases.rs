@@ -4,7 +4,7 @@
 //! may free them.
 
 use crate::{Text, UNNAMED, slice};
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use timevar::{Group, Phase};
 
 #[unsafe(no_mangle)]
@@ -33,7 +33,9 @@ struct Line {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn tv_declare(lines: *const Line, count: usize, out: *mut Phase) {
     // SAFETY: the header asks for `count` lines.
-    let (lines, mut taken) = (unsafe { slice(lines, count) }, HashSet::new());
+    let lines = unsafe { slice(lines, count) };
+    // A hash table would be seeded by `getrandom`, which is a cancellation point.
+    let mut taken = BTreeSet::new();
     let mut declare = |line: &Line| {
         let mut name = String::from(line.name.get()?);
         // Profiles tell phases apart by name, so a repeated name gets a space to keep a row of its own.

@@ -6,6 +6,7 @@
 use crate::spans::nanoseconds;
 use crate::{Text, contained, explained, slice};
 use std::ffi::c_int;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use timevar::{Phase, Profile, Timer, Token};
 use timevar_layouts::UnitCsv;
 
@@ -24,12 +25,15 @@ extern "C" fn tv_timer_free(_: Option<Box<Timer>>) {}
 
 #[unsafe(no_mangle)]
 extern "C" fn tv_timer_push(timer: Option<&Timer>, phase: Phase) -> u64 {
-    contained(|| Some(timer?.push(phase).to_bits())).unwrap_or(0)
+    // This is recording, which is spared the cost of putting off cancellation.
+    let push = AssertUnwindSafe(|| timer.map_or(0, |timer| timer.push(phase).to_bits()));
+    catch_unwind(push).unwrap_or(0)
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn tv_timer_pop(timer: Option<&Timer>, token: u64) {
-    contained(|| timer.map(|timer| timer.pop(Token::from_bits(token))));
+    let pop = AssertUnwindSafe(|| timer.map(|timer| timer.pop(Token::from_bits(token))));
+    let _ = catch_unwind(pop);
 }
 
 #[unsafe(no_mangle)]

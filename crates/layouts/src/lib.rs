@@ -12,6 +12,7 @@
 mod cacao;
 mod coreclr;
 mod gcc;
+mod log_file;
 mod rows;
 mod unit_csv;
 

@@ -3,12 +3,13 @@
 //! Rows are written on the aggregator's thread, so a recording thread never waits for the file. The file
 //! is only appended to, a whole number of rows at a time.
 
+use crate::log_file::LogFile;
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::fs::File;
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
-use timevar::{Phase, Readable, UnitRecord};
+use std::io;
+use std::path::Path;
+use timevar::__private::warn;
+use timevar::{Phase, UnitRecord};
 
 /// `text` for a CSV cell. One that a spreadsheet would run as a formula gets a leading `'`.
 pub fn csv_text(text: &str) -> Cow<'_, str> {
@@ -31,65 +32,46 @@ pub fn csv_text(text: &str) -> Cow<'_, str> {
 /// followed by ` (estimated)` if a time in the row rests on samples of a hot path.
 #[derive(Debug)]
 pub struct UnitCsv {
-    path: PathBuf,
-    file: File,
+    file: LogFile,
     /// By a phase's name: the column for its time, and the one for its gauge.
     columns: HashMap<&'static str, (usize, Option<usize>)>,
     /// The cells of a unit that ran no phase: empty for gauges, and 0 for times.
     blank: Vec<Option<i128>>,
 }
 
-fn writer() -> csv::Writer<Vec<u8>> {
-    csv::WriterBuilder::new()
+fn text_of(rows: impl IntoIterator<Item = Vec<String>>) -> io::Result<Vec<u8>> {
+    let mut text = csv::WriterBuilder::new()
         .quote_style(csv::QuoteStyle::NonNumeric)
-        .from_writer(Vec::new())
+        .from_writer(Vec::new());
+    (rows.into_iter()).try_for_each(|row| text.write_record(row))?;
+    text.into_inner().map_err(|error| error.into_error())
 }
 
 impl UnitCsv {
     /// Opens `path` to append to, and writes the header if it is empty. Each of `phases` gets a
     /// column, which includes its declared parts. Those also in `gauges` get one for their gauge.
     pub fn append(path: impl AsRef<Path>, phases: &[Phase], gauges: &[Phase]) -> io::Result<Self> {
-        let path = path.as_ref();
-        let named =
-            |error: io::Error| io::Error::new(error.kind(), format!("{}: {error}", path.display()));
-        let file = File::options()
-            .create(true)
-            .append(true)
-            .open(path)
-            .map_err(named)?;
-        let mut csv = Self {
-            path: path.into(),
-            file,
-            columns: HashMap::new(),
-            blank: Vec::new(),
-        };
+        let (mut columns, mut blank) = (HashMap::<_, (_, _)>::new(), Vec::new());
         let mut header = ["Method Name", "Assembly or SPMI Index", "IL Bytes"]
             .map(String::from)
             .to_vec();
         for phase in phases {
-            csv.columns.entry(phase.name()).or_default().0 = csv.blank.len();
-            csv.blank.push(Some(0));
+            columns.entry(phase.name()).or_default().0 = blank.len();
+            blank.push(Some(0));
             header.push(csv_text(phase.name().trim_end()).into());
             if gauges.contains(phase) {
-                csv.columns.entry(phase.name()).or_default().1 = Some(csv.blank.len());
-                csv.blank.push(None);
+                columns.entry(phase.name()).or_default().1 = Some(blank.len());
+                blank.push(None);
                 header.push(format!("Node Count After {}", phase.name().trim_end()));
             }
         }
         header.extend(["Total Bytes Allocated", "Total Cycles", "CPS"].map(String::from));
-        if csv.file.metadata().map_err(named)?.len() == 0 {
-            csv.write_rows([header]).map_err(named)?;
-        }
-        Ok(csv)
-    }
-
-    /// Appends them in one write, so that processes which share the file do not split each other's rows.
-    fn write_rows(&mut self, rows: impl IntoIterator<Item = Vec<String>>) -> io::Result<()> {
-        let mut text = writer();
-        rows.into_iter()
-            .try_for_each(|row| text.write_record(row))?;
-        self.file
-            .write_all(&text.into_inner().map_err(|error| error.into_error())?)
+        let file = LogFile::open(path.as_ref(), text_of([header])?)?;
+        Ok(Self {
+            file,
+            columns,
+            blank,
+        })
     }
 
     fn row(&self, unit: &UnitRecord) -> Vec<String> {
@@ -121,19 +103,16 @@ impl UnitCsv {
     }
 
     /// Starts recording, and writes a row for every unit from now on, on the aggregator's thread.
-    /// If a write fails, it warns once.
+    /// If a write fails, it warns once. If the program closes the file's descriptor, as a daemon does,
+    /// the file is opened again by name.
     pub fn install(mut self) {
         let mut has_warned = false;
         timevar::on_units(move |units| {
-            let rows = Vec::from_iter(units.iter().map(|unit| self.row(unit)));
-            if let Err(error) = self.write_rows(rows)
+            let text = text_of(units.iter().map(|unit| self.row(unit)));
+            if let Err(error) = text.and_then(|text| self.file.append(&text))
                 && !std::mem::replace(&mut has_warned, true)
             {
-                let _ = writeln!(
-                    io::stderr(),
-                    "timevar: {}: {error}",
-                    Readable(&*self.path.to_string_lossy())
-                );
+                warn(&error.to_string());
             }
         });
     }

@@ -1,6 +1,7 @@
 //! Linux, where user, system and wall time are all measured.
 
 mod cgroup;
+mod own_descriptors;
 #[cfg_attr(loom, allow(dead_code, reason = "loom's models use the allocator"))]
 mod pages;
 mod proc_files;
@@ -11,7 +12,12 @@ pub(crate) use super::unix::{
     ThreadExit, host_name, keep_loaded, may_be_in_signal_handler, on_exit, on_fork, on_load,
     with_signals_blocked, without_write_signals, write_stderr,
 };
+pub(crate) use super::unix::{
+    has_known_allocator, note_stderr, run_on_new_thread, session, shows_signs_of_handler,
+    without_cancellation,
+};
 pub(crate) use cgroup::*;
+pub(crate) use own_descriptors::*;
 pub(crate) use pages::*;
 pub(crate) use proc_files::*;
 pub(crate) use system_calls::*;

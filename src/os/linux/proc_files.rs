@@ -55,7 +55,9 @@ pub fn process_key() -> Option<String> {
 pub fn are_last_threads(count: usize) -> bool {
     const STATE: usize = 3;
     const THREADS: usize = 20;
-    stat_field(STATE).as_deref() == Some("Z")
+    // A thread that has ended has no folder. Asking that first spares a living host our descriptor.
+    fs::read_link("/proc/self/cwd").is_err()
+        && stat_field(STATE).as_deref() == Some("Z")
         && stat_field(THREADS) == Some((count + 1).to_string())
 }
 

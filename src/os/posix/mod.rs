@@ -14,6 +14,7 @@ use macos as system;
 #[cfg(not(target_vendor = "apple"))]
 use standard as system;
 
+pub(crate) use super::portable::try_with_own_descriptors;
 pub(crate) use super::portable::{
     OVERSLEEPS, any_variable, are_last_threads, clocksources, cpu_cycles, is_newly_sandboxed,
     process_key, run_queue_time, thread_word, throttled_times, tick_period, ticks_are_periodic,

@@ -12,6 +12,10 @@ pub(crate) use super::portable::{
     ticks_are_periodic, time_of_last_tick, usage, with_signals_blocked, without_write_signals,
     write_stderr,
 };
+pub(crate) use super::portable::{
+    has_known_allocator, note_stderr, run_on_new_thread, session, shows_signs_of_handler,
+    try_with_own_descriptors, without_cancellation,
+};
 pub(crate) use clocks::{steady_time as tick_clock, *};
 pub(crate) use hooks::{ThreadExit, keep_loaded, on_exit, on_load};
 pub(crate) use thread_word::{ThreadWord, declare as thread_word};

@@ -53,6 +53,8 @@ pub fn fork(trial: &Trial) -> String {
     let (folder, rounds) = (tempfile::tempdir().expect("a folder"), trial.size(40, 1000));
     timevar::Builder::new()
         .out(folder.path())
+        // Each round expects to find only its child's profile.
+        .interval(Duration::from_secs(86_400))
         .aggregator(!trial.sanitized)
         .init();
     let mut slowest = Duration::ZERO;

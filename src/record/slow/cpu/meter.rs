@@ -245,6 +245,7 @@ impl CpuMeter {
         let may_read = is_asked_for || !self.budget.is_overdrawn(now);
         let is_tick_due = self.samples.is_due(now);
         if is_tick_due || !(now - last).is_within(self.rate.ticks(SUSPECT_GAP)) {
+            lane.context.start_missing_aggregator();
             now = lane.context.clock.read().stamp;
             if may_read {
                 self.samples.follow_ticks(owner, (node, now), charge);

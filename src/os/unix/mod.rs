@@ -1,11 +1,17 @@
 //! What Linux and the other Unix systems have in common: clocks, hooks, signals and anonymous memory.
 
+mod exit;
+mod signals;
+mod stderr;
+mod threads;
+
+pub(crate) use {exit::*, signals::*, stderr::*, threads::*};
+
 use super::common::ExitHook;
 use crate::time::Nanos;
-use libc::{SIGPIPE, SIGXFSZ, c_int, c_void, clockid_t, sigset_t, timespec};
+use libc::{c_int, c_void, clockid_t, timespec};
 use std::alloc::Layout;
 use std::ptr::NonNull;
-use std::{fs::File, io::Write, mem::ManuallyDrop, os::fd::FromRawFd};
 
 /// `clock_gettime` or `clock_getres`.
 pub(super) type ClockQuery = unsafe extern "C" fn(clockid_t, *mut timespec) -> c_int;
@@ -52,11 +58,6 @@ macro_rules! on_load {
 }
 pub(crate) use on_load;
 
-pub fn on_exit(hook: extern "C" fn()) {
-    // SAFETY: `keep_loaded` keeps the hook's code mapped.
-    unsafe { libc::atexit(hook) };
-}
-
 pub fn on_fork(in_child: extern "C" fn()) {
     // SAFETY: `keep_loaded` keeps the hook's code mapped.
     unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
@@ -100,95 +101,6 @@ pub fn keep_loaded() {
             libc::dlerror();
         }
     }
-}
-
-fn signal_set_from(fill: unsafe extern "C" fn(*mut sigset_t) -> c_int) -> sigset_t {
-    // SAFETY: a signal set is plain integers, and `fill` only writes it.
-    unsafe {
-        let mut set = std::mem::zeroed();
-        fill(&mut set);
-        set
-    }
-}
-
-fn signal_set_of(signals: &[c_int]) -> sigset_t {
-    let mut set = signal_set_from(libc::sigemptyset);
-    for &signal in signals {
-        // SAFETY: the set is initialised.
-        unsafe { libc::sigaddset(&mut set, signal) };
-    }
-    set
-}
-
-fn is_pending(signal: c_int) -> bool {
-    // SAFETY: the set is initialised.
-    unsafe { libc::sigismember(&signal_set_from(libc::sigpending), signal) == 1 }
-}
-
-fn blocking<R>(signals: sigset_t, work: impl FnOnce() -> R) -> R {
-    let mut before = signal_set_of(&[]);
-    // SAFETY: both sets are initialised.
-    let was_blocked = unsafe { libc::pthread_sigmask(libc::SIG_BLOCK, &signals, &mut before) } == 0;
-    let result = work();
-    if was_blocked {
-        // SAFETY: the set is initialised.
-        unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut()) };
-    }
-    result
-}
-
-/// Puts signals off until `work` is done. A thread that `work` starts keeps them blocked for good,
-/// and so takes none of the host's.
-pub fn with_signals_blocked<R>(work: impl FnOnce() -> R) -> R {
-    let mut signals = signal_set_from(libc::sigfillset);
-    // The kernel kills a process that causes one of these while it is blocked. A host may count on
-    // handling them, for a stack overflow or for a system call that its sandbox emulates.
-    for fault in [libc::SIGSEGV, libc::SIGBUS, libc::SIGSYS] {
-        // SAFETY: the set is initialised.
-        unsafe { libc::sigdelset(&mut signals, fault) };
-    }
-    blocking(signals, work)
-}
-
-/// Turns a closed pipe or a file size limit into an error of `work`, where its signal would
-/// otherwise kill the host.
-pub fn without_write_signals<R>(work: impl FnOnce() -> R) -> R {
-    const SIGNALS: [c_int; 2] = [SIGPIPE, SIGXFSZ];
-    blocking(signal_set_of(&SIGNALS), || {
-        let were_pending = SIGNALS.map(is_pending);
-        let result = work();
-        for (signal, was_pending) in SIGNALS.into_iter().zip(were_pending) {
-            if !was_pending && is_pending(signal) {
-                // SAFETY: the set is initialised, and the signal is there to be taken.
-                unsafe { libc::sigwait(&signal_set_of(&[signal]), &mut 0) };
-            }
-        }
-        result
-    })
-}
-
-/// Whether the calling thread may be in a signal handler that its stack pointer does not give away. It is
-/// true as well if the system will not say.
-///
-/// Such a handler runs on a stack of its own. Or ThreadSanitizer has put it off, and then called it as a
-/// plain function, which it does with every signal blocked.
-pub fn may_be_in_signal_handler() -> bool {
-    // SAFETY: both values are plain data, and with no new setting each call only writes its own.
-    unsafe {
-        let (mut stack, mut blocked): (libc::stack_t, libc::sigset_t) = std::mem::zeroed();
-        libc::sigaltstack(std::ptr::null(), &mut stack) != 0
-            || stack.ss_flags & libc::SS_ONSTACK != 0
-            || libc::pthread_sigmask(libc::SIG_BLOCK, std::ptr::null(), &mut blocked) != 0
-            || [libc::SIGSEGV, libc::SIGTERM].map(|it| libc::sigismember(&blocked, it)) == [1; 2]
-    }
-}
-
-/// Bypasses the standard library's lock, whose holder may not have survived a `fork`.
-pub fn write_stderr(text: &str) {
-    // SAFETY: the descriptor is only borrowed, never closed.
-    let mut stderr = ManuallyDrop::new(unsafe { File::from_raw_fd(libc::STDERR_FILENO) });
-    // There is nowhere left to report a failure.
-    let _ = without_write_signals(|| stderr.write_all(text.as_bytes()));
 }
 
 /// Zeroed pages, which cost memory only once they are touched.
