@@ -90,6 +90,8 @@ fn by_default_no_secret_reaches_a_file_or_the_screen() {
     if !have("make") || !have("perl") {
         return;
     }
+    // The page's own script has the word, but never with a number.
+    let secret = regex::bytes::Regex::new("hidden[0-9]").unwrap();
     for (flags, compile) in [
         ("", Some("cc -O2 … -c a.c")),
         ("--no-arguments ", Some("cc")),
@@ -104,8 +106,6 @@ fn by_default_no_secret_reaches_a_file_or_the_screen() {
         for (export, _) in EXPORTS {
             assert!(!say(folder, export).contains(WARNING), "{export}");
             let file = folder.join(output_of(export));
-            // The page's own script has the word, but never with a number.
-            let secret = regex::bytes::Regex::new("hidden[0-9]").unwrap();
             assert!(!secret.is_match(contents(&file).as_bytes()), "{export}");
             assert_eq!(mode(file), 0o644, "{export}");
         }
