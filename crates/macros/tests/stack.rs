@@ -92,17 +92,17 @@ fn the_attribute_adds_a_small_constant_to_a_future_and_its_stack() {
     timevar::init();
     let added = size_of_val(&with_attribute::Server.serve()) - size_of_val(&plain::Server.serve());
     assert!(added <= 3 * 160, "{added}");
-    let pairs: [(fn(), fn()); 2] = [
-        (
+    let pairs: [[fn(); 2]; 2] = [
+        [
             || finish(plain::Server.serve()),
             || finish(with_attribute::Server.serve()),
-        ),
-        (
+        ],
+        [
             || finish(plain::Server.call()),
             || finish(with_attribute::Server.call()),
-        ),
+        ],
     ];
-    for (plain, timed) in pairs {
+    for [plain, timed] in pairs {
         let (plain, timed) = (stack_used_by(plain), stack_used_by(timed));
         assert!(plain >= BUFFER_BYTES, "{plain}");
         assert!(timed < plain + BUFFER_BYTES / 4, "{timed} against {plain}");
