@@ -63,7 +63,7 @@ fn costs(first: fn()) -> [Vec<u64>; 2] {
 fn assert_seldom_maps(first: fn(), max_faults: u64) {
     let [mapped, faults] = costs(first);
     let mappers = mapped.iter().filter(|&&pages| pages > 0).count();
-    assert!(mappers <= THREADS / 16, "{mapped:?}");
+    assert!(mappers <= 6, "{mapped:?}");
     assert!(faults[THREADS / 2] <= max_faults, "{faults:?}");
 }
 

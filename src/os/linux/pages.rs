@@ -5,9 +5,11 @@
 //! would queue there for seconds. Taking from the reserve is one compare-and-swap.
 //!
 //! The reserve is only address space, but a host that calls `mlockall` or limits its address space pays
-//! for that too. So each new reserve is only as large as all that is in use, within two bounds.
+//! for that too. So each new reserve is in proportion to what is in use, within two bounds.
 
+use super::system_calls::steady_time;
 use crate::os::unix;
+use crate::time::Nanos;
 use std::alloc::Layout;
 use std::ptr::NonNull;
 use std::sync::atomic::Ordering::Relaxed;
@@ -15,11 +17,18 @@ use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 /// This is enough for the first thread, with the tables for its units and its hot paths.
 const MIN_RESERVE: usize = 3 << 19;
-const MAX_RESERVE: usize = 64 << 20;
+const MAX_RESERVE: usize = 128 << 20;
+/// A new reserve is this many times what is in use, so 256 threads need four.
+const GROWTH: usize = 3;
+
+/// A thread yields to a refill at most this often, which on an idle machine takes a few milliseconds.
+const MAX_YIELDS: u32 = 4096;
+/// On a crowded machine one yield can take as long as a turn of all the threads, so there is this limit too.
+const PATIENCE: Nanos = Nanos::from_millis(2000);
 
 /// Every page size is a multiple of this.
 const SMALLEST_PAGE: u64 = 4096;
-const LEN_BITS: u32 = 15;
+const LEN_BITS: u32 = 16;
 const _: () = assert!(MAX_RESERVE as u64 / SMALLEST_PAGE < 1 << LEN_BITS);
 
 /// Whole pages in a row. The default is none.
@@ -78,14 +87,17 @@ impl Pages {
 /// Every access is Relaxed, because the words only say whose the pages are. Nothing has been written to
 /// a page in the reserve, and the kernel sees to it that a new mapping is there for every thread.
 struct Reserve {
-    /// The bits of the pages that are left, or `REFILLING`.
+    /// The bits of the pages that are left, or one of the two marks below.
     left: AtomicU64,
     /// The bytes that have been taken and not given back.
     in_use: AtomicUsize,
 }
 
-/// One thread is mapping the next reserve. As `Pages`, this is empty and is at no real address.
+// As `Pages`, these two marks are empty and are at no real address.
+/// One thread is mapping the next reserve.
 const REFILLING: u64 = 1 << LEN_BITS;
+/// It has taken too long. It may be frozen, or have been left behind by a `fork`.
+const STALLED: u64 = 2 << LEN_BITS;
 
 impl Reserve {
     const fn new() -> Self {
@@ -97,21 +109,48 @@ impl Reserve {
 
     /// Returns pages that start with `bytes` for the caller.
     fn take(&self, bytes: usize) -> Option<Pages> {
-        let cut = |bits| {
-            let rest = Pages::from_bits(bits).after(bytes);
-            Some(rest.and_then(Pages::to_bits).unwrap_or(REFILLING))
-        };
-        // Relaxed, both: see the type.
-        let (Ok(before) | Err(before)) = self.left.fetch_update(Relaxed, Relaxed, cut);
-        let pages = match Pages::from_bits(before) {
-            left if left.after(bytes).and_then(Pages::to_bits).is_some() => left,
-            // We may not wait for the other thread. Nor may each map a reserve, as hundreds can come here.
-            _ if before == REFILLING => Pages::map(bytes)?,
-            too_few => self.refill(too_few, bytes).or_else(|| Pages::map(bytes))?,
+        let pages = loop {
+            // Relaxed: see the type.
+            let bits = self.left.load(Relaxed);
+            let left = Pages::from_bits(bits);
+            let rest = left.after(bytes).and_then(Pages::to_bits);
+            match (bits, rest) {
+                (REFILLING, _) => self.yield_to_refill(),
+                (STALLED, _) => break Pages::map(bytes)?,
+                (_, Some(rest)) if self.replace(bits, rest) => break left,
+                (_, None) if self.replace(bits, REFILLING) => {
+                    break self.refill(left, bytes).or_else(|| Pages::map(bytes))?;
+                }
+                _ => {}
+            }
         };
         // Relaxed: see the type.
         self.in_use.fetch_add(bytes, Relaxed);
         Some(pages)
+    }
+
+    fn replace(&self, old: u64, new: u64) -> bool {
+        // Relaxed, both: see the type.
+        self.left
+            .compare_exchange(old, new, Relaxed, Relaxed)
+            .is_ok()
+    }
+
+    /// Lets other threads run until the refill is done, or for a limited time.
+    ///
+    /// A refill is slow only if the kernel's lock is taken, so a mapping of our own would not come sooner.
+    /// It would join the queue, and a hundred threads there take far longer to clear than one.
+    #[cold]
+    fn yield_to_refill(&self) {
+        let start = steady_time();
+        for _ in (0..MAX_YIELDS).take_while(|_| steady_time() - start < PATIENCE) {
+            std::thread::yield_now();
+            // Relaxed: see the type.
+            if self.left.load(Relaxed) != REFILLING {
+                return;
+            }
+        }
+        self.replace(REFILLING, STALLED);
     }
 
     /// Maps `bytes` for the caller and a new reserve after them. The caller has set `REFILLING`, and so
@@ -119,7 +158,11 @@ impl Reserve {
     #[cold]
     fn refill(&self, old: Pages, bytes: usize) -> Option<Pages> {
         // Relaxed: see the type.
-        let spare = self.in_use.load(Relaxed).clamp(MIN_RESERVE, MAX_RESERVE);
+        let spare = self
+            .in_use
+            .load(Relaxed)
+            .saturating_mul(GROWTH)
+            .clamp(MIN_RESERVE, MAX_RESERVE);
         let pages = bytes.checked_add(spare).and_then(Pages::map);
         let rest = pages.and_then(|it| it.after(bytes)).unwrap_or_default();
         // Relaxed: see the type.
@@ -184,10 +227,8 @@ mod tests {
                 let bytes = PIECE * (1 + number % 5);
                 let pages = reserve.take(bytes).unwrap();
                 // SAFETY: the byte is the last of those that we were given.
-                assert_eq!(
-                    unsafe { pages.pointer().unwrap().add(bytes - 1).replace(1) },
-                    0
-                );
+                let last = unsafe { pages.pointer().unwrap().add(bytes - 1).replace(1) };
+                assert_eq!(last, 0);
                 Pages { bytes, ..pages }
             };
             Vec::from_iter((0..200).map(take))
@@ -209,21 +250,24 @@ mod tests {
     }
 
     #[test]
-    fn the_reserve_is_seldom_refilled_and_is_no_larger_than_what_is_in_use() {
+    fn the_reserve_is_seldom_refilled_and_is_in_proportion_to_what_is_in_use() {
         let (reserve, mut refills) = (Reserve::new(), 0);
         for taken in 0..4096 {
             refills += usize::from(spare(&reserve) == 0);
             reserve.take(PIECE).unwrap();
-            assert!(spare(&reserve) <= (taken * PIECE).clamp(MIN_RESERVE, MAX_RESERVE));
+            assert!(spare(&reserve) <= (GROWTH * taken * PIECE).clamp(MIN_RESERVE, MAX_RESERVE));
         }
-        assert_eq!(refills, 10);
+        assert_eq!(refills, 6);
     }
 
     #[test]
-    fn a_thread_that_is_frozen_while_it_refills_holds_up_no_other() {
+    fn threads_do_without_a_refill_that_is_frozen_until_it_goes_on() {
         let reserve = Reserve::new();
         reserve.left.store(REFILLING, Relaxed);
         assert_eq!(reserve.take(PIECE).unwrap().bytes, PIECE);
-        assert_eq!(reserve.left.load(Relaxed), REFILLING);
+        assert_eq!(reserve.left.load(Relaxed), STALLED);
+        assert_eq!(reserve.take(PIECE).unwrap().bytes, PIECE);
+        reserve.refill(Pages::default(), PIECE).unwrap();
+        assert_eq!(spare(&reserve), MIN_RESERVE);
     }
 }
