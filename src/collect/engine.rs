@@ -152,6 +152,8 @@ impl Engine {
     /// was pre-empted in a fold may take a long time to run again.
     fn cut_all(&self, pass: &mut Pass, deadline: impl Fn() -> Instant) -> usize {
         let mut uncut = Vec::from_iter(self.lanes.iter());
+        // Those threads are asked first, so that they can answer while the other lanes are being cut.
+        uncut.sort_by_cached_key(|(_, lane)| !lane.is_folding());
         let (mut attempt, mut pause, mut give_up_at) = (Attempt::First, FIRST_PAUSE, deadline());
         loop {
             let before = uncut.len();

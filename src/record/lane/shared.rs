@@ -228,6 +228,11 @@ impl SharedLane {
         }
     }
 
+    /// Whether a cut would have to ask the lane's thread for its figures just now.
+    pub fn is_folding(&self) -> bool {
+        self.tallies.is_folding()
+    }
+
     /// Whether a snapshot has asked the lane's thread for its figures, and had no answer yet.
     #[inline]
     pub(in crate::record) fn is_handover_pending(&self) -> bool {

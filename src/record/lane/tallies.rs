@@ -81,6 +81,11 @@ impl Tallies {
         self.swaps.get()
     }
 
+    pub fn is_folding(&self) -> bool {
+        // Relaxed: it is only a hint, which an exchange confirms.
+        self.state.load(Relaxed) & FOLDING != 0
+    }
+
     #[inline(always)]
     pub fn is_handover_requested(&self) -> bool {
         // Relaxed: it is only a hint, which an exchange confirms.
