@@ -2,6 +2,7 @@
 
 use bytemuck::Zeroable;
 use std::alloc::Layout;
+use std::mem::MaybeUninit;
 use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
 
@@ -39,6 +40,11 @@ impl<T> Mapped<T> {
         // SAFETY: the mapping is fresh, and fits a `T`.
         unsafe { place.write(value) };
         Some(Self(place))
+    }
+
+    /// Room for a value that is too large to pass through the stack.
+    pub fn uninit() -> Option<Mapped<MaybeUninit<T>>> {
+        Some(Mapped(map(Layout::new::<T>())?.cast()))
     }
 
     pub fn leak<'a>(self) -> &'a T {

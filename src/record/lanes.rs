@@ -86,17 +86,19 @@ impl Lanes {
             .map(|link| (link.index.get() as usize, &link.lane.shared))
     }
 
-    /// A new lane passes through the stack. A thread that takes an old one should not touch those pages.
-    #[inline(never)]
+    #[cold]
     fn add(&self, tuning: Tuning) -> Option<&Lane> {
         static NEXT_NUMBER: AtomicU64 = AtomicU64::new(1);
         // Relaxed: it only hands out distinct numbers.
         let number = NEXT_NUMBER.fetch_add(1, Relaxed);
-        let link = Mapped::new(Link {
-            lane: Lane::new(self.context, tuning.limits, number)?,
-            older: RelaxedWord::default(),
-            index: RelaxedWord::default(),
-        })?;
+        let mut link = Mapped::<Link>::uninit()?;
+        let place = link.as_mut_ptr();
+        // SAFETY: the pages are ours, and each field of the link is written before it is shared.
+        unsafe {
+            Lane::make_at(&raw mut (*place).lane, self.context, tuning.limits, number)?;
+            (&raw mut (*place).older).write(RelaxedWord::default());
+            (&raw mut (*place).index).write(RelaxedWord::default());
+        }
         let address = link.into_raw().as_ptr().expose_provenance() as u64;
         let (link, list) = (self.link_at(address)?, &self.newest);
         loop {

@@ -22,11 +22,32 @@ pub(crate) struct Lane {
 }
 
 impl Lane {
-    pub(super) fn new(context: &'static Context, limits: Limits, number: u64) -> Option<Self> {
-        Some(Self {
-            shared: SharedLane::new(context, limits, number)?,
-            private: Exclusive::new(OwnerState::new(limits)?),
-        })
+    /// Makes a lane at `place`. Each half passes through the stack by itself, because a whole lane
+    /// and the copies that moving it makes would overflow a small one.
+    ///
+    /// # Safety
+    /// `place` is valid for writes. It holds a lane afterwards only if the result is `Some`.
+    pub(super) unsafe fn make_at(
+        place: *mut Self,
+        context: &'static Context,
+        limits: Limits,
+        number: u64,
+    ) -> Option<()> {
+        #[inline(never)]
+        fn apart(make: impl FnOnce() -> Option<()>) -> Option<()> {
+            make()
+        }
+        // SAFETY: both fields are within `place`, and the first is dropped only once it is there.
+        unsafe {
+            let (shared, private) = (&raw mut (*place).shared, &raw mut (*place).private);
+            apart(|| SharedLane::new(context, limits, number).map(|it| shared.write(it)))?;
+            let made =
+                apart(|| OwnerState::new(limits).map(|it| private.write(Exclusive::new(it))));
+            if made.is_none() {
+                shared.drop_in_place();
+            }
+            made
+        }
     }
 }
 

@@ -37,6 +37,14 @@ fn no_function_is_a_cancellation_point() {
 }
 
 #[test]
+fn a_thread_with_a_small_stack_can_record() {
+    let program = build(&["small_stack.c"], Link::Static);
+    succeed(program.command().env("TIMEVAR_OUT", "out"));
+    let steps = stored(&program, "out")[0].get("step").map(|it| it.count());
+    assert_eq!(steps, Some(100_000));
+}
+
+#[test]
 fn threads_that_exit_together_leave_one_profile_and_one_report() {
     for link in [Link::Static, Link::Shared] {
         let program = build(&["exit_together.c"], link);
