@@ -58,7 +58,7 @@ pub mod __private {
     pub use crate::report::{report_findings, report_remarks, report_title};
     pub use crate::runtime::descriptors::with_own_descriptors_and;
     pub use crate::runtime::snapshot::amend_profiles;
-    pub use crate::runtime::warn;
+    pub use crate::runtime::{silence_warnings, warn};
 
     /// Runs `work` with the thread's cancellation put off until the host's next cancellation point.
     pub fn without_cancellation<R>(work: impl FnOnce() -> R) -> R {

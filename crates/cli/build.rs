@@ -14,7 +14,7 @@ const SOURCES: [(&str, &str); 5] = [
 ];
 
 /// The source of the functions that only the GCC plugin calls.
-const FOR_THE_PLUGIN: &str = "src/capture/gcc/carried.rs";
+const FOR_THE_PLUGIN: &str = "src/capture/inject/gcc/carried.rs";
 
 fn variable(name: &str) -> String {
     env::var(name).unwrap_or_else(|_| panic!("cargo sets {name}"))

@@ -43,4 +43,4 @@ pub(crate) use settings::Settings;
 pub(crate) use state::Runtime;
 pub(crate) use timer::TimerRun;
 pub(crate) use variables::set_variable;
-pub use warn::warn;
+pub use warn::{silence_warnings, warn};

@@ -30,11 +30,15 @@ use messages::say;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
+    #[cfg(target_os = "linux")]
+    capture::relay::set_up_own_signals();
     // The TIMEVAR variables are meant for the programs that this one runs, so it records nothing.
     timevar::Builder::new().enabled(false).init();
     #[cfg(target_os = "linux")]
-    let stand_in =
-        capture::gcc::stand_in_for_compiler().or_else(capture::jit::stand_in_for_jdk_tool);
+    let stand_in = match capture::scratch::serve_as_janitor() {
+        true => Some(Ok(ExitCode::SUCCESS)),
+        false => capture::inject::stand_in().map(Err),
+    };
     #[cfg(not(target_os = "linux"))]
     let stand_in = None;
     match stand_in.unwrap_or_else(commands::main) {

@@ -14,7 +14,7 @@ function sum(values) { let all = 0; for (const value of values) all += value; re
 const values = Array.from({ length: 100 }, (_, index) => index);
 let all = 0;
 for (let round = 0; round < 50000; round++) all += sum(values);
-console.error(all, process.env.NODE_OPTIONS.includes('--no-warnings'));
+console.error(all, process.env.NODE_OPTIONS === '--no-warnings');
 process.exitCode = 3;
 ";
 
@@ -252,13 +252,14 @@ fn java_prints_and_returns_the_same_and_its_methods_are_units() {
     let folder = folder_with_hot_class();
     // With -Xbatch, the program waits for each compilation, so none is lost to its exit.
     let script = "test -e \"$(dirname \"$(readlink -f \"$(command -v java)\")\")/../release\" && java -Xbatch Hot 2>&1";
-    let mut run = timevar(
-        &folder,
-        &["run", "--jit", "-o", "out", "--", "sh", "-c", script],
-    );
-    let (code, out, said) = outcome(run.env("JAVA_TOOL_OPTIONS", "-Dmine=kept"));
-    let alone = "Picked up JAVA_TOOL_OPTIONS: -Dmine=kept\n333331 kept\n";
-    assert_eq!((code, &*out), (Some(3), alone), "{said}");
+    for flags in [&["--no-ptrace", "-o", "wrapped"][..], &["-o", "out"]] {
+        let mut run = timevar(&folder, &["run", "--jit"]);
+        run.args(flags).args(["--", "sh", "-c", script]);
+        let (code, out, said) = outcome(run.env("JAVA_TOOL_OPTIONS", "-Dmine=kept"));
+        let alone = "Picked up JAVA_TOOL_OPTIONS: -Dmine=kept\n333331 kept\n";
+        assert_eq!((code, &*out), (Some(3), alone), "{said}");
+        assert!(said.contains("C2 tier 4"), "{said}");
+    }
     let methods = csv(
         &folder,
         &["out", "--view", "names", "--name", "Hot.square(I)I"],
@@ -311,42 +312,69 @@ fn java_has_the_count_and_the_time_that_hotspot_prints_at_exit() {
 
 #[test]
 fn counters_that_the_user_has_java_save_stay_theirs() {
-    if !have("java") {
+    if !have("javac") {
         return;
     }
-    let folder = tempfile::tempdir().unwrap();
-    write(
-        &folder,
-        "script",
-        "java -XX:+PerfDataSaveToFile --list-modules",
+    let folder = folder_with_hot_class();
+    write(&folder, "options", "# mine\n-XX:PerfDataSaveFile=file\n");
+    let script = r#"java=$(readlink -f "$(command -v java)")
+        "$java" @options Hot
+        JAVA_TOOL_OPTIONS=-XX:PerfDataSaveFile=tool "$java" Hot
+        JDK_JAVA_OPTIONS=-XX:PerfDataSaveFile=launcher java Hot
+        java -XX:+PerfDataSaveToFile Hot & wait; mv hsperfdata_$! usual"#;
+    let mut run = timevar(&folder, &["run", "--jit", "-o", "out", "--"]);
+    let (_, said) = succeed(run.args(["sh", "-c", script]));
+    assert_eq!(
+        said.matches("the JVM saved no counters").count(),
+        4,
+        "{said}"
     );
-    let (_, said) = succeed(&mut timevar(
-        &folder,
-        &["run", "--jit", "--", "sh", "script"],
-    ));
-    assert!(said.contains("the JVM saved no counters"), "{said}");
-    let mut files = std::fs::read_dir(&folder).unwrap();
-    assert!(files.any(|file| {
-        file.unwrap()
-            .file_name()
-            .to_string_lossy()
-            .starts_with("hsperfdata")
-    }));
+    for name in ["file", "tool", "launcher", "usual"] {
+        assert!(folder.path().join(name).exists(), "{name}");
+    }
+    assert_eq!(csv(&folder, &["out", "--view", "processes"]).len(), 4);
 }
 
 #[test]
-fn counters_that_a_script_asks_for_in_a_variable_stay_its_own() {
-    if !have("java") {
+fn a_jvm_that_might_refuse_the_options_gets_none_and_a_note() {
+    if !have("javac") {
+        return;
+    }
+    let folder = folder_with_hot_class();
+    // This stands for an old JDK, which a script starts by its full path.
+    write(
+        &folder,
+        "old/release",
+        "JAVA_VERSION=\"11.0.2\"\nMODULES=\"jdk.jfr\"\n",
+    );
+    let script = "mkdir old/bin; cp /bin/echo old/bin/java; old/bin/java Hot; java -Xmx4m Hot; java --limit-modules java.base Hot";
+    let (code, out, said) = outcome(&mut timevar(
+        &folder,
+        &["run", "--jit", "--", "sh", "-c", script],
+    ));
+    assert_eq!((code, &*out), (Some(3), "Hot\n333331 null\n333331 null\n"));
+    for cause in [
+        "is not HotSpot 17",
+        "beside -Xmx.",
+        "beside --limit-modules.",
+    ] {
+        assert!(said.contains(cause), "{cause}: {said}");
+    }
+}
+
+#[test]
+fn without_tracing_node_is_timed_as_the_command_and_on_the_path() {
+    if !have("node") {
         return;
     }
     let folder = tempfile::tempdir().unwrap();
-    let variables = ["JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS"];
-    let lines = variables
-        .map(|it| format!("{it}=\"${it} -XX:PerfDataSaveFile={it}\" java --list-modules\n"));
-    write(&folder, "script", &lines.concat());
-    succeed(timevar(&folder, &["run", "--jit", "--"]).args(["sh", "script"]));
-    for name in variables {
-        assert!(folder.path().join(name).exists(), "{name}");
+    write(&folder, "hot.js", HOT_SCRIPT);
+    let node = succeed(Command::new("node").args(["-p", "process.execPath"])).0;
+    for words in [&[node.trim(), "hot.js"][..], &["sh", "-c", "node hot.js"]] {
+        let mut run = timevar(&folder, &["run", "--jit", "--no-ptrace", "--"]);
+        let (code, _, said) = outcome(run.args(words).env("NODE_OPTIONS", "--no-warnings"));
+        let is_timed = said.starts_with("247500000 true\n") && said.contains("sum (TurboFan)");
+        assert!(code == Some(3) && is_timed, "{said}");
     }
 }
 

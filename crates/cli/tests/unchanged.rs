@@ -1,9 +1,10 @@
 //! Under `timevar build`, a command does what it would have done without it.
+//!
+//! These are the cases that need more than a comparison of two runs, which `transparency` makes.
 
 mod common;
 
 use common::*;
-use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
@@ -15,6 +16,7 @@ fn build(folder: &Path, script: &str) -> Command {
         &[
             "build",
             "--no-plugin",
+            "--arguments",
             "-o",
             "out",
             "--",
@@ -25,50 +27,18 @@ fn build(folder: &Path, script: &str) -> Command {
     )
 }
 
-fn compile(folder: &Path, source: &str, flags: &[&str]) {
-    write(folder, "program.c", source);
-    succeed(
-        Command::new("gcc")
-            .current_dir(folder)
-            .args(["program.c", "-o", "program"])
-            .args(flags),
-    );
-}
-
-fn read_when_written(path: &Path) -> String {
-    eventually("a line in a file", || {
-        std::fs::read_to_string(path)
-            .ok()
-            .filter(|text| text.ends_with('\n'))
-    })
-}
-
 #[test]
-fn streams_and_the_status_pass_through_and_the_environment_is_not_stored() {
+fn a_failure_is_reported_after_the_output_and_the_environment_is_not_stored() {
     let scratch = tempfile::tempdir().unwrap();
     let mut command = build(
         scratch.path(),
-        "cat; echo said >&2; ls /proc/self/fd; /bin/false || exit 3",
+        "echo said >&2; ls /proc/self/fd; /bin/false || exit 3",
     );
-    let command = command.env("TOKEN", "hunter2").stdin(Stdio::piped());
-    let mut child = command
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap();
-    child.stdin.take().unwrap().write_all(b"given\n").unwrap();
-    let output = child.wait_with_output().unwrap();
-    let descriptors = succeed(Command::new("ls").arg("/proc/self/fd")).0;
-    assert_eq!(
-        String::from_utf8(output.stdout).unwrap(),
-        format!("given\n{descriptors}")
-    );
+    let (_, _, said) = outcome(command.env("TOKEN", "hunter2"));
     assert!(
-        output
-            .stderr
-            .starts_with(b"said\nThe build failed with status 3, at `run false`")
+        said.starts_with("said\nThe build failed with status 3, at `run false`"),
+        "{said}"
     );
-    assert_eq!(output.status.code(), Some(3));
     let (stored, _) = succeed(&mut timevar(&scratch, &["merge", "out"]));
     assert!(stored.contains("/proc/self/fd") && !stored.contains("hunter2"));
     let (code, _, said) = outcome(&mut timevar(
@@ -114,7 +84,7 @@ fn a_daemon_outlives_the_build_untraced() {
 }
 
 #[test]
-fn a_leak_check_and_a_debugger_still_work() {
+fn a_program_that_checks_for_leaks_is_left_untraced_but_timed() {
     let scratch = tempfile::tempdir().unwrap();
     let folder = scratch.path();
     let leak = "#include <stdlib.h>\nint main(void) { for (int n = 0; n < 9; n++) malloc(9); }";
@@ -126,14 +96,6 @@ fn a_leak_check_and_a_debugger_still_work() {
     );
     let rows = csv(folder, &["out", "--name", "run program"]);
     assert!(rows[0]["cpu_ns"].parse::<u64>().unwrap() > 0, "{rows:?}");
-    if have("gdb") {
-        compile(folder, "int main(void) { return 0; }", &["-g"]);
-        let (printed, _) = succeed(&mut build(
-            folder,
-            "gdb -nx -batch -ex 'break main' -ex run ./program; true",
-        ));
-        assert!(printed.contains("Breakpoint 1, main"), "{printed}");
-    }
 }
 
 #[test]

@@ -13,7 +13,8 @@ uint64_t tv_interrupt(uint32_t phase);
 uint64_t tv_begin_unit(uint32_t kind, const char *name);
 void tv_set_unit_size(uint64_t unit, uint64_t size);
 
-// These are only for this plugin. src/capture/gcc/carried.rs defines and explains them.
+// These are only for this plugin. src/capture/inject/gcc/carried.rs defines and explains them.
+void timevar_gcc_silence();
 void timevar_gcc_start();
 void timevar_gcc_add_include(const char *file, uint32_t parent, uint64_t self_ns);
 void timevar_gcc_add_directive(uint32_t from, const char *name);

@@ -19,9 +19,10 @@
 #endif
 
 #include "basic-block.h"
-#include "diagnostic-core.h"
+#include "diagnostic.h"
 #include "langhooks.h"
 #include "opts.h"
+#include "plugin.h"
 #include "toplev.h"
 
 #include <pthread.h>
@@ -213,6 +214,7 @@ void start(const char *role) {
     // A compiler has one thread, and forks during a link, so it is not given a second one.
     // A build has thousands of short compilers, so what each spends on its ring and its units is cut too.
     const char *const settings[] = {labels, "TIMEVAR_AGGREGATOR=off", "TIMEVAR_RING=32k", "TIMEVAR_SLOWEST=10", "TIMEVAR_BUDGET=0.4", nullptr};
+    timevar_gcc_silence();
     tv_init_with(settings);
     timevar_gcc_start();
 }
@@ -228,6 +230,27 @@ void forget_own_flag(const char *plugin_path) {
     save_decoded_options_count = kept;
 }
 
+const char *own_name;
+
+// Before the message of an internal error, GCC lists the plugins that have callbacks. This one leaves
+// that list first, so that the message is the same as without it.
+template <typename Context>
+void before_internal_error(Context *, const char *, va_list *) {
+    for (int event = 0; event < PLUGIN_EVENT_FIRST_DYNAMIC; event++) {
+        while (unregister_callback(own_name, event) == PLUGEVT_SUCCESS) {}
+    }
+    warn_if_plugins();
+}
+
+// The hook is a field up to GCC 13, has another name in 14, and a method that sets it since.
+template <typename Context>
+auto hook_internal_errors(Context *it) -> decltype(void(it->internal_error)) { it->internal_error = before_internal_error<Context>; }
+template <typename Context>
+auto hook_internal_errors(Context *it, int = 0) -> decltype(void(it->m_internal_error)) { it->m_internal_error = before_internal_error<Context>; }
+template <typename Context>
+auto hook_internal_errors(Context *it, long = 0) -> decltype(it->set_internal_error_callback(nullptr)) { it->set_internal_error_callback(before_internal_error<Context>); }
+inline void hook_internal_errors(...) {}
+
 }  // namespace
 
 int plugin_init(plugin_name_args *plugin, plugin_gcc_version *version) {
@@ -235,6 +258,8 @@ int plugin_init(plugin_name_args *plugin, plugin_gcc_version *version) {
     // has been moved.
     if (strcmp(version->basever, gcc_version.basever) || strcmp(version->datestamp, gcc_version.datestamp)) return 1;
     forget_own_flag(plugin->full_name);
+    own_name = plugin->base_name;
+    hook_internal_errors(global_dc);
     start(flag_wpa ? "wpa" : flag_ltrans ? "ltrans" : reads_objects() ? "lto" : lbasename(progname));
     // The whole-program stage of a link (WPA) forks to write its partitions. Each child writes a
     // profile of its own, and gets another role so that it is not taken for a second WPA.

@@ -5,6 +5,7 @@
 use anyhow::{Context, Result};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libtimevar.so"));
 
@@ -44,7 +45,8 @@ pub fn cached(
 
 /// The shared library with the C functions and the ITT collector.
 pub fn library() -> Result<PathBuf> {
-    cached(LIBRARY, "libtimevar.so", |draft| {
+    static VERSION: LazyLock<String> = LazyLock::new(|| digest(LIBRARY));
+    cached(&*VERSION, "libtimevar.so", |draft| {
         Ok(std::fs::write(draft, LIBRARY)?)
     })
 }

@@ -1,15 +1,21 @@
 //! One command under `timevar run` or `timevar build`: its environment, and the files that its processes leave.
 
-use super::child::{self, Finished};
+use super::arguments::Kept;
+use super::follow::{self, Launch, Observations, Wishes};
+use super::inject::{self, Probe, Setup, gcc};
+use super::jits::JitLogs;
+use super::scratch::Scratch;
 use super::status::{StatusFile, is_status_file};
-use super::{cache, gcc};
+use super::{build, cache};
+use crate::compiler_log::CompilerLog;
+use crate::messages::say;
 use anyhow::{Context, Result};
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitStatus};
-use tempfile::TempDir;
+use std::process::ExitStatus;
+use std::time::{Duration, Instant};
+use timevar::__private::CommandRecord;
 
 const NOTHING_FOUND: &str = "\
 no process left a profile. To get one:
@@ -17,50 +23,73 @@ no process left a profile. To get one:
   for a program on .NET, Node or Java, add --jit;
   for a program that uses Intel ITT, such as with TBB or OpenMP, add --itt;
   for your own program, add timevar::scope!(\"name\") in Rust, or tv_push and tv_pop in C";
+const STILL_RUNNING: &str =
+    "This was stored while the build still ran, so it has only the steps that had begun by then.";
+/// After storing a running build, timevar waits this many times as long before it does so again.
+const REST_FACTOR: u32 = 100;
 
 /// What to turn on in the command's processes, besides the profiles of those that use timevar.
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 pub struct Tools {
-    pub gcc_plugin: bool,
+    pub probes: Vec<Probe>,
     pub itt_collector: bool,
     pub flight_recorder: bool,
+    pub avoids_ptrace: bool,
+    /// For a build, every process is recorded, with this much of its command line.
+    pub build: Option<Kept>,
+}
+
+pub struct Finished {
+    pub status: ExitStatus,
+    /// It is `false` if the program could not be loaded, which has been said already.
+    pub has_run: bool,
+    pub wall: Duration,
+    pub cpu: Duration,
+    /// What was stored of the command, or would have been if the disk had had room.
+    pub record: CommandRecord,
+    /// They last as long as the session.
+    pub logs: Vec<CompilerLog>,
+    /// Sentences on whatever could not be measured as usual. A build has them in its record.
+    pub notes: BTreeSet<String>,
 }
 
 pub struct Session<'a> {
     /// The program and its arguments. It is never empty.
     command_line: &'a [OsString],
     tools: Tools,
-    /// More variables for the command.
-    pub environment: &'a [(&'static str, OsString)],
-    /// Holds the compilers' wrappers, and the profiles unless the user named a folder for them.
-    scratch: TempDir,
+    setup: Setup,
+    pub jit_logs: Option<JitLogs>,
     folder: PathBuf,
     /// What the folder held before the command ran.
     earlier_files: BTreeSet<PathBuf>,
 }
 
-fn files_in(folder: &Path) -> std::io::Result<BTreeSet<PathBuf>> {
-    Ok(std::fs::read_dir(folder)?
-        .flatten()
-        .map(|entry| entry.path())
-        .collect())
+fn files_in(folder: &Path) -> Result<BTreeSet<PathBuf>> {
+    let entries = std::fs::read_dir(folder).with_context(|| folder.display().to_string())?;
+    Ok(entries.flatten().map(|entry| entry.path()).collect())
 }
 
 impl<'a> Session<'a> {
     pub fn new(command_line: &'a [OsString], tools: Tools, output: Option<&Path>) -> Result<Self> {
-        let scratch = tempfile::Builder::new().prefix("timevar-").tempdir()?;
-        let folder = std::path::absolute(output.unwrap_or(&scratch.path().join("profiles")))?;
-        let earlier_files = std::fs::create_dir_all(&folder)
-            .and_then(|()| files_in(&folder))
-            .with_context(|| folder.display().to_string())?;
-        Ok(Self {
+        if tools.probes.contains(&Probe::Gcc) {
+            gcc::build_usual_plugin();
+        }
+        let setup = Setup {
+            probes: tools.probes.clone(),
+            output: output.map(std::path::absolute).transpose()?,
+            scratch: Scratch::new()?,
+        };
+        let mut session = Self {
             command_line,
+            jit_logs: (tools.probes.contains(&Probe::Java)).then(|| JitLogs::new(&setup.scratch)),
             tools,
-            environment: &[],
-            scratch,
-            folder,
-            earlier_files,
-        })
+            setup,
+            folder: PathBuf::new(),
+            earlier_files: BTreeSet::new(),
+        };
+        session.folder = session.setup.profile_folder()?;
+        session.earlier_files = files_in(&session.folder)?;
+        Ok(session)
     }
 
     /// Where the profiles go.
@@ -68,71 +97,105 @@ impl<'a> Session<'a> {
         &self.folder
     }
 
-    /// Runs the command to its end. One that cannot be started gives only the status that a shell
-    /// would give, as the inner error.
-    pub fn run(&self) -> Result<Result<Finished, ExitStatus>> {
-        let (mut command, program) = (self.command()?, &self.command_line[0]);
-        if self.tools.gcc_plugin {
-            command.envs([gcc::prepare(self.scratch.path())?]);
-            gcc::disable_ccache(&mut command);
-        }
-        let status_file = StatusFile::start(&self.folder, program);
-        let outcome = child::run(command).map_err(|error| {
-            let code = child::explain_failure_to_start(program, &error);
-            // A wait status has the exit code in its second byte.
-            ExitStatus::from_raw(code << 8)
-        });
-        status_file.end(
-            outcome
-                .as_ref()
-                .map_or_else(|&status| status, |finished| finished.status),
-        );
-        Ok(outcome)
-    }
-
-    /// As `run`, and also stores every process under the command. Gives the logs that its compilers
-    /// wrote, which last as long as the session.
-    #[cfg(target_os = "linux")]
-    pub fn record_build(
-        &self,
-        recording: super::build::Recording,
-    ) -> Result<(ExitStatus, Vec<crate::compiler_log::CompilerLog>)> {
-        let (command, scratch) = (self.command()?, self.scratch.path());
-        let compilers = self
-            .tools
-            .gcc_plugin
-            .then(|| super::build::Compilers::new(scratch, recording))
-            .transpose()?;
-        let mut status_file = StatusFile::start(&self.folder, &self.command_line[0]);
-        let (status, mut build, logs) = super::build::record(command, recording, compilers)?;
-        build.notes.extend(gcc::ccache_warning(scratch));
-        status_file.set_build(build.into());
-        status_file.end(status);
-        Ok((status, logs))
-    }
-
-    fn command(&self) -> Result<Command> {
-        let mut command = Command::new(&self.command_line[0]);
-        command
-            .args(&self.command_line[1..])
-            .envs(self.environment.iter().cloned())
-            .env("TIMEVAR_OUT", &self.folder);
+    fn variables(&self) -> Result<Vec<(&'static str, OsString)>> {
+        let mut variables = vec![("TIMEVAR_OUT", self.folder.clone().into())];
+        variables.extend(self.jit_logs.iter().flat_map(JitLogs::variables));
         if self.tools.flight_recorder && std::env::var_os("TIMEVAR_TRACE").is_none() {
-            command.env("TIMEVAR_TRACE", "on");
+            variables.push(("TIMEVAR_TRACE", "on".into()));
         }
         if self.tools.itt_collector {
             let library = cache::library()?;
-            command
-                .env("INTEL_LIBITTNOTIFY64", &library)
-                .env("INTEL_JIT_PROFILER64", &library);
+            let names = ["INTEL_LIBITTNOTIFY64", "INTEL_JIT_PROFILER64"];
+            variables.extend(names.map(|name| (name, library.clone().into())));
         }
-        Ok(command)
+        if self.tools.probes.contains(&Probe::Gcc) && self.tools.build.is_none() {
+            variables.push(("CCACHE_DISABLE", "1".into()));
+            say("ccache is off for this run, so that everything is really compiled");
+            // A moved GCC finds the wrappers only through `-B$COMPILER_PATH`. If that were empty
+            // because no wrappers are needed, `-B` would swallow the next flag.
+            let is_named = |word: &OsString| word.to_string_lossy().contains("COMPILER_PATH");
+            if self.command_line.iter().any(is_named) && std::env::var_os("COMPILER_PATH").is_none()
+            {
+                variables.push((
+                    "COMPILER_PATH",
+                    inject::wrapper_folder(&self.setup.scratch).into(),
+                ));
+            }
+        }
+        Ok(variables)
     }
 
-    /// The files that have appeared in the folder since this session began.
-    pub fn new_files(&self) -> Result<Vec<PathBuf>> {
-        let all = files_in(&self.folder).with_context(|| self.folder.display().to_string())?;
-        Ok(all.difference(&self.earlier_files).cloned().collect())
+    /// Runs the command to its end. An error comes before it has started. This returns in another
+    /// process than it was called in, as [`follow::run`] says.
+    pub fn run(&mut self) -> Result<Finished> {
+        let launch = Launch {
+            command_line: self.command_line,
+            variables: self.variables()?,
+            setup: &self.setup,
+        };
+        let wishes = Wishes {
+            every_process: self.tools.build.is_some(),
+            uses_ptrace: !self.tools.avoids_ptrace,
+        };
+        let mut status_file = StatusFile::new(&self.setup, &self.command_line[0]);
+        status_file
+            .write()
+            .context("nothing was run, since the results could not be stored")?;
+        let folder = std::env::current_dir().unwrap_or_default();
+        let describe =
+            |seen: Observations| Some(build::describe(seen, &folder, self.tools.build?).into());
+        let mut next_copy = Instant::now();
+        let (mut seen, logs) = follow::run(&launch, wishes, |shared, is_urgent| {
+            self.jit_logs.iter_mut().for_each(JitLogs::reserve_room);
+            let start = Instant::now();
+            if wishes.every_process
+                && self.setup.output.is_some()
+                && (is_urgent || start >= next_copy)
+            {
+                let mut seen = shared.seen().so_far();
+                seen.notes.insert(STILL_RUNNING.into());
+                status_file.record.build = describe(seen);
+                // If the disk is still full at the end, that is said then.
+                let _ = status_file.write();
+                next_copy = start + start.elapsed() * REST_FACTOR;
+            }
+        })?;
+        seen.notes
+            .extend(gcc::ccache_warning(&self.setup.scratch).filter(|_| wishes.every_process));
+        self.jit_logs.iter().for_each(JitLogs::hand_over_own_traces);
+        let command = &seen.processes[0];
+        let status = command.status.unwrap_or_default();
+        let wall = command
+            .end
+            .map_or(Duration::ZERO, |end| end - command.start);
+        let (cpu, has_run, notes) = (
+            command.total_cpu.unwrap_or_default(),
+            seen.has_run,
+            seen.notes.clone(),
+        );
+        status_file.record.build = describe(seen);
+        // The command may have cleaned the folder away. If it cannot be made again, storing says so.
+        let _ = self.setup.profile_folder();
+        Ok(Finished {
+            status,
+            has_run,
+            wall,
+            cpu,
+            record: status_file.end(status),
+            logs,
+            notes,
+        })
+    }
+
+    /// The files of the kind `is_wanted` that the command's processes left, and those that the folder held before.
+    pub fn files(&self, is_wanted: fn(&Path) -> bool) -> (Vec<PathBuf>, Vec<PathBuf>) {
+        let all = files_in(&self.folder)
+            .unwrap_or_default()
+            .into_iter()
+            .filter(|it| is_wanted(it));
+        let (mut new, earlier): (Vec<_>, _) = all.partition(|it| !self.earlier_files.contains(it));
+        new.retain(|path| !is_status_file(path));
+        (new, earlier)
     }
 
     /// How many of `profiles` are of processes, and not of how a command ended.
@@ -142,10 +205,15 @@ impl<'a> Session<'a> {
 
     /// Explains why no process left a profile, and what to do about it.
     pub fn why_no_profiles(&self) -> &'static str {
-        if self.tools.gcc_plugin {
-            gcc::why_no_profiles(self.command_line, self.scratch.path())
-        } else {
-            NOTHING_FOUND
+        match self.tools.probes.contains(&Probe::Gcc) {
+            true => gcc::why_no_profiles(self.command_line),
+            false => NOTHING_FOUND,
         }
+    }
+}
+
+impl Drop for Session<'_> {
+    fn drop(&mut self) {
+        self.setup.scratch.remove();
     }
 }

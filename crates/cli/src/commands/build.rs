@@ -3,9 +3,9 @@
 use super::style::Style;
 
 use crate::capture::arguments::Kept;
-use crate::capture::build::Recording;
-use crate::capture::{Session, Tools, child};
-use crate::import::{Index, compiler_logs, folder};
+use crate::capture::inject::Probe;
+use crate::capture::{Finished, Session, Tools, relay};
+use crate::import::{Index, Query, compiler_logs, folder};
 use crate::messages::say;
 use anyhow::Result;
 use std::ffi::OsString;
@@ -49,12 +49,9 @@ pub struct Options {
 }
 
 /// Reports on this build, and not on any that the folder held before.
-fn report(options: &Options, session: &Session) -> Result<()> {
-    let new_files = session.new_files()?;
-    let stored = folder::stored_in(session.folder())?.into_iter();
-    let (ours, earlier): (Vec<_>, Vec<_>) =
-        stored.partition(|path| new_files.binary_search(path).is_ok());
-    let mut runs = Index::of(&ours, &[]);
+fn report(options: &Options, session: &Session, finished: &Finished) -> Result<()> {
+    let (ours, earlier) = session.files(folder::is_profile);
+    let mut runs = Index::with_commands(&ours, Query::default(), vec![finished.record.clone()]);
     runs.check().unwrap_or_else(say);
     options.style.show(&options.style.overview(&runs)?)?;
     if !earlier.is_empty() {
@@ -67,24 +64,25 @@ fn report(options: &Options, session: &Session) -> Result<()> {
 }
 
 pub fn main(options: &Options) -> Result<ExitCode> {
+    let mut probes = vec![Probe::Gcc, Probe::Clang, Probe::Lld];
+    probes.retain(|_| !options.no_plugin);
+    probes.extend(options.rustc_passes.then_some(Probe::Rustc));
     let tools = Tools {
-        gcc_plugin: !options.no_plugin,
-        ..Tools::default()
-    };
-    let session = Session::new(&options.command, tools, options.output.as_deref())?;
-    let (status, logs) = session.record_build(Recording {
-        arguments: match (options.arguments, options.no_arguments) {
+        probes,
+        avoids_ptrace: options.no_ptrace,
+        build: Some(match (options.arguments, options.no_arguments) {
             (true, _) => Kept::Everything,
             (_, true) => Kept::Nothing,
             _ => Kept::Understood,
-        },
-        uses_ptrace: !options.no_ptrace,
-        times_rustc_passes: options.rustc_passes,
-    })?;
-    compiler_logs::store(&logs, session.folder());
+        }),
+        ..Tools::default()
+    };
+    let mut session = Session::new(&options.command, tools, options.output.as_deref())?;
+    let finished = session.run()?;
+    compiler_logs::store(&finished.logs, session.folder());
     // A report that fails must not hide the command's own status.
-    report(options, &session).unwrap_or_else(say);
-    // Ending by a signal runs no destructors, so the temporary files are removed first.
+    report(options, &session, &finished).unwrap_or_else(say);
+    // Ending as the command did runs no destructors, so the temporary files are removed first.
     drop(session);
-    Ok(child::end_as(status))
+    relay::end_as(finished.status)
 }

@@ -29,7 +29,7 @@ Examples:
   timevar diff old new --fail-over 5%      Compare two builds, and fail on a regression
   timevar report new -o new.html           Make a page of it
   timevar report build.log *.json          Read -ftime-report logs and -ftime-trace files
-  timevar top /var/lib/timevar             Watch services that set TIMEVAR_INTERVAL
+  timevar top /var/lib/timevar             Watch services that set TIMEVAR_OUT
 
 Exit status: 0 on success, 1 if --fail-over found a regression, 2 on any error.
 `build` and `run` pass on their command's.";

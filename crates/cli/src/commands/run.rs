@@ -3,11 +3,10 @@
 use super::style::Style;
 
 use crate::analyze::outcomes::CommandCost;
-use crate::capture::child::{self, Finished};
-use crate::capture::jit::JitSetup;
-use crate::capture::{Session, Tools};
+use crate::capture::inject::Probe;
+use crate::capture::{Finished, Session, Tools, relay};
 use crate::export::{perfetto, text};
-use crate::import::{Index, folder, jit_logs};
+use crate::import::{Index, Query, folder, jit_logs};
 use crate::messages::say;
 use anyhow::Result;
 use std::ffi::OsString;
@@ -17,7 +16,7 @@ use std::process::ExitCode;
 const NO_COMPILATIONS: &str = "\
 no JIT reported a compilation. These are the usual causes:
   the program ended before any of its code was hot enough to compile;
-  it was killed, or is still running, and Node and Java write their logs out at exit;
+  it was killed before its runtime had written anything out;
   the work was done by a server that was already running, such as Gradle's or Roslyn's";
 
 #[derive(clap::Args)]
@@ -45,6 +44,9 @@ pub struct Options {
     /// Also write all.trace.json, with every process on one time axis, for Perfetto
     #[arg(long)]
     trace: bool,
+    /// Trace no process for --gcc or --jit, so that a debugger can attach. Fewer programs are timed then
+    #[arg(long)]
+    no_ptrace: bool,
     #[command(flatten)]
     style: Style,
     /// The program, and its arguments
@@ -54,25 +56,25 @@ pub struct Options {
 
 /// Reports on the profiles that this command left, and not on any that the folder held before.
 fn report(options: &Options, session: &Session, finished: &Finished) -> Result<()> {
-    let new_files = session.new_files()?;
-    let stored = folder::stored_in(session.folder())?.into_iter();
-    let (ours, earlier): (Vec<_>, Vec<_>) =
-        stored.partition(|path| new_files.binary_search(path).is_ok());
-    let overview = if Session::count_of_processes(&ours) == 0 {
-        say(if options.jit {
-            NO_COMPILATIONS
-        } else {
-            session.why_no_profiles()
-        });
+    let (ours, earlier) = session.files(folder::is_profile);
+    let overview = if ours.is_empty() {
+        // A note on a program that went untimed is a better answer than the usual causes.
+        if !finished.notes.iter().any(|note| note.contains("not timed")) {
+            say(match options.jit {
+                true => NO_COMPILATIONS,
+                false => session.why_no_profiles(),
+            });
+        }
         None
     } else {
-        let mut runs = Index::of(&ours, &[]);
+        let mut runs = Index::with_commands(&ours, Query::default(), vec![finished.record.clone()]);
         runs.check().unwrap_or_else(say);
         Some(options.style.overview(&runs)?)
     };
     if let Some(overview) = &overview {
         options.style.show(overview)?;
     }
+    finished.notes.iter().for_each(say);
     // A JIT's profile is of compile time alone, so it is not meant to cover the command.
     let profile = overview
         .as_ref()
@@ -86,7 +88,7 @@ fn report(options: &Options, session: &Session, finished: &Finished) -> Result<(
             session.folder().display()
         ));
     }
-    let traces = Vec::from_iter(new_files.into_iter().filter(|path| folder::is_trace(path)));
+    let (traces, _) = session.files(folder::is_trace);
     if options.trace && !traces.is_empty() {
         let joined = options
             .output
@@ -100,33 +102,28 @@ fn report(options: &Options, session: &Session, finished: &Finished) -> Result<(
 }
 
 pub fn main(options: &Options) -> Result<ExitCode> {
+    let probes = [
+        (options.gcc, Probe::Gcc),
+        (options.jit, Probe::Node),
+        (options.jit, Probe::Java),
+    ];
     let tools = Tools {
-        gcc_plugin: options.gcc,
+        probes: Vec::from_iter(probes.into_iter().filter(|it| it.0).map(|it| it.1)),
         itt_collector: options.itt,
         flight_recorder: options.trace,
+        avoids_ptrace: options.no_ptrace,
+        build: None,
     };
-    let jit = options
-        .jit
-        .then(|| JitSetup::new(&options.command))
-        .transpose()?;
-    let command_line = jit
-        .as_ref()
-        .map_or(&options.command, |jit| &jit.command_line);
-    let mut session = Session::new(command_line, tools, options.output.as_deref())?;
-    session.environment = jit.as_ref().map_or(&[], |jit| &jit.environment);
-    let status = match session.run()? {
-        Ok(finished) => {
-            if let Some(jit) = &jit {
-                jit_logs::store(jit, session.folder()).unwrap_or_else(say);
-            }
-            // A report that fails must not hide the command's own status.
-            report(options, &session, &finished).unwrap_or_else(say);
-            finished.status
+    let mut session = Session::new(&options.command, tools, options.output.as_deref())?;
+    let finished = session.run()?;
+    if finished.has_run {
+        if let Some(logs) = &session.jit_logs {
+            jit_logs::store(logs, session.folder()).unwrap_or_else(say);
         }
-        Err(could_not_start) => could_not_start,
-    };
-    // Ending by a signal runs no destructors, so the temporary files are removed first.
+        // A report that fails must not hide the command's own status.
+        report(options, &session, &finished).unwrap_or_else(say);
+    }
+    // Ending as the command did runs no destructors, so the temporary files are removed first.
     drop(session);
-    drop(jit);
-    Ok(child::end_as(status))
+    relay::end_as(finished.status)
 }

@@ -15,7 +15,7 @@ const SCAN_EVERY: Duration = Duration::from_secs(5);
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "The processes must have TIMEVAR_OUT=DIR and TIMEVAR_INTERVAL set.\n\nExample:\n  timevar serve /var/lib/timevar --archive"
+    after_help = "The processes must have TIMEVAR_OUT=DIR set. TIMEVAR_INTERVAL=1s has them store more often.\n\nExample:\n  timevar serve /var/lib/timevar --archive"
 )]
 pub struct Options {
     /// The processes' TIMEVAR_OUT

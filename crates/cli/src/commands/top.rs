@@ -14,7 +14,7 @@ const REDRAW_EVERY: Duration = Duration::from_millis(250);
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "The processes must have TIMEVAR_OUT=DIR and TIMEVAR_INTERVAL set.\n\nExample:\n  timevar top /var/lib/timevar"
+    after_help = "The processes must have TIMEVAR_OUT=DIR set. TIMEVAR_INTERVAL=1s has them store more often.\n\nExample:\n  timevar top /var/lib/timevar"
 )]
 pub struct Options {
     /// The processes' TIMEVAR_OUT

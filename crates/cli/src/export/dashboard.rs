@@ -11,7 +11,7 @@ use ratatui::widgets::{Row, Table};
 use timevar::{Readable, Run};
 
 const NO_PROFILES: &str =
-    "No profiles yet. Set TIMEVAR_OUT to this folder, and TIMEVAR_INTERVAL=1s.";
+    "No profiles yet. Set TIMEVAR_OUT to this folder in the programs to watch.";
 const MAX_INDENT: usize = 16;
 /// A narrower screen leaves out the column of page faults, to keep room for the names of phases.
 const WIDE: u16 = 100;

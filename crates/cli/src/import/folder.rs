@@ -15,11 +15,16 @@ pub fn is_trace(path: &Path) -> bool {
     path.to_string_lossy().ends_with(".trace.json")
 }
 
+/// Whether the name is one that processes give to their profiles.
+pub fn is_profile(path: &Path) -> bool {
+    path.extension() == Some("json".as_ref()) && !is_trace(path)
+}
+
 /// The profiles that processes have written directly into `folder`, their `TIMEVAR_OUT`.
 pub fn stored_in(folder: &Path) -> Result<Vec<PathBuf>> {
     let entries = std::fs::read_dir(folder).with_context(|| folder.display().to_string())?;
     let mut paths = Vec::from_iter(entries.flatten().map(|entry| entry.path()));
-    paths.retain(|path| path.extension() == Some("json".as_ref()) && !is_trace(path));
+    paths.retain(|path| is_profile(path));
     paths.sort();
     Ok(paths)
 }

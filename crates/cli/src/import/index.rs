@@ -6,7 +6,6 @@
 use super::contents::Contents;
 use super::detect::{self, Origin};
 use super::folder::{self, Entry};
-use super::labels::Label;
 use super::query::{Detail, Query};
 use super::spill::Spill;
 use crate::messages::{progress, say};
@@ -67,20 +66,18 @@ pub struct Index {
 }
 
 impl Index {
-    /// Finds the runs under `paths` that have all of `labels`. Warnings are printed at once.
-    pub fn of(paths: &[PathBuf], labels: &[Label]) -> Self {
-        Self::matching(
-            paths,
-            Query {
-                labels,
-                ..Query::default()
-            },
-        )
+    /// Finds the runs under `paths` that `query` wants. Warnings are printed at once.
+    pub fn matching(paths: &[PathBuf], query: Query) -> Self {
+        Self::with_commands(paths, query, Vec::new())
     }
 
-    /// As `of`, for the runs that `query` wants.
-    pub fn matching(paths: &[PathBuf], query: Query) -> Self {
-        let (mut index, mut runs_seen) = (Self::default(), 0);
+    /// As `matching`, for the runs of `commands` that have just ended, and need not have been stored.
+    pub fn with_commands(paths: &[PathBuf], query: Query, commands: Vec<CommandRecord>) -> Self {
+        let mut runs_seen = 0;
+        let mut index = Self {
+            commands,
+            ..Self::default()
+        };
         let mut files = Vec::new();
         for entry in paths.iter().flat_map(|path| folder::search(path)) {
             match entry {

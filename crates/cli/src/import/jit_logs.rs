@@ -4,16 +4,17 @@ use super::chrome_trace::Trace;
 use super::contents::Contents;
 use super::jit::dotnet::{self, CounterRate};
 use super::jit::hotspot;
-use crate::capture::jit::JitSetup;
+use crate::capture::jits::{HOTSPOT_FOLDER, JitLogs, NODE_FOLDER, entries_of, part_of_trace};
 use crate::messages::say;
 use anyhow::{Context, Result};
 use itertools::Itertools;
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 /// A log that cannot be read is a warning, so that the others are not lost with it.
-pub fn store(setup: &JitSetup, folder: &Path) -> Result<()> {
+pub fn store(logs: &JitLogs, folder: &Path) -> Result<()> {
     let save = |subject: &str, contents: Result<Contents>| {
         let contents = contents.unwrap_or_else(|cause| Contents::passed_over(format!("{cause:#}")));
         let faults = contents.faults.into_iter().map(|(_, fault)| fault);
@@ -25,16 +26,13 @@ pub fn store(setup: &JitSetup, folder: &Path) -> Result<()> {
                 .save(folder.join(format!("jit-{}.json", run.id())))
         })
     };
-    let (log, earlier_bytes) = &setup.dotnet_log;
+    let (log, earlier_bytes) = &logs.dotnet;
     if std::fs::metadata(log).is_ok_and(|log| log.len() > *earlier_bytes) {
         save(".NET's log", read_dotnet(log, *earlier_bytes))?;
     }
-    let traces = files_in(&setup.node_folder())?
-        .into_iter()
-        .filter_map(|path| {
-            let (pid, part) = path.file_name()?.to_str()?.split_once('-')?;
-            Some((pid.parse::<u32>().ok()?, part.parse::<u32>().ok()?, path))
-        });
+    let traces = logs.entries_of(NODE_FOLDER).into_iter();
+    let traces =
+        traces.filter_map(|path| part_of_trace(&path).map(|(pid, part)| (pid, part, path)));
     for (pid, parts) in &traces.sorted().chunk_by(|(pid, ..)| *pid) {
         let parts = Vec::from_iter(parts.map(|(.., path)| path));
         save(
@@ -42,17 +40,42 @@ pub fn store(setup: &JitSetup, folder: &Path) -> Result<()> {
             read_node(&parts),
         )?;
     }
-    for path in files_in(&setup.hotspot_folder())? {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        save(&name, read_hotspot(&path, setup.hotspot_counters(&name)))?;
+    for (pid, files) in jvms(logs.entries_of(HOTSPOT_FOLDER)) {
+        save(
+            &format!("the recording of Java's process {pid}"),
+            read_hotspot(&files),
+        )?;
     }
     Ok(())
 }
 
-fn files_in(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
-    std::fs::read_dir(folder)?
-        .map_ok(|entry| entry.path())
-        .collect()
+/// What one JVM left.
+#[derive(Default)]
+struct JvmFiles {
+    /// It writes this as it exits, unless it halts or is killed.
+    recording: Option<PathBuf>,
+    /// The folder that it writes to as it runs.
+    repository: Option<PathBuf>,
+    counters: Option<PathBuf>,
+}
+
+/// By the id of the process.
+fn jvms(paths: Vec<PathBuf>) -> BTreeMap<u32, JvmFiles> {
+    let mut all = BTreeMap::<u32, JvmFiles>::new();
+    for path in paths {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let parts = Vec::from_iter(name.split(['-', '_']));
+        let (pid, field): (_, fn(&mut JvmFiles) -> &mut Option<PathBuf>) = match parts[..] {
+            ["hotspot", "pid", pid, ..] => (pid, |it| &mut it.recording),
+            ["counters", pid] => (pid, |it| &mut it.counters),
+            [_, _, _, _, _, _, pid, ..] => (pid, |it| &mut it.repository),
+            _ => continue,
+        };
+        if let Ok(pid) = pid.parse() {
+            *field(all.entry(pid).or_default()) = Some(path);
+        }
+    }
+    all
 }
 
 /// Reads the rows that follow `earlier_bytes`, under the header that the log begins with.
@@ -65,15 +88,20 @@ fn read_dotnet(log: &Path, earlier_bytes: u64) -> Result<Contents> {
     dotnet::read_methods(header.chain(text), CounterRate::OfThisMachine)
 }
 
-fn read_hotspot(recording: &Path, counters: Option<PathBuf>) -> Result<Contents> {
-    let at_exit = counters
-        .filter(|file| file.exists())
-        .context("the JVM saved no counters")
-        .and_then(|file| hotspot::read_counters(&file));
-    let mut contents =
-        hotspot::read_recording(File::open(recording)?, at_exit.as_ref().ok().copied())?;
+fn read_hotspot(files: &JvmFiles) -> Result<Contents> {
+    let at_exit = files.counters.as_ref().context("the JVM saved no counters");
+    let at_exit = at_exit.and_then(|file| hotspot::read_counters(file));
+    let total = at_exit.as_ref().ok().copied();
+    // The repository is removed once the recording is whole.
+    let chunks = Vec::from_iter(files.repository.iter().flat_map(|it| entries_of(it)));
+    let mut contents = match &files.recording {
+        Some(recording) if chunks.is_empty() => {
+            hotspot::read_recording(File::open(recording)?, total)?
+        }
+        _ => hotspot::read_repository(&chunks, total)?,
+    };
     contents.warnings.extend(at_exit.err().map(|cause| {
-        format!("compilations that ended while the JVM exited are missing: {cause:#}")
+        format!("compilations that ended in the JVM's last moments are missing: {cause:#}")
     }));
     Ok(contents)
 }
@@ -82,15 +110,6 @@ fn read_node(parts: &[PathBuf]) -> Result<Contents> {
     let mut trace = Trace::of_v8_compilations(&parts[0]);
     for part in parts {
         trace.add_part(File::open(part)?)?;
-    }
-    // The program turned on tracing of its own, which went to our file and must not be lost with it.
-    for part in parts.iter().filter(|_| trace.has_other_categories()) {
-        let name = part.file_name().unwrap_or_default().display();
-        let copy = format!("node_trace.{name}.log");
-        std::fs::copy(part, &copy).with_context(|| copy.clone())?;
-        say(format!(
-            "Node also traced events that timevar did not ask for. They are in {copy}."
-        ));
     }
     trace.finish()
 }

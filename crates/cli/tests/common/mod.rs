@@ -66,6 +66,25 @@ pub fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
     }
 }
 
+/// Makes `program` in `folder` from C source.
+pub fn compile(folder: &Path, source: &str, flags: &[&str]) {
+    write(folder, "program.c", source);
+    succeed(
+        Command::new("gcc")
+            .current_dir(folder)
+            .args(["program.c", "-o", "program"])
+            .args(flags),
+    );
+}
+
+pub fn read_when_written(path: &Path) -> String {
+    eventually("a line in a file", || {
+        std::fs::read_to_string(path)
+            .ok()
+            .filter(|text| text.ends_with('\n'))
+    })
+}
+
 /// Killed when the test ends, however it ends.
 pub struct Background(pub Child);
 

@@ -14,7 +14,7 @@ fn profile(folder: impl AsRef<Path>, script: &str) -> String {
 }
 
 #[test]
-fn each_file_is_compiled_by_the_gcc_that_the_build_chose() {
+fn wrappers_leave_each_file_to_the_gcc_that_the_build_chose() {
     if !(has_plugin_headers() && have("gcc-11") && have("gcc-12")) {
         return;
     }
@@ -35,7 +35,7 @@ fn each_file_is_compiled_by_the_gcc_that_the_build_chose() {
         version 12/gcc -B "$COMPILER_PATH" -B parts
         version 12/gcc
     "#;
-    profile(&folder, script);
+    succeed(timevar(&folder, &["run", "--gcc", "--no-ptrace", "--"]).args(["sh", "-ec", script]));
     let versions = std::fs::read_to_string(folder.path().join("versions")).unwrap();
     assert_eq!(versions, "12\n11\n12\n11\n11\n11\n12\n");
 }
@@ -45,14 +45,14 @@ fn a_gcc_without_plugin_headers_still_compiles_and_the_package_is_named() {
     let folder = tempfile::tempdir().unwrap();
     let said = profile(
         &folder,
-        "mkdir -p bare/plugin; gcc -B bare -xc -c /dev/null",
+        "mkdir -p bare/plugin; touch a.c; gcc -B bare -c a.c",
     );
     let version = succeed(Command::new("gcc").arg("-dumpversion")).0;
     let major = version.trim().split('.').next().unwrap();
     assert!(
-        folder.path().join("null.o").exists()
+        folder.path().join("a.o").exists()
             && said.contains(&format!("Install gcc-{major}-plugin-dev"))
-            && said.contains("GCC ran, but left no profile"),
+            && !said.contains("no GCC compiled"),
         "{said}"
     );
 }
@@ -71,14 +71,29 @@ fn a_gcc_that_refuses_the_plugin_still_compiles() {
     std::fs::write(folder.path().join("script"), refuser).unwrap();
     let compile = "install script cc1 && gcc -xc -S /dev/null";
     let (_, stderr) = succeed(
-        timevar(&folder, &["run", "--gcc", "--", "sh", "-c", compile])
-            .env("COMPILER_PATH", folder.path()),
+        timevar(
+            &folder,
+            &["run", "--gcc", "--no-ptrace", "--", "sh", "-c", compile],
+        )
+        .env("COMPILER_PATH", folder.path()),
     );
     assert!(folder.path().join("null.s").exists(), "{stderr}");
     assert!(
-        stderr.contains("/cc1 does not load the plugin:\ntimevar: not today"),
+        stderr.contains("/cc1 was not timed: it does not load the plugin: not today"),
         "{stderr}"
     );
+}
+
+#[test]
+fn a_flag_that_shows_the_plugin_leaves_that_file_untimed_with_a_note() {
+    if has_plugin_headers() {
+        let folder = tempfile::tempdir().unwrap();
+        let script = "touch a.c b.c c.c; gcc -S -fverbose-asm a.c; env -i PATH=$PATH gcc -c b.c
+            gcc -B$COMPILER_PATH -c c.c";
+        let said = profile(&folder, script);
+        assert!(said.contains("harmless beside -fverbose-asm."), "{said}");
+        assert_eq!(roles(folder.path(), "out", "cc1"), ["b.c", "c.c"]);
+    }
 }
 
 #[test]

@@ -4,8 +4,8 @@
 //! Make can print its rules only by reading the makefiles again, which can run commands, so it is
 //! not asked.
 
-use super::observed::Observed;
 use crate::capture::classify::{build_script_folder, file_name, package_of, values_of};
+use crate::capture::follow::Observed;
 use crate::capture::ninja::Ninja;
 use itertools::Itertools;
 use std::collections::HashMap;

@@ -3,12 +3,12 @@
 //! Invariant: all CPU time that the kernel reported is in exactly one process's figure.
 
 use super::dependencies;
-use super::observed::{Observations, Observed};
 use crate::capture::arguments::Kept;
 use crate::capture::classify::{Invocation, normalized, values_of};
+use crate::capture::follow::{Observations, Observed};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 use timevar::__private::{BuildRecord, ProcessRecord};
 
 fn ns(time: Duration) -> u64 {
@@ -60,7 +60,7 @@ fn ends(processes: &[Observed]) -> Vec<(Instant, bool)> {
     let last = processes[0].end.unwrap_or_else(Instant::now);
     let end_of = |process: &Observed| match (process.end, process.own_cpu) {
         (Some(end), _) => (end.min(last), false),
-        (None, Some(_)) => (last, true),
+        (None, Some(_)) => (last, processes[0].end.is_some()),
         // Nothing could tell us when this untraced process ended.
         (None, None) => {
             let parents = process.parent.and_then(|parent| processes[parent].end);
@@ -78,7 +78,14 @@ pub fn build(seen: Observations, folder: &Path, kept: Kept) -> BuildRecord {
         cpu_times(&seen),
         ends(&seen.processes),
     );
-    let waited_for = dependencies::waited_for(&seen.processes);
+    // Asking a build tool for its dependencies is slow, so a record of a running build has none.
+    let waited_for = match command.end {
+        Some(_) => dependencies::waited_for(&seen.processes),
+        None => Default::default(),
+    };
+    let cores = std::thread::available_parallelism().ok();
+    let start =
+        (SystemTime::now() - command.start.elapsed()).duration_since(SystemTime::UNIX_EPOCH);
     let describe = |(index, process): (usize, &Observed)| {
         let arguments = process.arguments();
         let invocation = Invocation {
@@ -106,12 +113,13 @@ pub fn build(seen: Observations, folder: &Path, kept: Kept) -> BuildRecord {
         }
     };
     BuildRecord {
+        start_unix_ns: start.ok().map(ns),
         cpu_ns: command.total_cpu.map(ns),
+        cores: cores.map(|cores| cores.get() as u32),
         root: root.to_string_lossy().into(),
         sampled: seen.is_sampled,
         whole_command_lines: Some(kept == Kept::Everything),
         processes: seen.processes.iter().enumerate().map(describe).collect(),
         notes: seen.notes.into_iter().collect(),
-        ..BuildRecord::default()
     }
 }

@@ -1,49 +1,82 @@
 //! Having lld write a trace of a link.
+//!
+//! lld is five linkers in one program, each with flags of its own. It chooses among them by its name,
+//! by `-flavor` and by `-m`. So it is asked for its help with just those, and that says which it chose.
 
-use super::program::{Destination, Plan, Program};
-use super::stack::Additions;
-use crate::capture::classify::{file_name, values_of};
-use anyhow::{Result, bail, ensure};
+use super::probe::{Log, Place, Plan, Planner};
+use super::program::{Program, answer};
+use super::words::{has_prefix_among, is_among};
+use crate::capture::classify::values_of;
+use crate::capture::tracee::Additions;
+use crate::compiler_log::Tool;
+use anyhow::{Context, Result, ensure};
 
-/// The flag that names the trace's file, which was changed in version 15.
-pub fn path_flag(program: &Program) -> Result<&'static str> {
-    let help = program.ask("ld.lld", "--help")?;
-    match ["--time-trace-file=", "--time-trace="]
-        .into_iter()
-        .find(|flag| help.contains(flag))
-    {
-        Some(flag) => Ok(flag),
-        None => bail!("it has no --time-trace"),
+const MARK: &str = "lld is a generic driver|liblldELF";
+/// The flag that names the trace's file, before version 15 and since.
+const PATH_FLAGS: [&str; 2] = ["--time-trace-file=", "--time-trace="];
+
+fn path_flag(program: &Program, choice: &[&str]) -> Result<String> {
+    let help = answer(program.another().args(choice).arg("--help"))?;
+    let is_elf = help.contains("supported targets: elf");
+    ensure!(is_elf, "only its links in the ELF format can be");
+    let flag = PATH_FLAGS.into_iter().find(|flag| help.contains(flag));
+    Ok(flag.context("it has no --time-trace")?.into())
+}
+
+pub fn plan(planner: &mut Planner, program: &Program) -> Result<Option<Plan>> {
+    if !planner.answers.has_mark(program, MARK) {
+        return Ok(None);
     }
-}
-
-/// The file that `program` links, if it links one in the ELF format. Other formats have other flags.
-pub fn output<'a>(program: &'a Program) -> Option<&'a str> {
-    let is_elf = match &program.arguments[..] {
-        [_, flag, flavor, ..] if flag == "-flavor" => flavor == "gnu",
-        arguments => file_name(arguments.first()?)
-            .split('-')
-            .any(|part| part == "ld.lld" || part == "ld"),
+    let words = program.expanded_words()?;
+    let options = || {
+        words
+            .iter()
+            .filter_map(|it| it.strip_prefix("--").or(it.strip_prefix('-')))
     };
-    let links = is_elf && !program.has_any(&["--version", "--help"]);
-    values_of(&program.arguments, "-o").last().filter(|_| links)
-}
-
-pub fn plan(program: &Program, output: &str, path_flag: &str) -> Result<Plan> {
+    if words.len() <= 2 || options().any(|it| is_among(it, "version help")) {
+        return Ok(None);
+    }
+    // lld takes `-flavor` only as its first argument.
+    let position = if program.words.len() > 2 && program.words[1] == "-flavor" {
+        3
+    } else {
+        1
+    };
+    let mut choice = Vec::from_iter(program.words[1..position].iter().map(String::as_str));
+    choice.extend(values_of(&words, "-m").flat_map(|emulation| ["-m", emulation]));
+    let question = (program.version, &program.words[0], &choice);
+    let flag = planner
+        .answers
+        .to(question, || path_flag(program, &choice))?;
     ensure!(
-        !program.has_prefix(&["--time-trace", "-time-trace"]),
+        !options().any(|it| it.starts_with("time-trace")),
         "the build asks it for a trace of its own, which `timevar report` reads"
     );
     ensure!(
-        !program.has_prefix(&["--reproduce"]),
+        !options().any(|it| it.starts_with("reproduce"))
+            && program.variable("LLD_REPRODUCE").is_none(),
         "the build has it record its flags, so another flag would change its output"
     );
-    Ok(Plan {
+    ensure!(
+        !options().any(|it| has_prefix_among(it, "rsp-quoting=windows"))
+            && values_of(&words, "--rsp-quoting").all(|it| it == "posix"),
+        "it takes flags from a file that timevar cannot read as it does"
+    );
+    let joined = words
+        .iter()
+        .filter_map(|word| word.strip_prefix("--output="));
+    let output = values_of(&words, "-o").chain(joined).last();
+    Ok(Some(Plan {
         additions: Additions {
-            last_arguments: vec!["--time-trace".into(), program.flag_with_log(path_flag)],
-            ..Additions::default()
+            arguments: vec!["--time-trace".into(), (*flag).into()],
+            position,
+            variables: Vec::new(),
         },
-        destination: Destination::Ours,
-        subject: output.into(),
-    })
+        log: Some(Log {
+            tool: Tool::Lld,
+            place: Place::Memory,
+            subject: output.unwrap_or("a.out").into(),
+        }),
+        note: None,
+    }))
 }

@@ -60,7 +60,6 @@ pub struct Trace<'a> {
     /// How many events of each kind that we do not know there were.
     unknown_kinds: BTreeMap<char, u64>,
     events_without_time: u64,
-    has_other_categories: bool,
 }
 
 impl<'a> Trace<'a> {
@@ -74,13 +73,7 @@ impl<'a> Trace<'a> {
             cut_short: None,
             unknown_kinds: BTreeMap::new(),
             events_without_time: 0,
-            has_other_categories: false,
         }
-    }
-
-    /// Whether any event is of a category that is not one of V8's compilers'.
-    pub fn has_other_categories(&self) -> bool {
-        self.has_other_categories
     }
 
     /// Reads the events at the start of `text`. Whatever follows them is ignored.
@@ -105,9 +98,11 @@ impl<'a> Trace<'a> {
 
     fn add(&mut self, event: &Event) -> Result<()> {
         self.v8.note_time(event);
-        self.has_other_categories |= event.ph != Some('M') && !v8::is_of_a_compiler(event);
         match event.ph {
-            Some('M') => self.threads.add_metadata(event)?,
+            Some('M') => {
+                self.v8.note_metadata(event);
+                self.threads.add_metadata(event)?;
+            }
             // One of clang's totals has a count, and its time means nothing.
             Some(kind) if Pairs::takes(kind) && !event.has_time() && event.args.count.is_null() => {
                 self.events_without_time += 1;

@@ -101,6 +101,11 @@ impl Pairs {
         }
     }
 
+    /// No later end is matched with a begin that has come so far.
+    pub fn abandon_open(&mut self) {
+        self.open.clear();
+    }
+
     fn end(&mut self, key: &Key, event: &Event) -> Option<Slice> {
         let Some(begun) = self.open.get_mut(key) else {
             self.ends_without_begin += 1;

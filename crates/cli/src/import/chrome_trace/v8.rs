@@ -32,10 +32,6 @@ const MAGLEV_STEPS: [&str; 3] = [
     "V8.MaglevConcurrentFinalize",
 ];
 
-pub fn is_of_a_compiler(event: &Event) -> bool {
-    is_of_turbofan(event) || event.cat.contains("v8.compile")
-}
-
 fn is_of_turbofan(event: &Event) -> bool {
     event.cat.contains("v8.turbofan")
 }
@@ -100,6 +96,15 @@ impl Compilations {
         // Chrome gives its metadata a time of 0, which is when the machine started.
         if event.has_time() && event.time() != TIME_ZERO {
             self.origin = self.origin.min(event.time());
+        }
+    }
+
+    /// Node writes its metadata again each time that its trace is stopped. Calls that were open then
+    /// may have lost their ends, and must not be taken to enclose all that follows.
+    pub fn note_metadata(&mut self, event: &Event) {
+        if event.name == "node" {
+            self.stages.clear();
+            self.pairs.abandon_open();
         }
     }
 

@@ -9,4 +9,4 @@ mod tool;
 
 pub use counters::read_counters;
 pub use events::read_json;
-pub use recording::{MAGIC, read_recording};
+pub use recording::{MAGIC, read_recording, read_repository};

@@ -1,0 +1,162 @@
+//! Running a command and following its processes, for `run` and `build` alike.
+//!
+//! One thread follows them: with `ptrace` where that is needed and allowed, and otherwise by looking
+//! in `/proc` or by only waiting. That thread ends with the command, and the kernel then lets go of
+//! whatever it still traced, such as a daemon. The main thread stores what has been seen meanwhile.
+
+mod handover;
+mod launch;
+mod observed;
+mod sampler;
+mod tracer;
+
+pub use launch::Launch;
+pub use observed::{Observations, Observed};
+
+use super::inject::Injector;
+use super::relay::{self, Link};
+use super::{procfs, tracee};
+use crate::compiler_log::CompilerLog;
+use launch::HeldCommand;
+use nix::sys::wait::{Id, WaitPidFlag, WaitStatus, waitid};
+use nix::unistd::Pid;
+use std::io::{self, Read};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::{Duration, Instant};
+
+/// How often the caller gets to look at a running command.
+const LOOK_INTERVAL: Duration = Duration::from_millis(200);
+
+#[derive(Clone, Copy)]
+pub struct Wishes {
+    /// Whether a record of every process is wanted, and not only the command's status.
+    pub every_process: bool,
+    pub uses_ptrace: bool,
+}
+
+/// What the two threads share.
+pub struct Shared {
+    command: Pid,
+    link: Arc<Link>,
+    seen: Mutex<Observations>,
+}
+
+impl Shared {
+    /// The command's processes wait while this is held.
+    pub fn seen(&self) -> MutexGuard<'_, Observations> {
+        self.seen.lock().unwrap_or_else(|it| it.into_inner())
+    }
+
+    /// Tells the front when a command that is not traced stops and goes on. A tracer must not wait
+    /// for that itself, since it would take the news of its tracees away from their parents.
+    fn mirror_stops(&self) {
+        let (command, link) = (self.command, Arc::clone(&self.link));
+        let changes = WaitPidFlag::WSTOPPED | WaitPidFlag::WCONTINUED;
+        // Without this thread, Ctrl-Z stops the command but does not return to the shell.
+        let _ = std::thread::Builder::new().spawn(move || {
+            while let Ok(change) = waitid(Id::Pid(command), changes) {
+                match change {
+                    WaitStatus::Stopped(_, signal) => link.stopped(signal as i32),
+                    _ => link.continued(),
+                }
+            }
+        });
+    }
+
+    fn wait_for_command(&self) -> io::Result<()> {
+        let ended = procfs::reap(self.command, 0)?;
+        let command = &mut self.seen().processes[0];
+        command.end = Some(Instant::now());
+        (command.status, command.total_cpu) = ended.unzip();
+        Ok(())
+    }
+}
+
+/// Gives why the command is not traced, if it is not.
+fn try_to_attach(command: Pid, wishes: Wishes) -> Option<String> {
+    if !wishes.uses_ptrace {
+        return Some("Tracing was turned off".into());
+    }
+    let error = tracer::attach(command).err()?;
+    Some(format!("The system does not allow tracing ({error})"))
+}
+
+fn follow(
+    command: HeldCommand,
+    shared: &Shared,
+    wishes: Wishes,
+    mut injector: Option<Injector>,
+) -> io::Result<Vec<CompilerLog>> {
+    let is_tracing_useful = wishes.every_process || (injector.is_some() && tracee::IS_SUPPORTED);
+    let refusal = is_tracing_useful.then(|| try_to_attach(command.pid, wishes));
+    let is_traced = refusal == Some(None);
+    let without_tracing = injector.take_if(|_| !(is_traced && tracee::IS_SUPPORTED));
+    command.release(without_tracing.is_some());
+    if is_traced {
+        tracer::follow(shared, wishes, injector.as_mut())?;
+    } else if let Some(Some(cause)) = refusal.filter(|_| wishes.every_process) {
+        shared.seen().notes.insert(format!(
+            "{cause}, so processes were looked for every {:?}. Shorter ones are missing, times are rough, and CPU time that was missed counts towards the command itself.",
+            sampler::INTERVAL
+        ));
+        shared.mirror_stops();
+        sampler::follow(shared)?;
+    } else {
+        shared.mirror_stops();
+        shared.wait_for_command()?;
+    }
+    shared.link.ended();
+    let seen = &mut *shared.seen();
+    if let Some(unused) = without_tracing {
+        let programs = seen.processes.iter().map(|it| &*it.executable);
+        seen.notes.extend(unused.notes_of_wrappers(programs));
+    }
+    Ok(injector.map(Injector::finish).unwrap_or_default())
+}
+
+/// Runs a command to its end, and gives what was seen and the logs that compilers wrote. `look` is
+/// called at intervals, and at once with `true` if the front is killed.
+///
+/// This returns only in the recorder's process. The calling thread must be the only one.
+pub fn run(
+    launch: &Launch,
+    wishes: Wishes,
+    mut look: impl FnMut(&Shared, bool),
+) -> io::Result<(Observations, Vec<CompilerLog>)> {
+    let link = relay::split()?;
+    let (command, mut has_failed) = HeldCommand::start(launch)?;
+    // This carries `true` when the front has gone, and `false` when the follower has.
+    let (news, received) = mpsc::channel();
+    let of_front = news.clone();
+    let shared = Shared {
+        command: command.pid,
+        link: link.started(command.pid, move || _ = of_front.send(true))?,
+        seen: Mutex::new(Observations::of_command(command.pid)),
+    };
+    let injector = Injector::new(launch.setup);
+    let logs = std::thread::scope(|scope| {
+        let follower = std::thread::Builder::new().spawn_scoped(scope, || {
+            let follow = || follow(command, &shared, wishes, injector);
+            let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(follow));
+            let _ = news.send(false);
+            outcome
+        })?;
+        loop {
+            match received.recv_timeout(LOOK_INTERVAL) {
+                Ok(false) | Err(RecvTimeoutError::Disconnected) => break,
+                news => look(&shared, news.is_ok()),
+            }
+        }
+        follower.join().and_then(|it| it).or_else(|_| {
+            // The command runs on untraced, and its status must still be passed on.
+            shared.wait_for_command().map(|()| Ok(Vec::new()))
+        })?
+    })?;
+    let mut seen = shared
+        .seen
+        .into_inner()
+        .unwrap_or_else(|it| it.into_inner());
+    seen.has_run = has_failed.read_exact(&mut [0]).is_err();
+    Ok((seen, logs))
+}

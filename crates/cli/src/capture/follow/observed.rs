@@ -1,0 +1,132 @@
+//! What was seen of a build's processes while it ran, before anything is made of it.
+//!
+//! Invariant: a process comes after its parent, and the first is the command itself.
+
+use crate::capture::procfs;
+use nix::unistd::Pid;
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::process::ExitStatus;
+use std::time::{Duration, Instant};
+
+#[derive(Clone)]
+pub struct Observed {
+    pub parent: Option<usize>,
+    pub pid: Pid,
+    /// The arguments of the last program that it ran, each ended by a zero byte. There are none
+    /// for a copy of its parent, such as a subshell.
+    command_line: Vec<u8>,
+    /// The same for its first program, if another replaced that.
+    first_command_line: Option<Vec<u8>>,
+    /// The file of its last program. Unlike the first argument, it cannot be set to just any text.
+    pub executable: PathBuf,
+    /// Its working folder when its last program began.
+    pub folder: PathBuf,
+    pub start: Instant,
+    pub end: Option<Instant>,
+    /// It is missing for a process that was left untraced.
+    pub own_cpu: Option<Duration>,
+    /// With the CPU time of the children that it waited for.
+    pub total_cpu: Option<Duration>,
+    pub peak_bytes: Option<u64>,
+    pub status: Option<ExitStatus>,
+}
+
+fn words(command_line: &[u8]) -> Vec<String> {
+    let text = String::from_utf8_lossy(command_line);
+    text.split_terminator('\0').map(String::from).collect()
+}
+
+impl Observed {
+    pub fn arguments(&self) -> Vec<String> {
+        words(&self.command_line)
+    }
+
+    pub fn first_arguments(&self) -> Vec<String> {
+        words(
+            self.first_command_line
+                .as_ref()
+                .unwrap_or(&self.command_line),
+        )
+    }
+
+    /// Whether its program was started under a name that ends in `name`.
+    pub fn is_called(&self, name: &str) -> bool {
+        let mut words = self.command_line.split(|&byte| byte == 0);
+        words
+            .next()
+            .is_some_and(|program| program.ends_with(name.as_bytes()))
+    }
+
+    /// Frees the command lines of a process that has ended, and of which no record is wanted.
+    pub fn forget_program(&mut self) {
+        (self.command_line, self.first_command_line) = Default::default();
+        (self.executable, self.folder) = Default::default();
+    }
+
+    /// Notes the program that the process runs now.
+    pub fn read_program(&mut self) {
+        let command_line = procfs::read(self.pid, "cmdline").unwrap_or_default();
+        if command_line.is_empty() {
+            return;
+        }
+        let earlier = std::mem::replace(&mut self.command_line, command_line);
+        if !earlier.is_empty() && earlier != self.command_line {
+            self.first_command_line.get_or_insert(earlier);
+        }
+        self.executable = std::fs::read_link(procfs::path(self.pid, "exe")).unwrap_or_default();
+        self.folder = std::fs::read_link(procfs::path(self.pid, "cwd")).unwrap_or_default();
+    }
+}
+
+#[derive(Clone)]
+pub struct Observations {
+    pub processes: Vec<Observed>,
+    pub is_sampled: bool,
+    /// It is `false` if the command's program could not be loaded.
+    pub has_run: bool,
+    /// Sentences on whatever could not be measured as usual.
+    pub notes: BTreeSet<String>,
+}
+
+impl Observations {
+    /// For a command that starts now.
+    pub fn of_command(pid: Pid) -> Self {
+        let mut seen = Self {
+            processes: Vec::new(),
+            is_sampled: false,
+            has_run: true,
+            notes: BTreeSet::new(),
+        };
+        seen.add(pid, None);
+        seen
+    }
+
+    /// A copy in which the processes that still run have their CPU time so far.
+    pub fn so_far(&self) -> Self {
+        let mut copy = self.clone();
+        for process in copy.processes.iter_mut().filter(|it| it.end.is_none()) {
+            process.own_cpu = procfs::own_cpu(process.pid).or(process.own_cpu);
+        }
+        copy
+    }
+
+    /// Adds a process that starts now, and gives its index.
+    pub fn add(&mut self, pid: Pid, parent: Option<usize>) -> usize {
+        self.processes.push(Observed {
+            parent,
+            pid,
+            command_line: Vec::new(),
+            first_command_line: None,
+            executable: PathBuf::new(),
+            folder: PathBuf::new(),
+            start: Instant::now(),
+            end: None,
+            own_cpu: None,
+            total_cpu: None,
+            peak_bytes: None,
+            status: None,
+        });
+        self.processes.len() - 1
+    }
+}

@@ -1,0 +1,193 @@
+//! Carrying a probe's plan out on a traced process, and collecting the log that it leaves.
+
+use super::probe::{Answers, Log, Place, Plan, Planner, Probe, Setup, untimed};
+use super::program::Program;
+use crate::capture::classify::{Invocation, build_script_folder};
+use crate::capture::jits::hand_over_own_trace;
+use crate::capture::kind::Kind;
+use crate::capture::procfs;
+use crate::capture::scratch::take_away;
+use crate::capture::tracee::Tracee;
+use crate::compiler_log::CompilerLog;
+use anyhow::{Context, Result, ensure};
+use nix::unistd::Pid;
+use std::collections::HashMap;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+/// A process under the command, as it is now.
+pub struct Process<'a> {
+    pub arguments: Vec<String>,
+    pub folder: &'a Path,
+}
+
+/// A process that has had its addition.
+struct Running {
+    program: PathBuf,
+    folder: PathBuf,
+    log: Option<Log>,
+    /// Our own descriptor for a log in its memory.
+    memory_file: Option<File>,
+}
+
+pub struct Injector<'a> {
+    planner: Planner<'a>,
+    running: HashMap<Pid, Running>,
+    logs: Vec<CompilerLog>,
+}
+
+/// Whether `ancestor` starts compilers only to learn what they can do, which is not worth timing.
+fn is_testing_compilers(ancestor: &Process, probe: Probe) -> bool {
+    let (arguments, folder) = (&ancestor.arguments[..], ancestor.folder);
+    let is_build_script = (arguments.first()).is_some_and(|it| build_script_folder(it).is_some());
+    let invocation = Invocation {
+        arguments,
+        folder,
+        root: folder,
+    };
+    match probe {
+        Probe::Node | Probe::Java => false,
+        Probe::Rustc if is_build_script => true,
+        _ => invocation.classify().0 == Kind::Configure,
+    }
+}
+
+impl<'a> Injector<'a> {
+    /// `None` if there is nothing to add.
+    pub fn new(setup: &'a Setup) -> Option<Self> {
+        (!setup.probes.is_empty()).then(|| Self {
+            planner: Planner::new(setup, Answers::default()),
+            running: HashMap::new(),
+            logs: Vec::new(),
+        })
+    }
+
+    /// For a process that has loaded the file at `path`. `lineage` gives it, and then each of its
+    /// ancestors. The result is a note for the report.
+    pub fn loaded_program<'b>(
+        &mut self,
+        tracee: &mut Tracee,
+        path: &Path,
+        mut lineage: impl Iterator<Item = Process<'b>>,
+    ) -> Option<String> {
+        let (probe, process) = (self.planner.setup.probe_for(path)?, lineage.next()?);
+        if lineage.any(|it| is_testing_compilers(&it, probe)) {
+            return None;
+        }
+        let program = Program::new(
+            tracee.pid,
+            path.into(),
+            process.folder.into(),
+            process.arguments,
+        )?;
+        let plan = self.planner.plan(probe, &program).transpose()?;
+        let outcome = plan.and_then(|plan| self.carry_out(plan, program, tracee));
+        outcome.unwrap_or_else(|cause| Some(untimed(path, &cause)))
+    }
+
+    fn carry_out(
+        &mut self,
+        mut plan: Plan,
+        program: Program,
+        tracee: &mut Tracee,
+    ) -> Result<Option<String>> {
+        const FAILURE: &str = "no flag could be added to it";
+        let mut memory_file = None;
+        match plan.log.as_ref().map(|log| &log.place) {
+            Some(Place::Memory) => {
+                let descriptor = tracee.create_memory_file().context(FAILURE)?;
+                let path = procfs::path(program.pid, &format!("fd/{descriptor}"));
+                memory_file = Some(File::open(path).context(FAILURE)?);
+                let flag = plan.additions.arguments.last_mut().context(FAILURE)?;
+                flag.push(format!("/proc/self/fd/{descriptor}"));
+            }
+            Some(Place::Stray(path)) => {
+                let mut others = self.running.values().filter_map(|it| it.log.as_ref());
+                let is_taken =
+                    others.any(|it| matches!(&it.place, Place::Stray(other) if other == path));
+                ensure!(!is_taken, "two of its traces would have had one name");
+                (self.planner.setup.scratch).add_user(program.pid, Some(path))?;
+            }
+            _ => {}
+        }
+        let running = Running {
+            program: program.path,
+            folder: program.folder,
+            log: plan.log,
+            memory_file,
+        };
+        self.running.insert(program.pid, running);
+        tracee.add(&plan.additions).context(FAILURE)?;
+        Ok(plan.note.map(String::from))
+    }
+
+    /// Gives where the log now is. A compiler that failed may have left none, and the build reports
+    /// its failure anyway.
+    fn collect(&self, place: &Place, memory_file: Option<File>) -> Result<Option<PathBuf>> {
+        let folder = self.planner.setup.scratch.folder("logs");
+        let copy = folder.map(|it| it.join(format!("{}.json", self.logs.len())));
+        match (place, memory_file) {
+            (Place::Folder(folder), _) => return Ok(folder.exists().then(|| folder.clone())),
+            (Place::Stray(path), _) if path.exists() => take_away(path, copy.as_deref().ok())?,
+            (Place::Theirs(path), _) if path.is_file() => {
+                copy.as_ref()
+                    .map(|it| std::fs::copy(path, it))
+                    .ok()
+                    .transpose()?;
+            }
+            (_, Some(mut file)) if file.metadata()?.len() > 0 => {
+                let copied = copy
+                    .as_ref()
+                    .map(|it| std::io::copy(&mut file, &mut File::create(it)?));
+                copied.ok().transpose()?;
+            }
+            _ => return Ok(None),
+        }
+        Ok(Some(copy?).filter(|it| it.exists()))
+    }
+
+    /// For a process that has ended, before its parent learns so and goes on. The result is a note.
+    pub fn ending(&mut self, pid: Pid) -> Option<String> {
+        let running = self.running.remove(&pid)?;
+        self.planner.setup.scratch.remove_user(pid);
+        hand_over_own_trace(&self.planner.setup.scratch, pid.as_raw());
+        let log = running.log?;
+        match self
+            .collect(&log.place, running.memory_file)
+            .context("its log could not be kept")
+        {
+            Ok(path) => self.logs.push(CompilerLog {
+                tool: log.tool,
+                path: path?,
+                pid: pid.as_raw() as u32,
+                folder: running.folder,
+                subject: log.subject,
+            }),
+            Err(cause) => return Some(untimed(&running.program, &cause)),
+        }
+        None
+    }
+
+    /// The logs of the processes that have ended.
+    pub fn finish(self) -> Vec<CompilerLog> {
+        self.logs
+    }
+
+    /// For a command that got wrappers in the place of this injector. `programs` are those that it ran.
+    pub fn notes_of_wrappers<'b>(
+        self,
+        mut programs: impl Iterator<Item = &'b Path>,
+    ) -> Vec<String> {
+        const NO_WRAPPER: &str = "Only GCC was timed from the inside. clang, lld and rustc need tracing, and an x86-64 processor.";
+        let setup = self.planner.setup;
+        let has_none = |path| {
+            matches!(
+                setup.probe_for(path),
+                Some(Probe::Clang | Probe::Lld | Probe::Rustc)
+            )
+        };
+        let mut notes = super::wrapper::notes(setup);
+        notes.extend(programs.any(has_none).then(|| NO_WRAPPER.into()));
+        notes
+    }
+}

@@ -1,0 +1,2 @@
+program: main.o a.o
+	$(CC) $^ -o $@

@@ -1,0 +1,3 @@
+#include "a.h"
+
+int answer(void) { return 42; }

@@ -1,0 +1,3 @@
+import twice;
+
+int main() { return twice(0); }

@@ -1,0 +1,3 @@
+#include "shapes.h"
+
+double areas(int side) { return Square<int>{side}.area() + Square<double>{0.5}.area(); }

@@ -1,0 +1,3 @@
+export module twice;
+
+export int twice(int n) { return 2 * n; }

@@ -1,0 +1,1 @@
+void warns(void) { int unused; }

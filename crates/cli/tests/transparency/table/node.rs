@@ -1,0 +1,41 @@
+//! Node. Each argument of `program.js` is a step, and `work` gives its JIT something to compile.
+
+use crate::row::{Mode::*, Row, group, row};
+
+#[rustfmt::skip]
+pub fn rows() -> Vec<Row> {
+    group("node", &[RunJit], vec![
+        row("program", "node program.js work").timed("node").under(&[Build, RunJit]),
+        row("direct", "node program.js work").direct().timed("node"),
+        row("eval-and-stdin", "node -p 6*7; echo 'console.log(process.argv.length)' | node -; node --version").says("42"),
+        row("exit", "node program.js work exit").fails(3).says("worked").timed("node"),
+        row("exception", "node program.js throw").fails(1).says("Error: thrown"),
+        row("bad-option", "node --no-such-option").fails(9).says("bad option"),
+        row("sees-no-options", "node program.js options").says("[] undefined"),
+        row("sees-own-options", "node --no-warnings program.js work options")
+            .after("export NODE_OPTIONS=--max-old-space-size=200").says("--no-warnings").timed("node"),
+        row("sees-no-listeners", "node program.js listeners").says("SIGTERM 0"),
+        row("own-preload", "echo 'console.log(`preloaded`)' >first.js; NODE_OPTIONS='-r ./first.js' node program.js work")
+            .says("preloaded"),
+        row("worker", "node program.js worker").says("worked").timed("node"),
+        row("worker-with-arguments", "node program.js workerWithArguments").says("--no-warnings"),
+        row("worker-with-variable", "node program.js workerWithVariable").says("--enable-source-maps"),
+        row("fork", "node program.js fork").says("child ended with 3").timed("node").under(&[Build, RunJit]),
+        row("cluster", "node program.js cluster").says("child ended with 3").timed("node"),
+        row("own-trace", "node --trace-event-categories node.perf program.js work; ! grep -q turbofan node_trace.1.log || exit 1
+            test -s node_trace.1.log").varying(".log"),
+        row("own-trace-in-variable", "NODE_OPTIONS=--trace-events-enabled node program.js work; test -s node_trace.1.log")
+            .varying(".log"),
+        row("own-trace-from-code", "node program.js trace work; test -s node_trace.1.log").varying(".log"),
+        row("permissions", "flag=$(node --help | grep -om1 -E -e '--(experimental-)?permission')
+            node --no-warnings $flag --allow-fs-read=* program.js work").says("worked"),
+        row("jitless", "node --jitless -p 6*7").says("42"),
+        row("signal", "exec node program.js work terminate").dies_of(libc::SIGTERM).says("worked").under(&[Build, RunJit]),
+        row("signal-while-busy", "exec node program.js interrupt spin").dies_of(libc::SIGINT).says("interrupting"),
+        row("signal-handled", "node program.js work handle terminate").fails(5).says("handled 1").timed("node"),
+        row("signal-raised-again", "exec node program.js raiseAgain terminate").dies_of(libc::SIGTERM).says("last listener"),
+        row("file-size-limit", "ulimit -f 1; node program.js work"),
+        row("bare-process", "env -i $(command -v node) program.js work <&- 2>&-"),
+        row("emptied-tmpdir", "rm -rf $TMPDIR/*; node program.js work"),
+    ])
+}
