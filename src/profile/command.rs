@@ -2,6 +2,7 @@
 //! fast one, so its profiles cannot be compared with others without this.
 
 use super::build::BuildRecord;
+use super::fields::is_default;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
@@ -20,6 +21,9 @@ pub struct CommandRecord {
     /// The number of the signal that killed it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub signal: Option<i32>,
+    /// How many of its processes were to store a profile and did not, as on a full disk.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub lost_profiles: u32,
     /// Its processes, if `timevar build` ran it. They are shared, since there can be very many.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub build: Option<Arc<BuildRecord>>,
@@ -33,6 +37,7 @@ impl CommandRecord {
             program,
             exit_code: None,
             signal: None,
+            lost_profiles: 0,
             build: None,
         }
     }

@@ -40,7 +40,9 @@ fn no_function_is_a_cancellation_point() {
 fn a_thread_with_a_small_stack_can_record() {
     let program = build(&["small_stack.c"], Link::Static);
     succeed(program.command().env("TIMEVAR_OUT", "out"));
-    let steps = stored(&program, "out")[0].phase("step").map(|it| it.count());
+    let steps = stored(&program, "out")[0]
+        .phase("step")
+        .map(|it| it.count());
     assert_eq!(steps, Some(100_000));
 }
 

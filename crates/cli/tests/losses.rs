@@ -65,6 +65,25 @@ fn a_folder_that_is_full_is_refused_and_one_that_fills_later_leaves_the_summary(
 }
 
 #[test]
+fn profiles_that_found_no_room_are_missed_even_if_there_is_room_at_the_end() {
+    let folder = tempfile::tempdir().unwrap();
+    write(&folder, "a.c", "int a;");
+    let script = format!(
+        "\"$T\" run --gcc -o small/out -- sh -c 'gcc -c a.c; {FILL}; gcc -c a.c; rm small/fill'
+        \"$T\" diff small/out small/out --fail-over 5%"
+    );
+    if has_plugin_headers()
+        && let Some((status, _, said)) = with_small_disk(folder.path(), "1m", &script)
+    {
+        let parts = ["incomplete: 1 of GCC's processes", "lost 1 of its profiles"];
+        assert!(
+            status == Some(2) && parts.iter().all(|it| said.contains(it)),
+            "{said}"
+        );
+    }
+}
+
+#[test]
 fn compilers_work_when_the_temporary_folder_fills_or_goes_away_as_they_run() {
     if !(have("clang-19") && have("ld.lld-19")) {
         return;

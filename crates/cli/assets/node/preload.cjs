@@ -1,43 +1,61 @@
 // Node loads this before a program that runs under `timevar run --jit`. It hides timevar's options
-// from the program, starts the trace of V8's compilers, and has that written out as the program runs.
-// Node keeps a trace in memory until it exits in order, so a server that a signal ends would leave none.
+// from the program, and has the trace of V8's compilers written out as the program runs. Node keeps
+// a trace in memory until it exits in order, so a server that a signal ends would leave none.
 "use strict";
 
-const fs = require("node:fs");
+// The program may replace any of these, as test frameworks do. Functions such as `readFileSync`
+// are avoided, since they call the replacements.
+const { access, closeSync, mkdirSync, openSync, readSync, readdirSync, statfsSync, writeSync } = require("node:fs");
+const { cwd, nextTick, pid, uptime } = process;
+const later = setTimeout;
 
-/** TurboFan's events are in the first category, and Maglev's in the second. */
-const CATEGORIES = ["disabled-by-default-v8.turbofan", "disabled-by-default-v8.compile"];
 /** The trace is written out after each fiftieth of the program's age, within these limits. */
 const SHORTEST_MS = 200;
 const LONGEST_MS = 5000;
 /** How soon to look again when another thread is at work. */
 const RETRY_MS = 50;
 
-// The program may replace any of these, as test frameworks do.
-const { readdirSync, readFileSync, statfsSync, writeFileSync } = fs;
-const { pid, uptime } = process;
-const later = setTimeout;
+const buffer = Buffer.alloc(64);
 
-/** The trace stops for a moment while it is written out, and would lose a compilation under way. */
-function isAnotherThreadRunning() {
-  const others = readdirSync("/proc/self/task").filter((id) => id !== String(pid));
-  return others.some((id) => {
-    const state = readFileSync(`/proc/self/task/${id}/stat`, "latin1");
-    return /^\) [RD]/.test(state.slice(state.lastIndexOf(")")));
-  });
+/**
+ * Whether a thread of this process waits for work, and neither runs nor waits for a file or the network.
+ * @param {string} id
+ */
+function isIdle(id) {
+  const file = openSync(`/proc/self/task/${id}/wchan`, "r");
+  try {
+    return /futex|ep_?poll/.test(buffer.toString("latin1", 0, readSync(file, buffer)));
+  } finally {
+    closeSync(file);
+  }
 }
 
 /**
- * Node aborts if it cannot write its trace. timevar has set enough aside for one more write.
+ * Writing the trace out stops it for a moment, which would lose a compilation under way. It also blocks
+ * this thread until one of libuv's pool has done the writing, so one of those must be free.
+ */
+function areOtherThreadsIdle() {
+  try {
+    return readdirSync("/proc/self/task").every((id) => id === String(pid) || isIdle(id));
+  } catch {
+    // A thread has just ended, or the program has no descriptor to spare.
+    return false;
+  }
+}
+
+/**
+ * Node hangs if it cannot make its trace's file, and aborts if it cannot write to it. So the folder is
+ * made again if the program has cleaned it away, and the room that is left stays for the write at exit.
  * @param {string} folder
  */
-function isNearlyFull(folder) {
+function hasRoom(folder) {
   try {
-    const disk = statfsSync(folder);
-    return disk.blocks > 0 && disk.bavail * disk.bsize < 2 ** 23;
-  } catch (error) {
-    // Older versions cannot tell. Otherwise the folder has gone, and the trace's next part with it.
-    return !(error instanceof TypeError);
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    // Older versions of Node cannot tell.
+    const disk = statfsSync?.(folder);
+    return !disk?.blocks || disk.bavail * disk.bsize > 2 ** 23;
+  } catch {
+    return false;
   }
 }
 
@@ -51,38 +69,45 @@ function watchForOwnTrace(ours, folder) {
   const shared = Object.getPrototypeOf(ours);
   const original = shared.enable;
   shared.enable = function enable() {
-    try {
-      if (this !== ours) writeFileSync(`${folder}/../own-trace-${pid}`, process.cwd());
-    } catch {
-      // The program's call must work even so.
+    if (this !== ours && hasRoom(folder)) {
+      try {
+        const file = openSync(`${folder}/../own-trace-${pid}`, "w");
+        writeSync(file, cwd());
+        closeSync(file);
+      } catch {
+        // The program's call must work even so.
+      }
     }
     return original.call(this);
   };
 }
 
-/** @param {string} folder Where the trace goes. */
-function trace(folder) {
-  const tracing = require("node:trace_events").createTracing({ categories: CATEGORIES });
+/**
+ * Nothing is written before the program's first turn. That would start libuv's pool, whose size many
+ * programs set in their first lines.
+ * @param {string} folder Where the trace goes.
+ */
+function keepWritingOut(folder) {
+  // Any change to the categories writes the trace out. This one is on anyway, and stays so.
+  const tracing = require("node:trace_events").createTracing({ categories: ["disabled-by-default-v8.turbofan"] });
   watchForOwnTrace(tracing, folder);
+  /** @param {number} delay */
+  const comeBack = (delay) => later(look, delay).unref();
+  const usualDelay = () => Math.min(Math.max(uptime() * 20, SHORTEST_MS), LONGEST_MS);
   const writeOut = () => {
-    let delay = RETRY_MS;
-    try {
-      if (isNearlyFull(folder)) return tracing.disable();
-      if (!isAnotherThreadRunning()) {
-        tracing.disable();
-        tracing.enable();
-        delay = Math.min(Math.max(uptime() * 20, SHORTEST_MS), LONGEST_MS);
-      }
-    } catch {
-      // A thread has just ended, or the program has no descriptor to spare.
-    }
-    later(writeOut, delay).unref();
+    if (!areOtherThreadsIdle()) return comeBack(RETRY_MS);
+    if (tracing.enabled) tracing.disable();
+    else tracing.enable();
+    return comeBack(usualDelay());
   };
-  // The file is made by the first write, which must come before the program can remove its folder.
-  tracing.enable();
-  tracing.disable();
-  tracing.enable();
-  later(writeOut, SHORTEST_MS).unref();
+  function look() {
+    if (!hasRoom(folder)) comeBack(usualDelay());
+    else if (!areOtherThreadsIdle()) comeBack(Math.max(RETRY_MS, usualDelay() / 10));
+    // A pool whose threads all wait for locks looks idle too, but then this request does not come back.
+    else access("/", writeOut);
+  }
+  nextTick(hasRoom, folder);
+  comeBack(SHORTEST_MS);
 }
 
 delete require.cache[__filename];
@@ -93,5 +118,5 @@ if (earlier !== undefined && folder !== undefined) {
   delete process.env.NODE_TRACE_FOLDER_OF_TIMEVAR;
   if (earlier === "") delete process.env.NODE_OPTIONS;
   else process.env.NODE_OPTIONS = earlier.slice(1);
-  trace(folder);
+  keepWritingOut(folder);
 }

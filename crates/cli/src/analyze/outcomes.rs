@@ -33,7 +33,8 @@ impl CommandCost {
 pub fn first_failure(commands: &[CommandRecord]) -> Option<String> {
     commands.iter().find_map(|command| {
         let how = match (command.exit_code, command.signal) {
-            (Some(0), _) => return None,
+            (Some(0), _) if command.lost_profiles == 0 => return None,
+            (Some(0), _) => format!("lost {} of its profiles", command.lost_profiles),
             (Some(code), _) => format!("failed with exit status {code}"),
             (None, Some(signal)) => format!("was killed by signal {signal}"),
             (None, None) => "was killed, or is still running".into(),

@@ -24,6 +24,9 @@ const OTHER_PLACES: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];
 const USERS: &str = "users";
 /// Where such a link leads if the process leaves no file outside this folder.
 const NO_STRAY: &str = "none";
+/// The name of every folder of wrappers. One timevar can be under another, and a wrapper that took
+/// the other's for the real compiler would start a loop.
+pub const WRAPPER_FOLDER: &str = "timevar-wrappers";
 const JANITOR_FLAG: &str = "--clean-up-after-command";
 
 pub fn check_room(folder: &Path) -> Result<()> {
@@ -81,6 +84,10 @@ impl Scratch {
 
     pub fn path(&self) -> &Path {
         &self.0
+    }
+
+    pub fn wrapper_folder(&self) -> PathBuf {
+        self.0.join(WRAPPER_FOLDER)
     }
 
     /// The folder `name` within it. Both are made again if the command has cleaned them away.

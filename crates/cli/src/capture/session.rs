@@ -2,7 +2,7 @@
 
 use super::arguments::Kept;
 use super::follow::{self, Launch, Observations, Wishes};
-use super::inject::{self, Probe, Setup, gcc};
+use super::inject::{Probe, Setup, gcc};
 use super::jits::JitLogs;
 use super::scratch::Scratch;
 use super::status::{StatusFile, is_status_file};
@@ -116,10 +116,7 @@ impl<'a> Session<'a> {
             let is_named = |word: &OsString| word.to_string_lossy().contains("COMPILER_PATH");
             if self.command_line.iter().any(is_named) && std::env::var_os("COMPILER_PATH").is_none()
             {
-                variables.push((
-                    "COMPILER_PATH",
-                    inject::wrapper_folder(&self.setup.scratch).into(),
-                ));
+                variables.push(("COMPILER_PATH", self.setup.scratch.wrapper_folder().into()));
             }
         }
         Ok(variables)
@@ -163,6 +160,12 @@ impl<'a> Session<'a> {
         seen.notes
             .extend(gcc::ccache_warning(&self.setup.scratch).filter(|_| wishes.every_process));
         self.jit_logs.iter().for_each(JitLogs::hand_over_own_traces);
+        status_file.record.lost_profiles = gcc::lost_profiles(&self.setup.scratch, &self.folder);
+        if let count @ 1.. = status_file.record.lost_profiles {
+            seen.notes.insert(format!(
+                "The recording is incomplete: {count} of GCC's processes stored no profile, as happens if the disk is full or they are killed."
+            ));
+        }
         let command = &seen.processes[0];
         let status = command.status.unwrap_or_default();
         let wall = command

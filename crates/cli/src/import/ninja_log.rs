@@ -180,6 +180,7 @@ pub fn read(text: impl BufRead, path: &Path) -> Result<Contents> {
         // The log does not say how the build ended, and with no code it would count as killed.
         exit_code: Some(0),
         signal: None,
+        lost_profiles: 0,
         build: Some(build.into()),
     };
     let warning =

@@ -7,7 +7,7 @@
 use crate::plan::{Bond, Finisher, Identity, Last, Plan, Sigchld, Start, Step, counted_signals};
 use crate::signals::{self, raise, send};
 use crate::start::{self, Channel};
-use crate::system::{Thread, exit, exit_thread, fork, pause, print, wait};
+use crate::system::{PROGRAM, Thread, exit, exit_thread, fork, pause, print, wait};
 use std::os::unix::process::ExitStatusExt;
 
 /// The root prints this if it has a tracer.
@@ -45,7 +45,7 @@ fn interrupt(pid: i32, times: u32) {
 
 /// The parent's side of a bond, from the child's start to its end.
 fn tend(parent: &Plan, how: Start, child: &Plan) {
-    let (pid, channel) = start::child(how, child.identity);
+    let (pid, channel) = start::child(how, child.identity, run_forked);
     let reaps = parent.sigchld != Sigchld::Ignored;
     channel.hear();
     match child.bond.unwrap() {
@@ -181,7 +181,7 @@ fn finish(plan: &'static Plan) -> ! {
     unreachable!("the last step ends every thread")
 }
 
-pub fn run_forked(identity: Identity) -> ! {
+fn run_forked(identity: Identity) -> ! {
     let plan: &Plan = Box::leak(Plan::of(identity).into());
     signals::start_counting(plan.sigchld);
     // Closing it would free descriptor 0 for the channel to a child, where `dup2` would do nothing.
@@ -211,7 +211,7 @@ pub fn run(identity: Identity) -> ! {
         ));
         exit(101)
     }));
-    std::sync::LazyLock::force(&start::PROGRAM);
+    std::sync::LazyLock::force(&PROGRAM);
     if identity.depth == 0 {
         let status = std::fs::read_to_string("/proc/self/status").unwrap();
         if !status.contains("TracerPid:\t0\n") {

@@ -1,18 +1,11 @@
 //! The ways to start a process or a program, and the channel between a child and its parent.
 
 use crate::plan::{Identity, Start};
-use crate::system::{exit, fork};
+use crate::system::{PROGRAM, exit, fork};
 use std::ffi::{CString, c_char, c_void};
 use std::io::{ErrorKind, Read, Write};
 use std::os::fd::{AsRawFd, FromRawFd};
-use std::os::unix::ffi::OsStringExt;
 use std::os::unix::net::UnixStream;
-use std::sync::LazyLock;
-
-/// It is read before any thread starts, since `/proc/self/exe` goes when the main thread exits.
-pub static PROGRAM: LazyLock<CString> = LazyLock::new(|| {
-    CString::new(std::env::current_exe().unwrap().into_os_string().into_vec()).unwrap()
-});
 
 /// A child has its end as its standard input.
 pub struct Channel(UnixStream);
@@ -137,13 +130,13 @@ fn fork_into(run: fn(Identity) -> !, identity: Identity, input: i32) -> i32 {
     pid
 }
 
-/// Gives the child's id, and the channel to it.
-pub fn child(how: Start, identity: Identity) -> (i32, Channel) {
+/// Gives the child's id, and the channel to it. A child that loads no program runs `run_forked`.
+pub fn child(how: Start, identity: Identity, run_forked: fn(Identity) -> !) -> (i32, Channel) {
     const VFORK: i32 = libc::CLONE_VM | libc::CLONE_VFORK | libc::SIGCHLD;
     let (ours, theirs) = UnixStream::pair().unwrap();
     let input = theirs.as_raw_fd();
     let pid = with_arguments(identity, |words| match how {
-        Start::Fork => fork_into(crate::process::run_forked, identity, input),
+        Start::Fork => fork_into(run_forked, identity, input),
         Start::ForkAndExec => fork_into(exec, identity, input),
         Start::Vfork => clone_and_exec(VFORK, input, words),
         Start::Clone => clone_and_exec(0, input, words),

@@ -1,10 +1,13 @@
 //! The system calls of a tree's processes, without the locks of `std`. A forked child goes on to
 //! start threads and to print, and would wait for ever for a lock that another thread had held.
 
+use std::ffi::CString;
 use std::ffi::c_void;
 use std::io::{Error, ErrorKind, Result};
+use std::os::unix::ffi::OsStringExt;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 /// Makes a call again for as long as signals interrupt it.
@@ -77,3 +80,8 @@ impl Thread {
         assert_eq!(result, 0);
     }
 }
+
+/// It is read before any thread starts, since `/proc/self/exe` goes when the main thread exits.
+pub static PROGRAM: LazyLock<CString> = LazyLock::new(|| {
+    CString::new(std::env::current_exe().unwrap().into_os_string().into_vec()).unwrap()
+});

@@ -8,70 +8,25 @@ mod handover;
 mod launch;
 mod observed;
 mod sampler;
+mod shared;
 mod tracer;
 
 pub use launch::Launch;
 pub use observed::{Observations, Observed};
+pub use shared::{Shared, Wishes};
 
 use super::inject::Injector;
-use super::relay::{self, Link};
-use super::{procfs, tracee};
+use super::{relay, tracee};
 use crate::compiler_log::CompilerLog;
 use launch::HeldCommand;
-use nix::sys::wait::{Id, WaitPidFlag, WaitStatus, waitid};
 use nix::unistd::Pid;
 use std::io::{self, Read};
+use std::sync::Mutex;
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Arc, Mutex, MutexGuard};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// How often the caller gets to look at a running command.
 const LOOK_INTERVAL: Duration = Duration::from_millis(200);
-
-#[derive(Clone, Copy)]
-pub struct Wishes {
-    /// Whether a record of every process is wanted, and not only the command's status.
-    pub every_process: bool,
-    pub uses_ptrace: bool,
-}
-
-/// What the two threads share.
-pub struct Shared {
-    command: Pid,
-    link: Arc<Link>,
-    seen: Mutex<Observations>,
-}
-
-impl Shared {
-    /// The command's processes wait while this is held.
-    pub fn seen(&self) -> MutexGuard<'_, Observations> {
-        self.seen.lock().unwrap_or_else(|it| it.into_inner())
-    }
-
-    /// Tells the front when a command that is not traced stops and goes on. A tracer must not wait
-    /// for that itself, since it would take the news of its tracees away from their parents.
-    fn mirror_stops(&self) {
-        let (command, link) = (self.command, Arc::clone(&self.link));
-        let changes = WaitPidFlag::WSTOPPED | WaitPidFlag::WCONTINUED;
-        // Without this thread, Ctrl-Z stops the command but does not return to the shell.
-        let _ = std::thread::Builder::new().spawn(move || {
-            while let Ok(change) = waitid(Id::Pid(command), changes) {
-                match change {
-                    WaitStatus::Stopped(_, signal) => link.stopped(signal as i32),
-                    _ => link.continued(),
-                }
-            }
-        });
-    }
-
-    fn wait_for_command(&self) -> io::Result<()> {
-        let ended = procfs::reap(self.command, 0)?;
-        let command = &mut self.seen().processes[0];
-        command.end = Some(Instant::now());
-        (command.status, command.total_cpu) = ended.unzip();
-        Ok(())
-    }
-}
 
 /// Gives why the command is not traced, if it is not.
 fn try_to_attach(command: Pid, wishes: Wishes) -> Option<String> {

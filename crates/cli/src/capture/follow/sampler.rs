@@ -1,7 +1,7 @@
 //! Following a build without tracing it, by looking in `/proc` at intervals. This can disturb
 //! nothing, but it misses short processes, and it gives no exit status but the command's.
 
-use super::Shared;
+use super::shared::Shared;
 use crate::capture::procfs::{self, Status};
 use nix::unistd::Pid;
 use std::collections::{BTreeSet, HashMap};

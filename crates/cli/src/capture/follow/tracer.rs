@@ -8,7 +8,7 @@
 
 use super::handover::{Handovers, Reason};
 use super::observed::Observations;
-use super::{Shared, Wishes};
+use super::shared::{Shared, Wishes};
 use crate::capture::inject::{self, Injector};
 use crate::capture::procfs::{self, Status};
 use crate::capture::tracee::{self, Report, Tracee};

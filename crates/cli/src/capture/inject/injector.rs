@@ -1,5 +1,6 @@
 //! Carrying a probe's plan out on a traced process, and collecting the log that it leaves.
 
+use super::dispatch::plan;
 use super::probe::{Answers, Log, Place, Plan, Planner, Probe, Setup, untimed};
 use super::program::Program;
 use crate::capture::classify::{Invocation, build_script_folder};
@@ -7,7 +8,7 @@ use crate::capture::jits::hand_over_own_trace;
 use crate::capture::kind::Kind;
 use crate::capture::procfs;
 use crate::capture::scratch::take_away;
-use crate::capture::tracee::Tracee;
+use crate::capture::tracee::{self, Tracee};
 use crate::compiler_log::CompilerLog;
 use anyhow::{Context, Result, ensure};
 use nix::unistd::Pid;
@@ -80,7 +81,7 @@ impl<'a> Injector<'a> {
             process.folder.into(),
             process.arguments,
         )?;
-        let plan = self.planner.plan(probe, &program).transpose()?;
+        let plan = plan(&mut self.planner, probe, &program).transpose()?;
         let outcome = plan.and_then(|plan| self.carry_out(plan, program, tracee));
         outcome.unwrap_or_else(|cause| Some(untimed(path, &cause)))
     }
@@ -95,7 +96,7 @@ impl<'a> Injector<'a> {
         let mut memory_file = None;
         match plan.log.as_ref().map(|log| &log.place) {
             Some(Place::Memory) => {
-                let descriptor = tracee.create_memory_file().context(FAILURE)?;
+                let descriptor = tracee::create_memory_file(tracee).context(FAILURE)?;
                 let path = procfs::path(program.pid, &format!("fd/{descriptor}"));
                 memory_file = Some(File::open(path).context(FAILURE)?);
                 let flag = plan.additions.arguments.last_mut().context(FAILURE)?;
@@ -117,7 +118,7 @@ impl<'a> Injector<'a> {
             memory_file,
         };
         self.running.insert(program.pid, running);
-        tracee.add(&plan.additions).context(FAILURE)?;
+        tracee::add_to(tracee, &plan.additions).context(FAILURE)?;
         Ok(plan.note.map(String::from))
     }
 

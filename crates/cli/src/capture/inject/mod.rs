@@ -9,6 +9,7 @@
 //! Invariant: in any doubt, a program runs as it is, and a note says why.
 
 mod clang;
+mod dispatch;
 pub mod gcc;
 mod injector;
 mod java;
@@ -22,4 +23,4 @@ mod wrapper;
 
 pub use injector::{Injector, Process};
 pub use probe::{Probe, Setup};
-pub use wrapper::{is_wrapper, make_wrappers, stand_in, with_additions, wrapper_folder};
+pub use wrapper::{is_wrapper, make_wrappers, stand_in, with_additions};

@@ -2,7 +2,7 @@
 //!
 //! The options go in `NODE_OPTIONS`, with a script to load first, `assets/node/preload.cjs`. That puts
 //! the variable back as it was, so no Worker and no child process inherits an option that it would
-//! refuse. It also starts the trace, and has it written out as the program runs.
+//! refuse. It also has the trace written out as the program runs.
 
 use super::probe::{Plan, Planner};
 use super::program::{Program, answer, ask, unknown};
@@ -22,6 +22,7 @@ const OPTIONS: &str = "NODE_OPTIONS";
 /// For the script: empty if `NODE_OPTIONS` was not set, and otherwise `=` and its value.
 const EARLIER_OPTIONS: &str = "NODE_OPTIONS_BEFORE_TIMEVAR";
 const TRACE_FOLDER: &str = "NODE_TRACE_FOLDER_OF_TIMEVAR";
+/// TurboFan's events are in the first category, and Maglev's in the second.
 const CATEGORIES: &str = "disabled-by-default-v8.turbofan,disabled-by-default-v8.compile";
 
 /// With these, Node runs no program.
@@ -94,7 +95,7 @@ fn variables(theirs: Option<&OsString>, folder: &Path) -> Result<Vec<(&'static s
         quoted(&folder.join("${pid}-${rotation}"))?,
     );
     let mut options = OsString::from(format!(
-        "--require {script} --trace-event-file-pattern {files} "
+        "--require {script} --trace-event-categories {CATEGORIES} --trace-event-file-pattern {files} "
     ));
     ensure!(
         theirs.is_none_or(|it| it.to_str().is_some()),

@@ -1,7 +1,7 @@
 //! What all probes share: which one a program gets, what it may know, and the plan that it gives.
 
+use super::clang;
 use super::program::Program;
-use super::{clang, gcc, java, lld, node, rustc};
 use crate::capture::cache::digest;
 use crate::capture::scratch::Scratch;
 use crate::capture::tracee::Additions;
@@ -12,6 +12,11 @@ use std::collections::HashMap;
 use std::hash::Hash;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+/// GCC's compilers for C, C++, Fortran and link-time optimisation.
+pub const GCC_COMPILERS: [&str; 4] = ["cc1", "cc1plus", "f951", "lto1"];
+/// The JDK's programs that run for long enough to be worth timing.
+const JDK_TOOLS: [&str; 6] = ["java", "javac", "javadoc", "jar", "jlink", "jshell"];
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Probe {
@@ -64,12 +69,12 @@ impl Setup {
         let unversioned =
             name.trim_end_matches(|it: char| it.is_ascii_digit() || ".-".contains(it));
         let probe = match unversioned {
-            _ if gcc::COMPILERS.contains(&name) => Probe::Gcc,
+            _ if GCC_COMPILERS.contains(&name) => Probe::Gcc,
             "clang" | "clang++" => Probe::Clang,
             "lld" | "ld.lld" | "rust-lld" => Probe::Lld,
             "rustc" => Probe::Rustc,
             "node" | "nodejs" => Probe::Node,
-            _ if java::TOOLS.contains(&name) => Probe::Java,
+            _ if JDK_TOOLS.contains(&name) => Probe::Java,
             _ => return None,
         };
         self.probes.contains(&probe).then_some(probe)
@@ -167,19 +172,6 @@ impl<'a> Planner<'a> {
             setup,
             answers,
             clang_jobs: Default::default(),
-        }
-    }
-
-    /// `None` if this run of the program has nothing to time. An error says why it cannot be timed.
-    pub fn plan(&mut self, probe: Probe, program: &Program) -> Result<Option<Plan>> {
-        program.check_surroundings()?;
-        match probe {
-            Probe::Gcc => gcc::plan(self, program),
-            Probe::Clang => clang::plan(self, program),
-            Probe::Lld => lld::plan(self, program),
-            Probe::Rustc => rustc::plan(self, program),
-            Probe::Node => node::plan(self, program),
-            Probe::Java => java::plan(self, program),
         }
     }
 }

@@ -6,12 +6,12 @@
 //!
 //! Invariants: a wrapper never changes which program runs, and prints nothing.
 
-use super::probe::{Answers, Planner, Probe, Setup, untimed};
+use super::probe::{Answers, GCC_COMPILERS, Planner, Probe, Setup, untimed};
 use super::program::Program;
-use super::{gcc, java};
+use super::{dispatch, gcc, java};
 use crate::capture::cache::digest;
 use crate::capture::relay::restore_inherited_state;
-use crate::capture::scratch::{Scratch, is_plain};
+use crate::capture::scratch::{WRAPPER_FOLDER, is_plain};
 use crate::capture::search_path::find_on_path;
 use anyhow::{Context, Result, ensure};
 use std::ffi::{OsStr, OsString};
@@ -22,22 +22,17 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-/// The name of every folder of wrappers. One timevar can be under another, and a wrapper that took
-/// the other's for the real compiler would start a loop.
-pub const FOLDER: &str = "timevar-wrappers";
 /// The first argument of this program when a script has it stand in for a runtime.
 const SCRIPT_FLAG: &str = "--stand-in";
 const RUNTIMES: [&str; 3] = ["java", "javac", "node"];
 const SETUP_FILE: &str = "setup.json";
 const NOTES: &str = "notes";
 
-pub fn wrapper_folder(scratch: &Scratch) -> PathBuf {
-    scratch.path().join(FOLDER)
-}
-
 /// Whether a process with this command line is a wrapper.
 pub fn is_wrapper(words: &[String]) -> bool {
-    words.first().is_some_and(|name| name.contains(FOLDER))
+    words
+        .first()
+        .is_some_and(|name| name.contains(WRAPPER_FOLDER))
 }
 
 fn leave_note(setup: &Setup, note: &str) {
@@ -100,12 +95,15 @@ fn with_first(variable: &'static str, folder: PathBuf) -> Result<(&'static str, 
 }
 
 fn try_to_make(setup: &Setup) -> Result<Vec<(&'static str, OsString)>> {
-    let (folder, this_program) = (setup.scratch.folder(FOLDER)?, std::env::current_exe()?);
+    let (folder, this_program) = (
+        setup.scratch.folder(WRAPPER_FOLDER)?,
+        std::env::current_exe()?,
+    );
     std::fs::write(folder.join(SETUP_FILE), serde_json::to_vec(setup)?)?;
     symlink(&this_program, folder.join("timevar"))?;
     let mut variables = Vec::new();
     if setup.probes.contains(&Probe::Gcc) {
-        for name in gcc::COMPILERS {
+        for name in GCC_COMPILERS {
             symlink(&this_program, folder.join(name))?;
         }
         variables.push(with_first("COMPILER_PATH", folder.clone())?);
@@ -153,8 +151,8 @@ fn command_for(setup: Option<&Setup>, path: &Path, words: &[OsString]) -> Comman
             std::env::current_dir().ok()?,
             texts,
         )?;
-        let mut planner = Planner::new(setup, Answers::kept_in(wrapper_folder(&setup.scratch)));
-        let plan = planner.plan(probe, &program);
+        let mut planner = Planner::new(setup, Answers::kept_in(setup.scratch.wrapper_folder()));
+        let plan = dispatch::plan(&mut planner, probe, &program);
         plan.inspect_err(|cause| leave_note(setup, &untimed(&program.path, cause)))
             .ok()?
     });
@@ -175,7 +173,7 @@ pub fn with_additions(setup: &Setup, words: &[OsString]) -> Command {
 fn become_real_program(wrapper: &Path, is_script: bool, arguments: Vec<OsString>) -> Result<()> {
     let folder = wrapper
         .ancestors()
-        .find(|it| it.ends_with(FOLDER))
+        .find(|it| it.ends_with(WRAPPER_FOLDER))
         .unwrap_or(wrapper);
     let real = if is_script {
         let text = std::fs::read(wrapper)?;
@@ -202,7 +200,8 @@ fn become_real_program(wrapper: &Path, is_script: bool, arguments: Vec<OsString>
 pub fn stand_in() -> Option<anyhow::Error> {
     let mut words = std::env::args_os().peekable();
     let name = PathBuf::from(words.next()?);
-    name.parent().filter(|folder| folder.ends_with(FOLDER))?;
+    name.parent()
+        .filter(|folder| folder.ends_with(WRAPPER_FOLDER))?;
     let script = words.next_if_eq(SCRIPT_FLAG).and_then(|_| words.next());
     // A script that was reached through a link of someone else's does not say where the folder is.
     let wrapper =

@@ -2,7 +2,7 @@
 
 use super::inherited::release_descriptors;
 use super::link::Message;
-use super::signals::{self, REQUESTS_TO_END, Received, Waiting, end_as};
+use super::signals::{self, REQUESTS_TO_END, Received, SAME_REQUEST, Waiting, end_as};
 use super::witness::{Witness, Witnessed};
 use crate::capture::procfs;
 use nix::libc;
@@ -18,8 +18,6 @@ use std::time::{Duration, Instant};
 /// systemd and `timeout` signal the process that they started, and then all the others. A signal waits
 /// this long for the second part before it is passed on.
 const GRACE: Duration = Duration::from_millis(20);
-/// `pkill timevar` reaches both of timevar's processes. Within this time, that counts as one signal.
-pub const SAME_REQUEST: Duration = Duration::from_secs(1);
 /// How often a signal that reached only the witness is cleared, so that it hides no later one.
 const CLEARING_INTERVAL_MS: u16 = 1000;
 

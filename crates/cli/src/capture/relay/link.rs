@@ -1,7 +1,7 @@
 //! The recorder's end of its connection to the front, and the messages that it sends there.
 
 use super::inherited::{release_descriptors, replace_with_null};
-use super::signals::{REQUESTS_TO_END, Waiting, end_as, is_ignored, send};
+use super::signals::{REQUESTS_TO_END, SAME_REQUEST, Waiting, end_as, is_ignored, send};
 use nix::libc;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::unistd::{Pid, getpgid, getpgrp, getppid, getsid, setpgid, setsid};
@@ -108,7 +108,7 @@ impl Link {
         replace_with_null(libc::STDERR_FILENO);
         on_abandoned();
         // What came with the signal that ended the front is not meant to cut the storing short.
-        std::thread::sleep(super::front::SAME_REQUEST);
+        std::thread::sleep(SAME_REQUEST);
         waiting.take().for_each(drop);
         loop {
             let _ = poll(&mut sources[..1], PollTimeout::NONE);

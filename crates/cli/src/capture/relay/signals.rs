@@ -8,9 +8,12 @@ use nix::unistd::{Pid, getpid};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
+use std::time::Duration;
 
 /// The signals with which people and programs ask a process to end.
 pub const REQUESTS_TO_END: [i32; 4] = [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM];
+/// `pkill timevar` reaches both of timevar's processes. Within this time, that counts as one signal.
+pub const SAME_REQUEST: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy)]
 pub struct Received {

@@ -8,12 +8,10 @@ pub const IS_SUPPORTED: bool = false;
 
 pub fn restart_endless_wait(_: Pid) {}
 
-impl Tracee {
-    pub fn add(&mut self, _: &Additions) -> io::Result<()> {
-        Err(io::ErrorKind::Unsupported.into())
-    }
+pub fn add_to(_: &mut Tracee, _: &Additions) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}
 
-    pub fn create_memory_file(&mut self) -> io::Result<i32> {
-        Err(io::ErrorKind::Unsupported.into())
-    }
+pub fn create_memory_file(_: &mut Tracee) -> io::Result<i32> {
+    Err(io::ErrorKind::Unsupported.into())
 }

@@ -44,69 +44,72 @@ pub fn restart_endless_wait(thread: Pid) {
     }
 }
 
-impl Tracee {
-    pub fn add(&mut self, additions: &Additions) -> io::Result<()> {
-        let mut open = std::fs::File::options();
-        let memory = (open.read(true).write(true)).open(procfs::path(self.pid, "mem"))?;
-        let mut registers = registers(self.pid)?;
-        registers.rsp = stack::write_table(&memory, registers.rsp, additions)?;
-        Ok(ptrace::setregs(self.pid, registers)?)
-    }
+pub fn add_to(tracee: &mut Tracee, additions: &Additions) -> io::Result<()> {
+    let mut open = std::fs::File::options();
+    let memory = (open.read(true).write(true)).open(procfs::path(tracee.pid, "mem"))?;
+    let mut registers = registers(tracee.pid)?;
+    registers.rsp = stack::write_table(&memory, registers.rsp, additions)?;
+    Ok(ptrace::setregs(tracee.pid, registers)?)
+}
 
-    /// Lets the process run until a system call begins or ends.
-    fn step(&mut self) -> io::Result<()> {
-        ptrace::syscall(self.pid, None)?;
-        let (event, signal) = (0, SYSTEM_CALL_STOP);
-        self.has_moved_on = next_report(Some(self.pid))?.1 != Report::Stopped { event, signal };
-        match self.has_moved_on {
-            true => Err(io::Error::other("it got a signal as it started")),
-            false => Ok(()),
+/// Lets the process run until a system call begins or ends.
+fn step(tracee: &mut Tracee) -> io::Result<()> {
+    ptrace::syscall(tracee.pid, None)?;
+    let (event, signal) = (0, SYSTEM_CALL_STOP);
+    tracee.has_moved_on = next_report(Some(tracee.pid))?.1 != Report::Stopped { event, signal };
+    match tracee.has_moved_on {
+        true => Err(io::Error::other("it got a signal as it started")),
+        false => Ok(()),
+    }
+}
+
+/// Has the process make a system call, and leaves it as it was before.
+fn call_in(
+    tracee: &mut Tracee,
+    before: user_regs_struct,
+    call: i64,
+    argument: u64,
+) -> io::Result<i32> {
+    let (pid, entry) = (tracee.pid, before.rip as AddressType);
+    let code = ptrace::read(pid, entry)?;
+    ptrace::write(pid, entry, code & !0xffff | SYSTEM_CALL)?;
+    let during = user_regs_struct {
+        rax: call as u64,
+        rdi: argument,
+        rsi: 0,
+        ..before
+    };
+    let mut attempt = || {
+        ptrace::setregs(pid, during)?;
+        step(tracee).and_then(|()| step(tracee))?;
+        match registers(pid)?.rax as i32 {
+            result @ 0.. => Ok(result),
+            error => Err(io::Error::from_raw_os_error(-error)),
         }
-    }
+    };
+    let result = attempt();
+    ptrace::write(pid, entry, code)?;
+    ptrace::setregs(pid, before)?;
+    result
+}
 
-    /// Has the process make a system call, and leaves it as it was before.
-    fn call(&mut self, before: user_regs_struct, call: i64, argument: u64) -> io::Result<i32> {
-        let (pid, entry) = (self.pid, before.rip as AddressType);
-        let code = ptrace::read(pid, entry)?;
-        ptrace::write(pid, entry, code & !0xffff | SYSTEM_CALL)?;
-        let during = user_regs_struct {
-            rax: call as u64,
-            rdi: argument,
-            rsi: 0,
-            ..before
-        };
-        let mut attempt = || {
-            ptrace::setregs(pid, during)?;
-            self.step().and_then(|()| self.step())?;
-            match registers(pid)?.rax as i32 {
-                result @ 0.. => Ok(result),
-                error => Err(io::Error::from_raw_os_error(-error)),
-            }
-        };
-        let result = attempt();
-        ptrace::write(pid, entry, code)?;
-        ptrace::setregs(pid, before)?;
-        result
+/// Gives the process a file in memory, and gives the number of its descriptor. Such a file cannot
+/// be removed, is on no disk that could fill, and stays even if timevar is killed.
+pub fn create_memory_file(tracee: &mut Tracee) -> io::Result<i32> {
+    registers(tracee.pid)?;
+    // The process is still within its `exec`, whose result would overwrite the call's number.
+    step(tracee)?;
+    let before = registers(tracee.pid)?;
+    let name = before.rsp - 8;
+    ptrace::write(
+        tracee.pid,
+        name as AddressType,
+        i64::from_ne_bytes(*b"timevar\0"),
+    )?;
+    let descriptor = call_in(tracee, before, libc::SYS_memfd_create, name)?;
+    if descriptor > libc::STDERR_FILENO {
+        return Ok(descriptor);
     }
-
-    /// Gives the process a file in memory, and gives the number of its descriptor. Such a file cannot
-    /// be removed, is on no disk that could fill, and stays even if timevar is killed.
-    pub fn create_memory_file(&mut self) -> io::Result<i32> {
-        registers(self.pid)?;
-        // The process is still within its `exec`, whose result would overwrite the call's number.
-        self.step()?;
-        let before = registers(self.pid)?;
-        let name = before.rsp - 8;
-        ptrace::write(
-            self.pid,
-            name as AddressType,
-            i64::from_ne_bytes(*b"timevar\0"),
-        )?;
-        let descriptor = self.call(before, libc::SYS_memfd_create, name)?;
-        if descriptor > libc::STDERR_FILENO {
-            return Ok(descriptor);
-        }
-        self.call(before, libc::SYS_close, descriptor as u64)?;
-        Err(io::Error::other("one of its standard streams is closed"))
-    }
+    call_in(tracee, before, libc::SYS_close, descriptor as u64)?;
+    Err(io::Error::other("one of its standard streams is closed"))
 }

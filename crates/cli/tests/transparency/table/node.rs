@@ -29,6 +29,14 @@ pub fn rows() -> Vec<Row> {
         row("own-trace-from-code", "node program.js trace work; test -s node_trace.1.log").varying(".log"),
         row("permissions", "flag=$(node --help | grep -om1 -E -e '--(experimental-)?permission')
             node --no-warnings $flag --allow-fs-read=* program.js work").says("worked"),
+        row("own-pool-size", r#"node -e 'process.env.UV_THREADPOOL_SIZE = 9; const before = fs.readdirSync("/proc/self/task").length
+            fs.stat(".", () => console.log(fs.readdirSync("/proc/self/task").length - before))'"#).says("9"),
+        row("blocked-pool", r#"mkfifo pipe; UV_THREADPOOL_SIZE=1 node -e 'fs.readFile("pipe", "utf8", (_, text) => console.log(text))
+            setTimeout(() => fs.writeFileSync("pipe", "sent"), 700)'"#).says("sent"),
+        row("replaced-functions", r#"node -e 'let calls = 0; for (const name of Object.keys(fs)) if (name.endsWith("Sync")) fs[name] = () => calls++
+            setTimeout(() => { const seen = calls; process.exit(seen ? 1 : 0) }, 700)'; echo ended"#).says("ended"),
+        row("empties-tmpdir-itself", r#"node -e 'for (const name of fs.readdirSync(os.tmpdir())) fs.rmSync(`${os.tmpdir()}/${name}`, { recursive: true })'
+            echo ended"#).says("ended"),
         row("jitless", "node --jitless -p 6*7").says("42"),
         row("signal", "exec node program.js work terminate").dies_of(libc::SIGTERM).says("worked").under(&[Build, RunJit]),
         row("signal-while-busy", "exec node program.js interrupt spin").dies_of(libc::SIGINT).says("interrupting"),

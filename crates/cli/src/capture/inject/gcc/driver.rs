@@ -1,8 +1,8 @@
 //! The GCC driver that started a compiler, and questions to it.
 
 use crate::capture::inject::program::answer;
-use crate::capture::inject::wrapper;
 use crate::capture::procfs;
+use crate::capture::scratch::WRAPPER_FOLDER;
 use crate::capture::search_path::find_on_path;
 use anyhow::Result;
 use nix::unistd::{Pid, getppid};
@@ -41,7 +41,7 @@ impl Driver {
         let name = PathBuf::from(variable("COLLECT_GCC").unwrap_or("gcc".into()));
         let options = variable("COLLECT_GCC_OPTIONS").unwrap_or_default();
         let compiler_path = variable("COMPILER_PATH").unwrap_or_default();
-        let is_real = |folder: &PathBuf| !folder.ends_with(wrapper::FOLDER);
+        let is_real = |folder: &PathBuf| !folder.ends_with(WRAPPER_FOLDER);
         Self {
             path: program_if_called(parent, &name)
                 .or_else(|| find_on_path(&name))

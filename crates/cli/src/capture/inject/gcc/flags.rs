@@ -20,7 +20,7 @@ const HARMLESS_AFTER_F: &str = "
     diagnostics-format=text diagnostics-m diagnostics-p diagnostics-show diagnostics-text diagnostics-urls dwarf2-
     eliminate- emit- fat-lto- file-prefix-map fixed- force-addr function-sections gnu-tm gnu-unique harden ident
     inhibit- inline- instrument- keep- large-source-files leading-underscore link-libatomic loop- lto max-errors
-    merge- message-length multiflags offload pcc-struct permitted- pic pie plugin pre-include profile-a profile-c
+    merge- message-length multiflags offload opt-info pcc-struct permitted- pic pie plugin pre-include profile-a profile-c
     profile-d profile-exclude profile-filter profile-generate profile-info profile-note profile-prefix
     profile-reproducible profile-u profile-values random-seed record-gcc-switches reg-struct sanitize show-column
     split-stack stack- strength-reduce strict- strub sync-libcalls syntax-only tabstop test-coverage time-report

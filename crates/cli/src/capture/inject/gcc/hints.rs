@@ -1,6 +1,5 @@
 //! What to tell the user when GCC's plugin has not had its usual effect.
 
-use crate::capture::inject::wrapper_folder;
 use crate::capture::scratch::Scratch;
 use crate::capture::search_path::find_on_path;
 use std::ffi::OsString;
@@ -22,7 +21,7 @@ no GCC compiled anything. These are the usual causes:
 pub fn ccache_warning(scratch: &Scratch) -> Option<String> {
     let is_on =
         find_on_path("ccache".as_ref()).is_some() && std::env::var_os("CCACHE_DISABLE").is_none();
-    (is_on && wrapper_folder(scratch).exists()).then(|| {
+    (is_on && scratch.wrapper_folder().exists()).then(|| {
         "If this build uses ccache, the GCC plugin made it miss. With --no-plugin it hits as usual.".into()
     })
 }

@@ -15,19 +15,35 @@ pub use hints::{ccache_warning, why_no_profiles};
 
 use super::probe::{Plan, Planner};
 use super::program::Program;
+use super::words::is_among;
 use crate::capture::cache;
 use crate::capture::procfs::Status;
+use crate::capture::scratch::Scratch;
 use crate::capture::tracee::Additions;
 use anyhow::{Result, ensure};
+use std::collections::HashSet;
+use std::fs::{DirEntry, File};
+use std::io::Write;
 use std::path::Path;
 
-/// GCC's compilers for C, C++, Fortran and link-time optimisation.
-pub const COMPILERS: [&str; 4] = ["cc1", "cc1plus", "f951", "lto1"];
+/// A file in the scratch folder, with a line for the id of each process that got the plugin.
+const TIMED_FILE: &str = "timed-by-plugin";
 
 /// Builds the usual GCC's plugin now, so that this does not count as the command's time. If that
 /// fails, a note will say so, should the command turn out to use that GCC.
 pub fn build_usual_plugin() {
     let _ = plugin::build(&Driver::default_gcc());
+}
+
+/// How many compilers were given the plugin and have no profile in `folder`. The plugin cannot say so
+/// itself, since it must print nothing.
+pub fn lost_profiles(scratch: &Scratch, folder: &Path) -> u32 {
+    let files = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    // A profile's name is `PROGRAM-PID-ID.json`.
+    let pid_of = |file: DirEntry| Some(file.file_name().to_str()?.rsplit('-').nth(1)?.into());
+    let stored = HashSet::<String>::from_iter(files.filter_map(pid_of));
+    let timed = std::fs::read_to_string(scratch.path().join(TIMED_FILE)).unwrap_or_default();
+    timed.lines().filter(|pid| !stored.contains(*pid)).count() as u32
 }
 
 pub fn plan(planner: &mut Planner, program: &Program) -> Result<Option<Plan>> {
@@ -38,6 +54,12 @@ pub fn plan(planner: &mut Planner, program: &Program) -> Result<Option<Plan>> {
     {
         return Ok(None);
     }
+    ensure!(
+        program
+            .variable("TIMEVAR")
+            .is_none_or(|it| !is_among(&it.to_lowercase(), "0 off no false")),
+        "TIMEVAR is off in its environment"
+    );
     let listed = planner
         .answers
         .to((program.version, "flags"), || flags::listed_by(program))?;
@@ -52,6 +74,10 @@ pub fn plan(planner: &mut Planner, program: &Program) -> Result<Option<Plan>> {
     let is_there = Path::new(&*plugin).exists() && cache::library().is_ok();
     ensure!(is_there, "the plugin has been removed from timevar's cache");
     let profiles = planner.setup.profile_folder()?;
+    let list = planner.setup.scratch.path().join(TIMED_FILE);
+    // The list is only a check, so the compiler is timed even if it cannot be added.
+    let _ = (File::options().create(true).append(true).open(list))
+        .and_then(|mut it| it.write_all(format!("{}\n", program.pid).as_bytes()));
     Ok(Some(Plan {
         additions: Additions {
             arguments: vec![plugin::flag(&plugin).into()],

@@ -15,9 +15,6 @@ use crate::capture::scratch::is_plain;
 use crate::capture::tracee::Additions;
 use anyhow::{Result, ensure};
 
-/// The JDK's programs that run for long enough to be worth timing.
-pub const TOOLS: [&str; 6] = ["java", "javac", "javadoc", "jar", "jlink", "jshell"];
-
 /// Flight Recorder's settings. Its own leave out every compilation that takes under a second.
 const SETTINGS: &str = include_str!("../../../../assets/compilations.jfc");
 const START: &str = "-XX:StartFlightRecording:name=timevar,";

@@ -22,7 +22,7 @@ const HARMLESS: &str = "-cp -classpath --class-path -p --module -m --upgrade-mod
 /// Flight Recorder starts before the program does, and reads these or is governed by them.
 const PROPERTIES_IN_DOUBT: &str =
     "-Djdk.jfr -Djfr. -Djava.security.manager -Djava.system.class.loader -Djava.home
-    -Djava.nio.file.spi -Djavax.xml -Djdk.xml";
+    -Djava.nio.file.spi";
 /// The beginnings of the names of harmless `-XX:` options, which tune the collector and the compilers.
 const HARMLESS_XX: &str = "ActiveProcessorCount AlwaysActAsServer AlwaysPreTouch AutoBox BackgroundCompilation CICompilerCount
     CITime CompileCommand CompileThreshold ConcGC CrashOnOutOfMemory DebugNonSafepoints DisableAttach DisableExplicitGC DoEscape
@@ -130,6 +130,14 @@ pub fn check(options: &[String]) -> Result<()> {
         let is_harmless = match (limit, option.strip_prefix("-XX:")) {
             (Some((value, least)), _) => size(value).is_some_and(|it| it >= *least),
             (_, Some(name)) => has_prefix_among(name.trim_start_matches(['+', '-']), HARMLESS_XX),
+            // These two values install no manager.
+            _ if is_among(
+                option,
+                "-Djava.security.manager=allow -Djava.security.manager=disallow",
+            ) =>
+            {
+                true
+            }
             // `-mx` is an old name for `-Xmx`.
             _ if option.starts_with("-mx") => false,
             _ => {
