@@ -24,7 +24,7 @@ const buffer = Buffer.alloc(64);
 function isIdle(id) {
   const file = openSync(`/proc/self/task/${id}/wchan`, "r");
   try {
-    return /futex|ep_?poll/.test(buffer.toString("latin1", 0, readSync(file, buffer)));
+    return /futex|epoll|ep_poll/.test(buffer.toString("latin1", 0, readSync(file, buffer)));
   } finally {
     closeSync(file);
   }

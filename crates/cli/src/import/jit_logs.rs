@@ -31,6 +31,7 @@ pub fn store(logs: &JitLogs, folder: &Path) -> Result<()> {
         save(".NET's log", read_dotnet(log, *earlier_bytes))?;
     }
     let traces = logs.entries_of(NODE_FOLDER).into_iter();
+    let traces = traces.filter(|path| path.metadata().is_ok_and(|file| file.len() > 0));
     let traces =
         traces.filter_map(|path| part_of_trace(&path).map(|(pid, part)| (pid, part, path)));
     for (pid, parts) in &traces.sorted().chunk_by(|(pid, ..)| *pid) {

@@ -160,6 +160,8 @@ pub fn plan(planner: &mut Planner, program: &Program) -> Result<Option<Plan>> {
         return Ok(None);
     }
     let folder = scratch.folder_for(program.pid, NODE_FOLDER)?;
+    // Node makes this file only at its first write, and room has to be set aside in it before that.
+    std::fs::write(folder.join(format!("{}-1", program.pid)), "")?;
     Ok(Some(Plan {
         additions: Additions {
             variables: variables(program.variables.get(OsStr::new(OPTIONS)), &folder)?,
