@@ -17,11 +17,15 @@ use anyhow::{Result, ensure};
 
 /// Flight Recorder's settings. Its own leave out every compilation that takes under a second.
 const SETTINGS: &str = include_str!("../../../../assets/compilations.jfc");
+/// The library that holds the JDK's launcher.
+const MARK: &str = r"libjli\.so";
 const START: &str = "-XX:StartFlightRecording:name=timevar,";
 
 pub fn plan(planner: &mut Planner, program: &Program) -> Result<Option<Plan>> {
-    // A program of that name outside a JDK is a launcher, which will start the real one.
     let Some(jdk) = Jdk::of_tool(&program.path) else {
+        // Any other program of that name is a proxy, which will start the real one.
+        let is_real = planner.answers.has_mark(program, MARK);
+        ensure!(!is_real, "its JDK has no `release` file to say what it is");
         return Ok(None);
     };
     // The launcher may load itself again, and some programs start another JVM with their own options.
