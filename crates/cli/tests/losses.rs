@@ -131,6 +131,14 @@ fn a_runtime_goes_on_when_the_disk_of_its_log_fills() {
 }
 
 #[test]
+fn a_folder_that_the_build_cleans_away_is_left_for_it_to_make_again() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut command = timevar(&folder, &["build", "--no-plugin", "-o", "tree/out", "--"]);
+    succeed(command.args(["sh", "-c", "mv tree old && sleep 1 && mkdir tree"]));
+    assert_eq!(csv(&folder, &["tree/out", "--name", "mkdir"]).len(), 1);
+}
+
+#[test]
 fn a_build_can_be_reported_however_timevar_was_killed() {
     for targets in ["$front", "-$front", "$front $recorder"] {
         let folder = tempfile::tempdir().unwrap();

@@ -145,10 +145,9 @@ impl<'a> Session<'a> {
         let (mut seen, logs) = follow::run(&launch, wishes, |shared, is_urgent| {
             self.jit_logs.iter_mut().for_each(JitLogs::reserve_room);
             let start = Instant::now();
-            if wishes.every_process
-                && self.setup.output.is_some()
-                && (is_urgent || start >= next_copy)
-            {
+            // A build that has cleaned the folder away may be about to make it again itself.
+            let has_folder = self.setup.output.as_ref().is_some_and(|it| it.is_dir());
+            if wishes.every_process && has_folder && (is_urgent || start >= next_copy) {
                 let mut seen = shared.seen().so_far();
                 seen.notes.insert(STILL_RUNNING.into());
                 status_file.record.build = describe(seen);
