@@ -8,11 +8,11 @@
 //! only between events, because the allocator may itself record.
 
 use super::call_stack::{NewFrame, caller_at, depth_of, has_frame_to_spare, top_frame};
-use super::events::SlowPath;
 use super::lineage::Lineage;
 use super::misuse::Misuse;
 use super::moment::Moment;
 use super::open_units::OpenUnit;
+use super::path::SlowPath;
 use super::resumed_calls::EarlierRun;
 use crate::event::{Kind, Tag};
 use crate::fold::{CauseTotals, UnitPart};

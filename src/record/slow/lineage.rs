@@ -1,6 +1,13 @@
 //! A call path as a plain value, which one thread takes and another adopts.
 
+use super::call_stack::{caller_at, has_frame_to_spare, top_frame};
+use super::event_writer::MovedTime;
+use super::path::SlowPath;
+use crate::event::{FinishedCall, Kind, Tag};
 use crate::phase::PhaseId;
+use crate::record::lane::StackChange;
+use crate::record::token::Token;
+use crate::time::{Ticks, Timestamp};
 
 const MAX_PHASES: usize = 32;
 
@@ -54,5 +61,57 @@ impl Lineage {
     pub(super) fn shared_depth(&self, other: &Self) -> usize {
         let pairs = self.phases().zip(other.phases());
         pairs.take_while(|(ours, theirs)| ours == theirs).count()
+    }
+}
+
+impl SlowPath<'_> {
+    pub fn lineage(&self) -> Lineage {
+        self.state.stack.lineage(self.owner)
+    }
+
+    /// Makes `lineage` the open call path, as time but not as calls, until the token is popped.
+    pub fn adopt(&mut self, lineage: &Lineage) -> Token {
+        let (owner, own) = (self.owner, self.lineage());
+        if own == *lineage {
+            return Token::INERT;
+        }
+        if !has_frame_to_spare(owner) {
+            return self.skip();
+        }
+        // The phases that are open here already are not opened again. One frame stands for them.
+        let shared = own.shared_depth(lineage);
+        let base = (self.state.stack).node_of_path(owner, lineage.phases().take(shared));
+        let adopted = self
+            .state
+            .stack
+            .new_frame(owner, PhaseId::OTHER, (Kind::Adopted, base));
+        if base != caller_at(owner, owner.depth()) {
+            owner.note_reparented_call();
+        }
+        let now = self.stamp();
+        self.state.stack.open(owner, adopted, now);
+        for phase in lineage.phases().skip(shared) {
+            if has_frame_to_spare(owner) {
+                self.open(Kind::Slice, phase, Some(now));
+            }
+        }
+        adopted.token
+    }
+
+    /// Moves the time of an adopted frame from the phase that was open below it to its own node.
+    pub(super) fn close_adopted(&mut self, now: Timestamp) {
+        let (owner, state, top) = (self.owner, &mut *self.state, top_frame(self.owner));
+        let (from, to) = (caller_at(owner, owner.depth() - 1), top.tag().node());
+        let ticks = now.since(top.start());
+        state.units.add(state.stack.phase_of(from), 0, -ticks);
+        state.units.add(state.stack.phase_of(to), 0, ticks);
+        // A slice of no length tells the reader that the frame has closed, and when.
+        let closing = FinishedCall {
+            tag: Tag::new(Kind::Slice, to, owner.depth()),
+            start: now,
+            length: Ticks::ZERO,
+        };
+        let moved = MovedTime { from, to, ticks };
+        (state.events).write_moved_call(owner, (closing, moved), StackChange::Pop);
     }
 }

@@ -1,5 +1,7 @@
-//! The ways in which a program can misuse a phase.
+//! The ways in which a program can misuse a phase, and how they are counted.
 
+use super::path::SlowPath;
+use crate::event::{Addition, Quantity};
 use crate::os;
 use crate::phase::PhaseId;
 use crate::tree::Node;
@@ -32,5 +34,22 @@ impl Misuse {
             os::write_stderr(text);
         }
         std::process::abort();
+    }
+}
+
+impl SlowPath<'_> {
+    #[inline]
+    pub fn count_misuse(&mut self, misuse: Misuse, phase: PhaseId, times: u64) {
+        if times == 0 || self.state.is_unwinding {
+            return;
+        }
+        if self.state.tuning.is_strict {
+            misuse.abort(phase);
+        }
+        let (owner, paths) = (self.owner, &mut self.state.stack.paths);
+        if let Some(node) = paths.built_in_row(owner, misuse.section(), phase) {
+            let addition = Addition::new(node, Quantity::Calls, times);
+            self.state.events.add(owner, addition);
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! The slow path: every event that the fast path does not take, on the recording thread.
 //!
-//! Each part has one job and owns its state. [`SlowPath`] has one short method per event, which
-//! calls the parts in order.
+//! [`SlowPath`] has one short method per event, in the file that is named for the event's subject,
+//! such as `calls`, `laps` or `units`. Those methods call these parts, each of which owns its state.
 //!
 //! | Part | Job |
 //! |---|---|
@@ -15,30 +15,36 @@
 //! | `HotSampler` | Chooses the paths whose calls go untimed, and samples them |
 
 mod call_stack;
+mod calls;
+mod counters;
 mod cpu;
 mod event_writer;
-mod events;
 mod fiber_stack;
-mod future_unit;
+mod futures;
 mod hot;
-mod lap_table;
+mod laps;
 mod lineage;
 mod misuse;
 mod moment;
 mod open_units;
+mod path;
 mod random;
 mod resumed_calls;
-mod span_timers;
+mod spans;
+mod stamps;
 mod state;
+mod threads;
 mod unit_summary;
+mod units;
+mod untimed_calls;
 
 pub(crate) use cpu::CpuReading;
-pub(crate) use events::SlowPath;
 pub(crate) use fiber_stack::FiberStack;
-pub(crate) use future_unit::FutureUnit;
+pub(crate) use futures::FutureUnit;
 pub(super) use hot::MIN_STALL;
 pub(crate) use hot::{SampleTimes, WATCHDOG_PERIOD};
 pub(crate) use lineage::Lineage;
 pub(crate) use misuse::Misuse;
 pub(crate) use moment::Moment;
+pub(crate) use path::SlowPath;
 pub(super) use state::OwnerState;

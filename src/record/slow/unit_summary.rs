@@ -4,7 +4,7 @@
 use super::event_writer::EventWriter;
 use super::moment::Moment;
 use super::open_units::OpenUnit;
-use super::span_timers::write_span;
+use super::spans::write_span;
 use crate::event::{Addition, Event, FinishedCall, Kind, Quantity, Tag};
 use crate::fold::{CauseTotals, FinishedUnit, Tally, TooQuick, UnitPart, UnitRetention};
 use crate::metric::Metric;

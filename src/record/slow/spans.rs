@@ -1,13 +1,17 @@
 //! Spans, which are stretches of time beside the stack. They may overlap anything, and take no time
 //! from any phase. A thread has one standalone timer per phase, which makes a span when it stops.
 
+use super::cpu::CpuReading;
 use super::event_writer::EventWriter;
 use super::moment::Moment;
+use super::path::SlowPath;
 use crate::event::{Addition, FinishedCall, Kind, Quantity, Tag};
 use crate::memory::MappedList;
 use crate::metric::Metric;
+use crate::phase::PhaseId;
 use crate::record::lane::{LaneOwner, StackChange};
 use crate::record::tuning::Limits;
+use crate::time::Nanos;
 use crate::tree::Node;
 
 pub(super) struct SpanTimers {
@@ -90,4 +94,69 @@ pub(super) fn write_span(
         FinishedCall { tag, start, length },
         StackChange::None,
     );
+}
+
+impl SlowPath<'_> {
+    /// Adds the time between two moments, which need not be this thread's, to `phase`.
+    #[inline]
+    pub fn add_span(&mut self, phase: PhaseId, from: &Moment, to: &Moment) {
+        let (owner, state) = (self.owner, &mut *self.state);
+        let (section, bytes) = match to.wait_since(from) {
+            Some(_) => (Node::SPAN, to.bytes),
+            // Two threads' counts of memory have nothing to do with each other.
+            None => (Node::WALL_SPAN, from.bytes),
+        };
+        if let Some(node) = state.stack.paths.row(owner, section, phase) {
+            write_span(
+                &mut state.events,
+                owner,
+                node,
+                (from, &Moment { bytes, ..*to }),
+            );
+        }
+    }
+
+    /// Adds a span that some other clock measured, as if it had just ended.
+    pub fn add_time(&mut self, phase: PhaseId, wall: Nanos, cpu: Option<Nanos>) {
+        let rate = self.owner.lane().context.clock.rate();
+        let to = self.moment(CpuReading::WithinBudget);
+        let from = Moment {
+            stamp: to.stamp + -rate.ticks(wall),
+            off_cpu: to.off_cpu - rate.ticks(wall - cpu.unwrap_or_default()),
+            ..if cpu.is_some() { to } else { to.wall_only() }
+        };
+        self.add_span(phase, &from, &to);
+    }
+
+    /// Starts this thread's standalone timer for `phase`. Returns false if it is running already.
+    #[inline]
+    pub fn start_timer(&mut self, phase: PhaseId) -> bool {
+        let node = self.state.stack.paths.row(self.owner, Node::SPAN, phase);
+        let Some(node) = node.filter(|&node| self.state.spans.can_start(node)) else {
+            return false;
+        };
+        let now = self.moment(CpuReading::WithinBudget);
+        self.state.spans.start(node, now);
+        true
+    }
+
+    /// Returns whether the timer was running.
+    #[inline]
+    pub fn stop_timer(&mut self, phase: PhaseId) -> bool {
+        let node = self.state.stack.paths.row(self.owner, Node::SPAN, phase);
+        let Some(started) = node.and_then(|node| self.state.spans.stop(node)) else {
+            return false;
+        };
+        let now = self.moment(CpuReading::WithinBudget);
+        self.add_span(phase, &started, &now);
+        true
+    }
+
+    pub fn stop_all_timers(&mut self) {
+        let mut next = Node::ROOT;
+        while let Some(node) = self.state.spans.next_running(next) {
+            self.stop_timer(self.state.stack.phase_of(node));
+            next = Node(node.0 + 1);
+        }
+    }
 }

@@ -1,0 +1,187 @@
+//! The polls of a future, each of which may be on a different thread, and the future's end.
+//!
+//! If the future is a unit, each poll is a unit of its own on its thread's stack. When the poll ends,
+//! its figures are added to a [`FutureUnit`], which the future carries, in place of being written. The
+//! thread on which the future ends then writes the whole as one unit.
+
+use super::call_stack::{depth_of, has_frame_to_spare};
+use super::cpu::CpuReading;
+use super::moment::Moment;
+use super::open_units::OpenUnit;
+use super::path::SlowPath;
+use super::state::OwnerState;
+use super::unit_summary::UnitSummary;
+use crate::event::{FinishedCall, Kind, Tag};
+use crate::fold::UnitPart;
+use crate::phase::PhaseId;
+use crate::record::lane::StackChange;
+use crate::record::token::Token;
+use crate::time::{Ticks, Timestamp};
+use crate::tree::Node;
+
+/// Further phases share one part.
+const MAX_PARTS: usize = 16;
+
+pub(crate) struct FutureUnit {
+    /// Its start has the time of the first poll, and totals of zero.
+    unit: OpenUnit,
+    parts: [UnitPart; MAX_PARTS],
+    part_count: usize,
+    /// What the polls have added to their threads' totals, apart from the time.
+    totals: Moment,
+    on_cpu: Ticks,
+}
+
+impl FutureUnit {
+    pub fn new(kind: PhaseId, name: &str) -> Self {
+        let mut unit = OpenUnit::default();
+        unit.figures.kind = kind.or_other();
+        unit.text.set_name(name);
+        unit.figures.has_causes = true;
+        Self {
+            unit,
+            parts: [UnitPart::default(); MAX_PARTS],
+            part_count: 0,
+            totals: Moment::default(),
+            on_cpu: Ticks::ZERO,
+        }
+    }
+
+    pub fn set_label(&mut self, key: &str, value: &str) {
+        self.unit.text.set_label(key, value);
+    }
+
+    /// `queued` is how long the future was ready to be polled before this poll began.
+    pub(super) fn add_poll(&mut self, poll: &UnitSummary, queued: Option<Ticks>) {
+        let (start, end, figures) = (&poll.unit.start, &poll.end, &mut self.unit.figures);
+        if !self.unit.start.is_recorded() {
+            (self.unit.start.thread, self.unit.start.stamp) = (start.thread, start.stamp);
+        }
+        match end.wait_since(start) {
+            Some(wait) => self.on_cpu += end.time_since(start) - wait,
+            None => self.unit.start = self.unit.start.wall_only(),
+        }
+        self.totals.samples = self.totals.samples.plus(end.samples.since(start.samples));
+        self.totals.bytes += end.bytes.wrapping_sub(start.bytes);
+        self.totals.off_cpu_error += end.wait_error_since(start);
+        figures.queued += queued.unwrap_or_default();
+        figures.has_queued |= queued.is_some();
+        figures.causes = figures.causes.plus(poll.unit.figures.causes);
+        figures.has_causes &= poll.unit.figures.has_causes;
+        figures.are_causes_estimated |= poll.unit.figures.are_causes_estimated;
+        poll.parts.iter().for_each(|part| self.add_part(part));
+    }
+
+    fn add_part(&mut self, more: &UnitPart) {
+        let known = self.parts[..self.part_count]
+            .iter()
+            .position(|it| it.phase == more.phase);
+        let index = known.unwrap_or(self.part_count.min(MAX_PARTS - 1));
+        let part = &mut self.parts[index];
+        part.phase = match index < MAX_PARTS - 1 {
+            true => more.phase,
+            false => PhaseId::OTHER,
+        };
+        part.add(more);
+        self.part_count = self.part_count.max(index + 1);
+    }
+
+    /// The whole unit, if it ends at `now`, unless no poll was recorded.
+    pub(super) fn summary(&mut self, now: Moment, filter: Option<&str>) -> Option<UnitSummary<'_>> {
+        self.unit.is_selected = filter.is_some_and(|it| self.unit.text.name_contains(it));
+        let end = Moment {
+            thread: self.unit.start.thread,
+            stamp: now.stamp,
+            off_cpu: now.time_since(&self.unit.start) - self.on_cpu,
+            ..self.totals
+        };
+        self.unit.start.is_recorded().then_some(UnitSummary {
+            unit: &self.unit,
+            parts: &self.parts[..self.part_count],
+            end,
+        })
+    }
+}
+
+impl SlowPath<'_> {
+    /// As `push_slice`, for one poll of a future that is a unit.
+    pub fn begin_unit_poll(&mut self, kind: PhaseId, is_first: bool) -> Token {
+        // The call is counted first, since it belongs to any unit further out, and not to this one.
+        if is_first && has_frame_to_spare(self.owner) {
+            let node = self.state.stack.node_for(self.owner, kind.or_other());
+            self.count_call(node);
+        }
+        self.open_unit(Kind::Slice, kind).0
+    }
+
+    /// Ends one poll of a future of `phase`, which had been ready for it since `ready`, if that is
+    /// known. Returns when the poll began and ended.
+    pub fn end_poll(
+        &mut self,
+        (token, phase): (Token, PhaseId),
+        ready: Option<Timestamp>,
+        unit: Option<&mut FutureUnit>,
+    ) -> Option<[Timestamp; 2]> {
+        let Some(depth) = depth_of(self.owner, token) else {
+            return self.pop(token).map(|now| [now; 2]);
+        };
+        let (owner, start, now) = (
+            self.owner,
+            self.owner.frame(depth).start(),
+            self.stamp_to_close(depth),
+        );
+        self.close_above(depth, now);
+        let delay = ready.map(|ready| start.since(ready));
+        if let Some(whole) = unit
+            && let Some(end) = self.complete_unit(now)
+        {
+            let units = &mut self.state.units;
+            if let Some((unit, parts)) = units.innermost().zip(Some(units.parts())) {
+                whole.add_poll(&UnitSummary { unit, parts, end }, delay);
+            }
+            units.close_innermost();
+        }
+        self.close_top(now);
+        let OwnerState { stack, events, .. } = &mut *self.state;
+        let future = stack.paths.row(owner, Node::WALL_SPAN, phase);
+        for (row, length) in [
+            (PhaseId::POLLS, Some(now.since(start))),
+            (PhaseId::WAKE_DELAYS, delay),
+        ] {
+            if let Some((future, length)) = future.zip(length)
+                && let Some(node) = stack.paths.built_in_row(owner, future, row)
+            {
+                let tag = Tag::new(Kind::Call, node, 0);
+                events.write_call(
+                    owner,
+                    FinishedCall { tag, start, length },
+                    StackChange::None,
+                );
+            }
+        }
+        Some([start, now])
+    }
+
+    /// Writes the span of a future that was first polled at `start` and has ended, and its unit.
+    pub fn end_future(&mut self, phase: PhaseId, start: Timestamp, unit: Option<&mut FutureUnit>) {
+        let now = self.moment(CpuReading::WithinBudget);
+        self.add_span(
+            phase,
+            &Moment {
+                stamp: start,
+                ..now
+            }
+            .wall_only(),
+            &now,
+        );
+        let state = &mut *self.state;
+        if let Some(summary) = unit.and_then(|unit| unit.summary(now, state.tuning.unit_filter)) {
+            let slowest = (state.tuning.slowest, &mut state.slowest_units);
+            summary.write(
+                self.owner,
+                (&mut state.stack.paths, &mut state.events),
+                slowest,
+            );
+        }
+    }
+}
