@@ -90,7 +90,7 @@ fn cpu_times_add_up_to_the_kernels_with_or_without_tracing() {
     let folder = scratch.path();
     // bash's `times` prints its own user and system time, and then its children's.
     let script = "for n in {1..100}; do /bin/true; done; bash -c 'for n in {1..200000}; do :; done'; times >times";
-    for (out, flag) in [("traced", "--no-arguments"), ("sampled", "--no-ptrace")] {
+    for (out, flag) in [("traced", "--no-arguments"), ("polled", "--no-ptrace")] {
         let screen = build(
             folder,
             out,
@@ -98,7 +98,7 @@ fn cpu_times_add_up_to_the_kernels_with_or_without_tracing() {
         );
         assert_eq!(
             screen.contains("Shorter ones are missing"),
-            out == "sampled"
+            out == "polled"
         );
         let times = std::fs::read_to_string(folder.join("times")).unwrap();
         let seconds = times
@@ -115,7 +115,7 @@ fn cpu_times_add_up_to_the_kernels_with_or_without_tracing() {
             "{ours} {kernels}"
         );
         let short_ones = rows.iter().filter(|row| row["name"] == "run true");
-        assert!(out == "sampled" || short_ones.count() == 100);
+        assert!(out == "polled" || short_ones.count() == 100);
     }
 }
 

@@ -5,12 +5,16 @@
 
 use super::flags;
 use super::kind::Kind;
+use super::word_lists::is_among;
 use regex::bytes::Regex;
 use std::path::{Component, Path, PathBuf};
 use std::sync::LazyLock;
 
-const SOURCE_ENDINGS: &str =
-    "c cc cp cpp cxx c++ C cppm cu m mm s S i ii f F f90 F90 f95 f03 h hh hpp hxx";
+/// The endings of sources and headers in C, C++ and Objective-C.
+pub const C_FAMILY_ENDINGS: &str =
+    "c cc cp cpp cxx c++ C CC CPP cppm ccm cxxm c++m m mm M i ii mi mii h H hh hpp hxx";
+/// The endings of sources in CUDA, assembly and Fortran.
+const OTHER_SOURCE_ENDINGS: &str = "cu s S f F f90 F90 f95 f03";
 /// The endings of the other files that compilers, linkers and archivers read.
 const INPUT_ENDINGS: &str = "rs o obj lo bc a lib rlib so";
 const COMPILERS: &str = "cc c++ gcc g++ clang clang++ gfortran flang nvcc icx icpx";
@@ -48,13 +52,13 @@ static INTERPRETER_CODE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^-([BIlnpuw]*[cem].*|p|-eval.*|-print.*)?$").expect("a valid pattern")
 });
 
-fn is_among(word: &str, list: &str) -> bool {
-    list.split(' ').any(|listed| listed == word)
-}
-
 fn has_ending(file: &str, endings: &str) -> bool {
     file.rsplit_once('.')
         .is_some_and(|(_, ending)| is_among(ending, endings))
+}
+
+fn is_source(file: &str) -> bool {
+    has_ending(file, C_FAMILY_ENDINGS) || has_ending(file, OTHER_SOURCE_ENDINGS)
 }
 
 /// A program's name without its folder and its version.
@@ -133,7 +137,7 @@ impl Invocation<'_> {
             _ if is_among(untargeted, COMPILERS) => self.compiler(name),
             _ if is_among(untargeted, LINKERS) => (Kind::Link, self.output()),
             _ if is_among(untargeted, "ar ranlib") => {
-                let archive = self.input("a");
+                let archive = self.input(|file| has_ending(file, "a"));
                 let subject = archive.map_or(name.into(), |file| self.relative(file));
                 (Kind::Archive, subject)
             }
@@ -175,15 +179,15 @@ impl Invocation<'_> {
     /// Whether the argument at `index` is a file that a compiler, a linker or an archiver works on.
     pub fn is_input(&self, index: usize) -> bool {
         let (before, word) = (&self.arguments[index - 1], &self.arguments[index]);
-        (has_ending(word, SOURCE_ENDINGS) || has_ending(word, INPUT_ENDINGS))
+        (is_source(word) || has_ending(word, INPUT_ENDINGS))
             && !is_among(before, FLAGS_WITH_A_FILE)
             && self.is_file(word, takes_no_value(before))
     }
 
-    /// The first input that has one of `endings`.
-    fn input(&self, endings: &str) -> Option<&str> {
+    /// The first input whose name is wanted.
+    fn input(&self, is_wanted: impl Fn(&str) -> bool) -> Option<&str> {
         let mut words = self.arguments.iter().enumerate().skip(1);
-        let found = words.find(|(index, word)| has_ending(word, endings) && self.is_input(*index));
+        let found = words.find(|(index, word)| is_wanted(word) && self.is_input(*index));
         found.map(|(_, word)| word.as_str())
     }
 
@@ -264,7 +268,7 @@ impl Invocation<'_> {
             .filter(|pair| !pair[1].starts_with('-') && !is_among(&pair[0], FLAGS_WITH_A_FILE));
         let inputs = Vec::from_iter(inputs.map(|pair| &pair[1]));
         let stops_early = self.has(|flag| is_among(flag, "-c -S -E -M -MM -fsyntax-only"));
-        match self.input(SOURCE_ENDINGS) {
+        match self.input(is_source) {
             Some(source) if stops_early || inputs.len() == 1 => {
                 (Kind::Compile, self.relative(source))
             }
@@ -278,7 +282,7 @@ impl Invocation<'_> {
         let name = values_of(self.arguments, "--crate-name").next();
         let has_source = self.has(|word| word.ends_with(".rs"));
         let is_program = values_of(self.arguments, "--crate-type").any(|kind| kind == "bin");
-        let subject = match (name, self.input("rs")) {
+        let subject = match (name, self.input(|file| has_ending(file, "rs"))) {
             _ if !has_source => return (Kind::Configure, "rustc".into()),
             (None, source) => source.map_or(UNNAMED.into(), |source| self.relative(source)),
             (Some(name), _) if name.starts_with("build_script_") => {

@@ -1,9 +1,8 @@
 //! Where the logs of .NET, Node and HotSpot go under `run --jit`, for `import` to read them afterwards.
 
-use super::procfs::Handle;
-use super::scratch::Scratch;
+use super::procfs;
+use super::scratch::{Scratch, entries_of};
 use nix::fcntl::{FallocateFlags, fallocate};
-use nix::poll::PollTimeout;
 use nix::unistd::Pid;
 use std::collections::HashSet;
 use std::env::var_os;
@@ -36,12 +35,6 @@ fn users_dotnet_log() -> Option<OsString> {
     set_variable(DOTNET_VARIABLE).or_else(|| set_variable("COMPlus_JitTimeLogCsv"))
 }
 
-/// What a folder holds, in order. One that is missing holds nothing.
-pub fn entries_of(folder: &Path) -> Vec<PathBuf> {
-    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    itertools::sorted(entries.map(|entry| entry.path())).collect()
-}
-
 /// The process id and the part's number in the name of one of Node's files.
 pub fn part_of_trace(file: &Path) -> Option<(i32, u32)> {
     let (pid, part) = file.file_name()?.to_str()?.split_once('-')?;
@@ -55,7 +48,7 @@ pub fn hand_over_own_trace(scratch: &Scratch, pid: i32) {
     let Ok(folder) = std::fs::read_to_string(&word) else {
         return;
     };
-    for file in entries_of(&scratch.path().join(NODE_FOLDER)) {
+    for file in scratch.entries_of(NODE_FOLDER) {
         if let Some((_, part)) = part_of_trace(&file).filter(|it| it.0 == pid) {
             // Node would have failed to write there too.
             let _ = std::fs::copy(file, format!("{folder}/node_trace.{part}.log"));
@@ -85,7 +78,7 @@ impl JitLogs {
     }
 
     pub fn entries_of(&self, folder: &str) -> Vec<PathBuf> {
-        entries_of(&self.scratch.path().join(folder))
+        self.scratch.entries_of(folder)
     }
 
     /// For when the command has ended, in case no tracer has done this as each process ended.
@@ -111,11 +104,8 @@ impl JitLogs {
             let Ok(file) = std::fs::File::options().write(true).open(&log) else {
                 continue;
             };
-            let has_ended = part_of_trace(&log).is_some_and(|(pid, _)| {
-                let process = Handle::of(Pid::from_raw(pid));
-                let is_gone = !super::procfs::path(Pid::from_raw(pid), "").exists();
-                process.map_or(is_gone, |it| it.ends_within(PollTimeout::ZERO))
-            });
+            let has_ended =
+                part_of_trace(&log).is_some_and(|(pid, _)| procfs::has_ended(Pid::from_raw(pid)));
             let Ok(length) = file.metadata().map(|it| it.len()) else {
                 continue;
             };

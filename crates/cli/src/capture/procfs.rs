@@ -16,6 +16,12 @@ pub fn path(pid: Pid, name: &str) -> PathBuf {
     format!("/proc/{pid}/{name}").into()
 }
 
+/// The names in `folder` that are numbers, such as those of processes or of descriptors.
+pub fn numbers_in(folder: &str) -> impl Iterator<Item = i32> {
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+}
+
 /// The process waits while this runs. `fs::read` would take several more system calls, because
 /// these files give their size as 0.
 pub fn read(pid: Pid, name: &str) -> Option<Vec<u8>> {
@@ -100,8 +106,21 @@ impl Handle {
     }
 
     pub fn ends_within(&self, timeout: PollTimeout) -> bool {
-        let mut process = [PollFd::new(self.0.as_fd(), PollFlags::POLLIN)];
-        poll(&mut process, timeout) == Ok(1)
+        is_readable(&self.0, timeout)
+    }
+}
+
+/// Whether `source` has something to read now, or comes to have it within `timeout`.
+pub fn is_readable(source: impl AsFd, timeout: PollTimeout) -> bool {
+    let mut source = [PollFd::new(source.as_fd(), PollFlags::POLLIN)];
+    poll(&mut source, timeout) == Ok(1)
+}
+
+pub fn has_ended(pid: Pid) -> bool {
+    match Handle::of(pid) {
+        Some(process) => process.ends_within(PollTimeout::ZERO),
+        // An old kernel gives no handle even for a process that runs.
+        None => !path(pid, "").exists(),
     }
 }
 

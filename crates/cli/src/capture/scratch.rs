@@ -42,6 +42,12 @@ pub fn check_room(folder: &Path) -> Result<()> {
     Ok(())
 }
 
+/// What a folder holds, in order. One that is missing holds nothing.
+pub fn entries_of(folder: &Path) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    itertools::sorted(entries.map(|entry| entry.path())).collect()
+}
+
 /// Whether `path` can stand in any runtime's options, and in a script's first line, without quotes.
 pub fn is_plain(path: &Path) -> bool {
     let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"/._-+@".contains(byte);
@@ -90,6 +96,10 @@ impl Scratch {
         self.0.join(WRAPPER_FOLDER)
     }
 
+    pub fn entries_of(&self, folder: &str) -> Vec<PathBuf> {
+        entries_of(&self.0.join(folder))
+    }
+
     /// The folder `name` within it. Both are made again if the command has cleaned them away.
     pub fn folder(&self, name: &str) -> Result<PathBuf> {
         let folder = self.0.join(name);
@@ -122,13 +132,12 @@ impl Scratch {
     }
 
     fn users(&self) -> Vec<(Option<Handle>, Option<PathBuf>)> {
-        let links = std::fs::read_dir(self.0.join(USERS)).into_iter().flatten();
-        let user = |link: std::fs::DirEntry| {
-            let pid = Pid::from_raw(link.file_name().to_str()?.parse().ok()?);
-            let stray = link.path().read_link().ok().filter(|it| it.is_absolute());
+        let user = |link: &PathBuf| {
+            let pid = Pid::from_raw(link.file_name()?.to_str()?.parse().ok()?);
+            let stray = link.read_link().ok().filter(|it| it.is_absolute());
             Some((Handle::of(pid), stray))
         };
-        links.flatten().filter_map(user).collect()
+        self.entries_of(USERS).iter().filter_map(user).collect()
     }
 
     fn wait_and_remove(&self) {

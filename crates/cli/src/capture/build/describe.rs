@@ -30,7 +30,7 @@ fn root_of(command: &Observed, folder: &Path) -> PathBuf {
 fn cpu_times(seen: &Observations) -> Vec<Option<Duration>> {
     let processes = &seen.processes;
     let mut times = Vec::from_iter(processes.iter().map(|process| process.own_cpu));
-    if seen.is_sampled {
+    if seen.is_polled {
         let others = times[1..].iter().flatten().sum();
         times[0] = processes[0]
             .total_cpu
@@ -117,7 +117,7 @@ pub fn build(seen: Observations, folder: &Path, kept: Kept) -> BuildRecord {
         cpu_ns: command.total_cpu.map(ns),
         cores: cores.map(|cores| cores.get() as u32),
         root: root.to_string_lossy().into(),
-        sampled: seen.is_sampled,
+        sampled: seen.is_polled,
         whole_command_lines: Some(kept == Kept::Everything),
         processes: seen.processes.iter().enumerate().map(describe).collect(),
         notes: seen.notes.into_iter().collect(),

@@ -1,13 +1,13 @@
 //! Running a command and following its processes, for `run` and `build` alike.
 //!
-//! One thread follows them: with `ptrace` where that is needed and allowed, and otherwise by looking
-//! in `/proc` or by only waiting. That thread ends with the command, and the kernel then lets go of
+//! One thread follows them: with `ptrace` where that is needed and allowed, and otherwise by polling
+//! `/proc` or by only waiting. That thread ends with the command, and the kernel then lets go of
 //! whatever it still traced, such as a daemon. The main thread stores what has been seen meanwhile.
 
 mod handover;
 mod launch;
 mod observed;
-mod sampler;
+mod polling;
 mod shared;
 mod tracer;
 
@@ -53,10 +53,10 @@ fn follow(
     } else if let Some(Some(cause)) = refusal.filter(|_| wishes.every_process) {
         shared.seen().notes.insert(format!(
             "{cause}, so processes were looked for every {:?}. Shorter ones are missing, times are rough, and CPU time that was missed counts towards the command itself.",
-            sampler::INTERVAL
+            polling::INTERVAL
         ));
         shared.mirror_stops();
-        sampler::follow(shared)?;
+        polling::follow(shared)?;
     } else {
         shared.mirror_stops();
         shared.wait_for_command()?;

@@ -82,7 +82,8 @@ impl Observed {
 #[derive(Clone)]
 pub struct Observations {
     pub processes: Vec<Observed>,
-    pub is_sampled: bool,
+    /// The processes were found by polling, so short ones are missing and times are rough.
+    pub is_polled: bool,
     /// It is `false` if the command's program could not be loaded.
     pub has_run: bool,
     /// Sentences on whatever could not be measured as usual.
@@ -94,7 +95,7 @@ impl Observations {
     pub fn of_command(pid: Pid) -> Self {
         let mut seen = Self {
             processes: Vec::new(),
-            is_sampled: false,
+            is_polled: false,
             has_run: true,
             notes: BTreeSet::new(),
         };

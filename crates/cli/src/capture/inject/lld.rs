@@ -5,9 +5,9 @@
 
 use super::probe::{Log, Place, Plan, Planner};
 use super::program::{Program, answer};
-use super::words::{has_prefix_among, is_among};
 use crate::capture::classify::values_of;
 use crate::capture::tracee::Additions;
+use crate::capture::word_lists::{has_prefix_among, is_among};
 use crate::compiler_log::Tool;
 use anyhow::{Context, Result, ensure};
 

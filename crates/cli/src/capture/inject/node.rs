@@ -6,11 +6,12 @@
 
 use super::probe::{Plan, Planner};
 use super::program::{Program, answer, ask, unknown};
-use super::words::{self, has_prefix_among, is_among};
+use super::words;
 use crate::capture::cache;
-use crate::capture::jits::{NODE_FOLDER, entries_of};
-use crate::capture::scratch::{Scratch, check_room};
+use crate::capture::jits::NODE_FOLDER;
+use crate::capture::scratch::{Scratch, check_room, entries_of};
 use crate::capture::tracee::Additions;
+use crate::capture::word_lists::{has_prefix_among, is_among};
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 use std::ffi::{OsStr, OsString};

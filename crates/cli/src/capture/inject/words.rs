@@ -61,15 +61,6 @@ pub fn with_response_files(words: &[String], folder: &Path) -> Result<Vec<String
     expand(words, folder, 0, &mut all).map(|()| all)
 }
 
-/// Whether `word` begins with one of the words of `list`.
-pub fn has_prefix_among(word: &str, list: &str) -> bool {
-    list.split_whitespace().any(|it| word.starts_with(it))
-}
-
-pub fn is_among(word: &str, list: &str) -> bool {
-    list.split_whitespace().any(|it| word == it)
-}
-
 #[cfg(test)]
 mod tests {
     #[test]

@@ -42,9 +42,8 @@ fn leave_note(setup: &Setup, note: &str) {
 }
 
 pub fn notes(setup: &Setup) -> Vec<String> {
-    let files = std::fs::read_dir(setup.scratch.path().join(NOTES));
-    let files = files.into_iter().flatten().flatten();
-    Vec::from_iter(files.filter_map(|file| std::fs::read_to_string(file.path()).ok()))
+    let files = setup.scratch.entries_of(NOTES).into_iter();
+    Vec::from_iter(files.filter_map(|file| std::fs::read_to_string(file).ok()))
 }
 
 fn link_all_but(name: &OsStr, from: &Path, to: &Path) -> std::io::Result<()> {

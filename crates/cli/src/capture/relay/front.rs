@@ -4,7 +4,7 @@ use super::inherited::release_descriptors;
 use super::link::Message;
 use super::signals::{self, REQUESTS_TO_END, Received, SAME_REQUEST, Waiting, end_as};
 use super::witness::{Witness, Witnessed};
-use crate::capture::procfs;
+use crate::capture::procfs::{self, is_readable};
 use nix::libc;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::unistd::{Pid, getpgid, getpgrp, getpid};
@@ -29,11 +29,6 @@ struct Front {
     command: Option<Pid>,
     /// When each signal last came, and whether that was by way of the recorder.
     latest: HashMap<i32, (Instant, bool)>,
-}
-
-fn is_readable(source: impl AsFd) -> bool {
-    let mut source = [PollFd::new(source.as_fd(), PollFlags::POLLIN)];
-    poll(&mut source, PollTimeout::ZERO) == Ok(1)
 }
 
 impl Front {
@@ -67,7 +62,7 @@ impl Front {
             if let Some(witness) = &mut self.witness {
                 witness.add_to(&mut witnessed);
             }
-            if !is_readable(&self.waiting) || start.elapsed() > SAME_REQUEST {
+            if !is_readable(&self.waiting, PollTimeout::ZERO) || start.elapsed() > SAME_REQUEST {
                 return (all, witnessed);
             }
             all.extend(self.take_waiting());
@@ -133,7 +128,7 @@ pub fn serve(recorder: Pid, socket: UnixStream, waiting: Waiting) -> ! {
             // The recorder's `SIGCONT` follows its message, and cancels a stop that is pending. So
             // either the message is seen here, or the signal is still to come.
             Some(Message::Stopped { signal }) => {
-                signals::take_default_action(signal, || !is_readable(&socket));
+                signals::take_default_action(signal, || !is_readable(&socket, PollTimeout::ZERO));
             }
             Some(Message::Ended) => front.command = None,
             Some(Message::Started(_) | Message::Continued) => {}

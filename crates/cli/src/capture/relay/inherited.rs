@@ -4,6 +4,7 @@
 //! this state is read earlier still, by a function that the loader calls.
 
 use super::signals::{is_ignored, set_ignored};
+use crate::capture::procfs;
 use nix::fcntl::{FcntlArg, FdFlag, fcntl};
 use nix::libc;
 use nix::sys::signal::SigSet;
@@ -79,8 +80,7 @@ pub fn restore_inherited_state(command: &mut Command) {
 /// Lets go of the descriptors that were meant for the command, but for standard error. Whoever is at
 /// the other end of one then sees it close when the command closes it.
 pub fn release_descriptors() {
-    let entries = std::fs::read_dir("/proc/self/fd").into_iter().flatten();
-    let open = entries.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+    let open = procfs::numbers_in("/proc/self/fd");
     // Every descriptor that timevar opens itself is closed on `exec`.
     let is_inherited = |&descriptor: &RawFd| flags_of(descriptor) == Some(FdFlag::empty());
     for descriptor in Vec::from_iter(open.filter(is_inherited)) {

@@ -7,9 +7,10 @@
 
 use super::job::{IS_RECORDED, Job};
 use crate::capture::cache::digest;
-use crate::capture::classify::values_of;
+use crate::capture::classify::{C_FAMILY_ENDINGS, values_of};
 use crate::capture::inject::program::{Program, ask};
-use crate::capture::inject::words::{self, has_prefix_among, is_among};
+use crate::capture::inject::words;
+use crate::capture::word_lists::{has_prefix_among, is_among};
 use anyhow::{Result, anyhow, ensure};
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -18,8 +19,6 @@ use std::path::PathBuf;
 /// after a failed compilation, and say that it cannot.
 pub const FOR_THE_COMPILER: &str = "-Xclang";
 
-const SOURCE_ENDINGS: &str =
-    "c cc cp cpp cxx c++ C CC CPP cppm ccm cxxm c++m m mm M i ii mi mii h H hh hpp hxx";
 /// The values of these name files, and play no part in the driver's choices.
 const FLAGS_WITH_A_FILE: &str = "-o -MF -MT -MQ";
 const FLAGS_WITH_A_NAME: [&str; 3] = ["-D", "-Wp,-MD,", "-Wp,-MMD,"];
@@ -32,7 +31,7 @@ const RECORDING_VARIABLES: &str =
 const OWN_JOB: &str = "\n (in-process)\n";
 
 fn source_ending(word: &str) -> Option<&str> {
-    Some(word.rsplit_once('.')?.1).filter(|ending| is_among(ending, SOURCE_ENDINGS))
+    Some(word.rsplit_once('.')?.1).filter(|ending| is_among(ending, C_FAMILY_ENDINGS))
 }
 
 /// Whether the driver is worth asking. A link of objects is not.

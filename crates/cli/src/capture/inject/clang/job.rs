@@ -1,7 +1,7 @@
 //! One run of clang's compiler, as its `-cc1` command line describes it.
 
 use crate::capture::classify::values_of;
-use crate::capture::inject::words::{has_prefix_among, is_among};
+use crate::capture::word_lists::{has_prefix_among, is_among};
 use anyhow::{Result, ensure};
 
 pub const IS_RECORDED: &str =

@@ -5,7 +5,7 @@
 //! `-fverbose-asm` and `-fdump-passes`. Of those, only the ones named here are taken to be harmless.
 
 use crate::capture::inject::program::{Program, answer, unknown};
-use crate::capture::inject::words::{has_prefix_among, is_among};
+use crate::capture::word_lists::{has_prefix_among, is_among};
 use anyhow::{Result, ensure};
 use itertools::Itertools;
 

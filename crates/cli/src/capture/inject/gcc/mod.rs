@@ -15,16 +15,16 @@ pub use hints::{ccache_warning, why_no_profiles};
 
 use super::probe::{Plan, Planner};
 use super::program::Program;
-use super::words::is_among;
 use crate::capture::cache;
 use crate::capture::procfs::Status;
-use crate::capture::scratch::Scratch;
+use crate::capture::scratch::{Scratch, entries_of};
 use crate::capture::tracee::Additions;
+use crate::capture::word_lists::is_among;
 use anyhow::{Result, ensure};
 use std::collections::HashSet;
-use std::fs::{DirEntry, File};
+use std::fs::File;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// A file in the scratch folder, with a line for the id of each process that got the plugin.
 const TIMED_FILE: &str = "timed-by-plugin";
@@ -38,10 +38,9 @@ pub fn build_usual_plugin() {
 /// How many compilers were given the plugin and have no profile in `folder`. The plugin cannot say so
 /// itself, since it must print nothing.
 pub fn lost_profiles(scratch: &Scratch, folder: &Path) -> u32 {
-    let files = std::fs::read_dir(folder).into_iter().flatten().flatten();
     // A profile's name is `PROGRAM-PID-ID.json`.
-    let pid_of = |file: DirEntry| Some(file.file_name().to_str()?.rsplit('-').nth(1)?.into());
-    let stored = HashSet::<String>::from_iter(files.filter_map(pid_of));
+    let pid_of = |file: &PathBuf| Some(file.file_name()?.to_str()?.rsplit('-').nth(1)?.into());
+    let stored = HashSet::<String>::from_iter(entries_of(folder).iter().filter_map(pid_of));
     let timed = std::fs::read_to_string(scratch.path().join(TIMED_FILE)).unwrap_or_default();
     timed.lines().filter(|pid| !stored.contains(*pid)).count() as u32
 }

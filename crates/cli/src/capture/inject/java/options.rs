@@ -1,7 +1,8 @@
 //! All the options that a JVM will get, and whether Flight Recorder is known to be harmless beside them.
 
 use crate::capture::inject::program::{Program, unknown};
-use crate::capture::inject::words::{self, has_prefix_among, is_among};
+use crate::capture::inject::words;
+use crate::capture::word_lists::{has_prefix_among, is_among};
 use anyhow::{Result, ensure};
 use itertools::Itertools;
 use std::collections::VecDeque;

@@ -1,4 +1,4 @@
-//! Following a build without tracing it, by looking in `/proc` at intervals. This can disturb
+//! Following a build without tracing it, by polling `/proc` at intervals. This can disturb
 //! nothing, but it misses short processes, and it gives no exit status but the command's.
 
 use super::shared::Shared;
@@ -10,22 +10,17 @@ use std::time::{Duration, Instant};
 
 pub const INTERVAL: Duration = Duration::from_millis(10);
 
-/// In rising order, which puts parents first except when the ids have wrapped around.
-fn all_processes() -> BTreeSet<Pid> {
-    let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
-    let ids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-    ids.map(Pid::from_raw).collect()
-}
-
 /// Returns when the command has ended.
 pub fn follow(shared: &Shared) -> io::Result<()> {
-    shared.seen().is_sampled = true;
+    shared.seen().is_polled = true;
     let command = shared.command;
     let (mut ours, mut known) = (HashMap::from([(command, 0)]), BTreeSet::from([command]));
     loop {
         std::thread::sleep(INTERVAL);
         // Ends are dated before starts, so that a job is seen to follow the one that made room for it.
-        let (now, present) = (Instant::now(), all_processes());
+        let now = Instant::now();
+        // Rising order puts parents first, except when the ids have wrapped around.
+        let present = BTreeSet::from_iter(procfs::numbers_in("/proc").map(Pid::from_raw));
         let seen = &mut *shared.seen();
         for &pid in present.difference(&known) {
             let parent = Status::of(pid).and_then(|status| status.parent());
