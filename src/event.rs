@@ -4,9 +4,9 @@
 //! as one event, with its call path, its start and its length. An event therefore stands alone: any
 //! thread can add any events to a total, in any order.
 
-use crate::metric::Metric;
 use crate::time::{Ticks, Timestamp};
 use crate::tree::Node;
+use timevar_profile::Metric;
 
 /// Something that an `Add` event adds to a node's totals.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -20,10 +20,10 @@ pub(crate) enum Quantity {
     Wait,
     /// Ticks of self time for which that waiting is an estimate.
     Estimated,
-    /// Nanoseconds of the kernel's samples that found the thread in its own code.
-    UserSamples,
+    /// Nanoseconds of the kernel ticks that found the thread in its own code.
+    UserKernelTicks,
     /// Nanoseconds of those that found it in the kernel.
-    SystemSamples,
+    SystemKernelTicks,
     /// Untimed calls that samples stand for.
     SampledCalls,
     /// The time of those calls as the samples suggest, in signed ticks.
@@ -44,8 +44,8 @@ impl Quantity {
         Self::SelfTime,
         Self::Wait,
         Self::Estimated,
-        Self::UserSamples,
-        Self::SystemSamples,
+        Self::UserKernelTicks,
+        Self::SystemKernelTicks,
         Self::SampledCalls,
         Self::SampledTime,
         Self::Blocked,
@@ -68,8 +68,8 @@ impl Quantity {
             Self::SelfTime => 1,
             Self::Wait => 2,
             Self::Estimated => 3,
-            Self::UserSamples => 4,
-            Self::SystemSamples => 5,
+            Self::UserKernelTicks => 4,
+            Self::SystemKernelTicks => 5,
             Self::SampledCalls => 6,
             Self::SampledTime => 7,
             Self::Blocked => 8,

@@ -17,21 +17,18 @@
 // The modules that need it say why.
 #![deny(unsafe_code)]
 
-// A module uses only those before it in this list: time, os, sync, memory, clock, phase, metric,
-// profile, report, tree, event, fold, record, collect, runtime, api.
+// A module uses only those before it in this list: time, os, sync, memory, clock, phase, tree,
+// event, fold, record, collect, runtime, api.
 mod api;
 mod clock;
 mod collect;
 mod event;
 mod fold;
 mod memory;
-mod metric;
 #[allow(unsafe_code, reason = "system calls")]
 mod os;
 mod phase;
-mod profile;
 mod record;
-mod report;
 mod runtime;
 #[allow(unsafe_code, reason = "cells that threads share")]
 mod sync;
@@ -40,30 +37,20 @@ mod tree;
 
 pub use api::*;
 pub use phase::{Group, Phase};
-pub use profile::{
+pub use record::{CpuMode, HotMode};
+pub use runtime::ClockMode;
+pub use timevar_macros::timed;
+pub use timevar_profile::{
     Causes, ClockInfo, Error, Health, Profile, Run, Stats, Thread, Time, UnitPhase, UnitRecord,
     UnitStats, Values,
 };
-pub use record::{CpuMode, HotMode};
-pub use report::{Order, Readable, Report, View};
-pub use runtime::ClockMode;
-pub use timevar_macros::timed;
+pub use timevar_profile::{Order, Readable, Report, View};
 
-/// What the macros expand to, and what timevar's other crates need. None of it is a stable API.
+/// What the macros expand to. None of it is a stable API.
 #[doc(hidden)]
 pub mod __private {
     pub use crate::api::timed::{FutureCall, Returns, value_of_type};
     pub use crate::phase::{Function, Line, Site, Table, ToPhase, is_started};
-    pub use crate::profile::internal::*;
-    pub use crate::report::{report_findings, report_remarks, report_title};
-    pub use crate::runtime::descriptors::with_own_descriptors_and;
-    pub use crate::runtime::snapshot::amend_profiles;
-    pub use crate::runtime::{silence_warnings, warn};
-
-    /// Runs `work` with the thread's cancellation put off until the host's next cancellation point.
-    pub fn without_cancellation<R>(work: impl FnOnce() -> R) -> R {
-        crate::os::without_cancellation(work)
-    }
 }
 
 /// Settings for a property test that tries the same cases on every run.

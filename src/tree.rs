@@ -5,7 +5,7 @@
 //! spans and counters, are nodes too, under a parent that names their section.
 
 use crate::phase::PhaseId;
-use crate::profile::Section;
+use timevar_profile::raw::Section;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, bytemuck::Zeroable)]
 pub(crate) struct Node(pub u32);

@@ -142,7 +142,7 @@ fn a_census_has_every_unit_by_name_and_by_time() {
             drop(Unit::new("method", &format!("m{}", index % 200)));
         }
         let profile = timevar::snapshot();
-        let census = timevar::__private::census_of(&profile.runs()[0]).unwrap();
+        let census = profile.runs()[0].census().unwrap();
         let names = || census.names.iter().map(|(.., totals)| totals);
         assert_eq!(Vec::from_iter(names().map(|it| it.count)), [3; 200]);
         let busy = Duration::from_nanos(census.busy.slots().map(|(_, ns)| ns).sum());

@@ -22,7 +22,9 @@ fn error_for(text: &str) -> String {
 fn version_1_opens_whole() {
     let json = |text: &str| serde_json::from_str::<serde_json::Value>(text).unwrap();
     let every_section = include_str!("samples/version-1-every-section.json");
-    for text in [SAMPLE, every_section] {
+    let build = include_str!("samples/version-1-build.json");
+    let jit = include_str!("samples/version-1-jit.json");
+    for text in [SAMPLE, every_section, build, jit] {
         assert_eq!(
             json(&Profile::from_json(text).unwrap().to_json()),
             json(text)

@@ -9,7 +9,7 @@
 #define COUNTER() ({ uint64_t ticks; __asm__ volatile("mrs %0, cntvct_el0" : "=r"(ticks)); ticks; })
 #endif
 
-enum { SAMPLES = 21, ROUNDS = 40000 };
+enum { PAIRS = 21, ROUNDS = 40000 };
 
 static volatile uint64_t stamps[2];
 
@@ -18,13 +18,13 @@ static volatile uint64_t stamps[2];
 static int by_size(const void *a, const void *b) { return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b); }
 
 #define RATIO(work) ({                                                              \
-    double ratios[SAMPLES];                                                         \
-    for (int sample = 0; sample < SAMPLES; sample++) {                              \
+    double ratios[PAIRS];                                                           \
+    for (int pair = 0; pair < PAIRS; pair++) {                                      \
         double floor = TICKS(stamps[0] = COUNTER(); stamps[1] = COUNTER());         \
-        ratios[sample] = TICKS(work) / floor;                                       \
+        ratios[pair] = TICKS(work) / floor;                                         \
     }                                                                               \
-    qsort(ratios, SAMPLES, sizeof *ratios, by_size);                                \
-    ratios[SAMPLES / 2];                                                            \
+    qsort(ratios, PAIRS, sizeof *ratios, by_size);                                  \
+    ratios[PAIRS / 2];                                                              \
 })
 
 #ifdef ITT

@@ -2,10 +2,10 @@
 
 use crate::fold::Trigger;
 use crate::record::{CpuMode, HotMode};
-use crate::report::View;
 use crate::runtime::{self, ClockMode, Settings};
 use std::path::PathBuf;
 use std::time::Duration;
+use timevar_profile::{Run, View};
 
 /// Starts recording with settings chosen in code. A `TIMEVAR` variable overrides its setting.
 ///
@@ -153,6 +153,12 @@ impl Builder {
     /// Pins the aggregator to a core, once it has checked the counter on each (`TIMEVAR_PIN`).
     pub fn pin(self, core: usize) -> Self {
         self.with(|settings| settings.pin = Some(core))
+    }
+
+    /// Has `amend` change each run before it is stored, printed or given as a snapshot. It can attach
+    /// data of your own, for example. It runs on whichever thread takes the profile.
+    pub fn amend_runs(self, amend: fn(&mut Run)) -> Self {
+        self.with(|settings| settings.amend = Some(amend))
     }
 
     /// Starts recording. If it has started, these settings replace the earlier ones, but threads

@@ -1,8 +1,8 @@
 //! Looking at a running program, again and again.
 
 use crate::fold::SlowestSince;
-use crate::profile::Profile;
 use crate::runtime::{Runtime, snapshot};
+use timevar_profile::Profile;
 
 /// Gives what has happened since its own last look. Cursors do not disturb one another.
 ///
@@ -39,6 +39,10 @@ impl Cursor {
         };
         let (now, slowest) = snapshot::take_with(runtime, |totals| totals.advance(&self.slowest));
         let earlier = std::mem::replace(&mut self.seen, now);
-        self.seen.since(&earlier).with_slowest_units(slowest)
+        let mut runs = self.seen.since(&earlier).runs().to_vec();
+        if let [run] = &mut runs[..] {
+            run.slowest_units = slowest;
+        }
+        Profile::from_iter(runs)
     }
 }

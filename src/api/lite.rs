@@ -4,10 +4,10 @@ use super::token::{self, Token};
 use crate::phase::{Group, Phase};
 use crate::record;
 use std::sync::atomic::Ordering::{Acquire, Release};
-use timevar_lite::__private::{Recorder, Site};
+use timevar_lite::recorder::{Recorder, Site};
 
 pub(super) fn connect() {
-    timevar_lite::__private::connect(&Recorder { push, pop });
+    timevar_lite::recorder::connect(&Recorder { push, pop });
 }
 
 extern "C" fn push(site: &Site) -> u64 {

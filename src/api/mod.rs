@@ -6,6 +6,7 @@ mod counter;
 mod cursor;
 mod fiber;
 mod future;
+pub mod host;
 mod laps;
 mod lite;
 #[allow(unsafe_code, reason = "an allocator")]
@@ -39,9 +40,9 @@ pub use timer::{Timer, TimerScope};
 pub use token::{Token, pop, push, unwind};
 pub use unit::{Unit, on_units};
 
-use crate::profile::{Error, Profile};
 use crate::runtime::isolation::IsolatedRun;
 use crate::runtime::{self, Runtime, local, output};
+use timevar_profile::{Error, Profile};
 
 /// Starts recording, with the defaults and the `TIMEVAR` variables. It is harmless to repeat.
 ///

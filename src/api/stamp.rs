@@ -1,9 +1,9 @@
 //! Moments, and the time between them.
 
 use crate::phase;
-use crate::profile::Time;
 use crate::record::{CpuReading, Moment};
 use crate::runtime::{Runtime, local};
+use timevar_profile::Time;
 
 /// A moment on one thread, which can be kept, reused and sent to another. See [`Phase::add_span`](crate::Phase::add_span).
 ///
@@ -46,10 +46,8 @@ impl Stamp {
         );
         let is_measurable = ns(wall) >= context.min_cpu_interval();
         let wait = self.0.wait_since(&earlier.0).filter(|_| is_measurable);
-        (self.0.is_recorded() && earlier.0.is_recorded()).then(|| Time {
-            wall: ns(wall).0,
-            cpu: wait.map(|wait| ns(wall - wait).0),
-            sys: None,
-        })
+        let cpu_ns = wait.map(|wait| ns(wall - wait).0);
+        (self.0.is_recorded() && earlier.0.is_recorded())
+            .then(|| Time::from_nanos(ns(wall).0, cpu_ns, None))
     }
 }

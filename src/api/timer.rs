@@ -2,9 +2,9 @@
 
 use super::token::Token;
 use crate::phase::Phase;
-use crate::profile::Profile;
 use crate::runtime::TimerRun;
 use std::marker::PhantomData;
+use timevar_profile::Profile;
 
 /// A set of timings of its own, such as one JIT context's or one tenant's, for any number of threads.
 ///

@@ -3,12 +3,12 @@
 use super::scope::Scope;
 use super::token::{Token, pop_slowly};
 use crate::phase::Phase;
-use crate::profile::UnitRecord;
 use crate::record::{self, SlowPath};
 use crate::runtime::{Runtime, local};
 use crate::time::Nanos;
 use std::mem::ManuallyDrop;
 use std::time::Duration;
+use timevar_profile::UnitRecord;
 
 /// One piece of work, such as compiling a method, which ends when this is dropped.
 ///

@@ -1,7 +1,7 @@
 //! Clocks that move only when a test says so.
 
 use super::{Clock, Source};
-use crate::os::{Samples, ThreadId, Usage};
+use crate::os::{KernelTicks, ThreadId, Usage};
 use crate::time::{Nanos, Ticks, Timestamp};
 use std::sync::{Arc, Mutex, MutexGuard};
 
@@ -21,7 +21,7 @@ pub(crate) enum Doing {
 pub(crate) struct State {
     pub ns: u64,
     pub cpu_ns: u64,
-    pub samples: Samples,
+    pub kernel_ticks: KernelTicks,
     /// Time that passes on each side of a read of the counter.
     pub read_ns: u64,
     /// What a read of the CPU clock takes, and how many there were.
@@ -98,7 +98,7 @@ impl Script {
         let mut state = self.state();
         let earlier_tick = state.last_tick();
         state.ns += ns;
-        let sampled = state.last_tick() - earlier_tick;
+        let new_ticks = state.last_tick() - earlier_tick;
         state.cpu_ns += if matches!(doing, Doing::Waiting | Doing::Preempted) {
             0
         } else {
@@ -110,8 +110,8 @@ impl Script {
             usage.preemptions += u64::from(doing == Doing::Preempted);
         }
         match doing {
-            Doing::User => state.samples.user = state.samples.user + sampled,
-            Doing::System => state.samples.system = state.samples.system + sampled,
+            Doing::User => state.kernel_ticks.user = state.kernel_ticks.user + new_ticks,
+            Doing::System => state.kernel_ticks.system = state.kernel_ticks.system + new_ticks,
             Doing::Waiting | Doing::Preempted => {}
         }
         self.mock
@@ -189,10 +189,10 @@ impl Source for Script {
         self.state().cpu_step_ns.map(Nanos)
     }
 
-    fn samples(&self, _: ThreadId) -> Option<Samples> {
+    fn kernel_ticks(&self, _: ThreadId) -> Option<KernelTicks> {
         self.stop_for(2, 0);
-        let samples = self.state().samples;
-        self.deliver(Some(samples))
+        let kernel_ticks = self.state().kernel_ticks;
+        self.deliver(Some(kernel_ticks))
     }
 
     fn usage(&self) -> Option<Usage> {

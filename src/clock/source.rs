@@ -1,7 +1,7 @@
 //! Where readings come from: this machine, or a test's script.
 
 use super::counter;
-use crate::os::{self, Samples, ThreadId, Usage};
+use crate::os::{self, KernelTicks, ThreadId, Usage};
 use crate::time::{Nanos, Ticks, Timestamp};
 
 /// `os` describes each of the clocks that has a function of the same name there.
@@ -11,7 +11,7 @@ pub(crate) trait Source: Sync {
     fn cpu_time(&self, thread: ThreadId) -> Option<Nanos>;
     /// How far `cpu_time` may lag, if it moves in steps that are too large to ignore.
     fn cpu_time_step(&self) -> Option<Nanos>;
-    fn samples(&self, thread: ThreadId) -> Option<Samples>;
+    fn kernel_ticks(&self, thread: ThreadId) -> Option<KernelTicks>;
     fn usage(&self) -> Option<Usage>;
     /// The calling thread's `os::run_queue_time`, if that is safe to read.
     fn own_run_queue_time(&self) -> Option<Nanos>;
@@ -63,8 +63,8 @@ impl Source for Machine {
         (!is_fine).then_some(os::COARSE_CPU_STEP)
     }
 
-    fn samples(&self, thread: ThreadId) -> Option<Samples> {
-        os::samples(thread)
+    fn kernel_ticks(&self, thread: ThreadId) -> Option<KernelTicks> {
+        os::kernel_ticks(thread)
     }
 
     fn usage(&self) -> Option<Usage> {

@@ -5,11 +5,12 @@ use super::threads::{EndedThreads, LiveThread, ThreadNumbers};
 use crate::clock::{Clock, Rate, Reading};
 use crate::event::Event;
 use crate::fold::{CauseTotals, History, RunTotals, Scale};
-use crate::profile::{Health, ThreadRecord};
 use crate::record::{Context, EventIndex, Lanes, Reader, SharedLane};
 use crate::time::Nanos;
 use std::collections::HashMap;
 use std::time::SystemTime;
+use timevar_profile::Health;
+use timevar_profile::raw::ThreadRecord;
 
 /// The recent rate of the counter is measured over at least this long, once the run has lasted that.
 const RATE_SPAN: Nanos = Nanos::from_millis(1000);
@@ -56,7 +57,7 @@ impl Collector {
     pub fn new(context: &Context, origin: Reading) -> Self {
         let since_1970 = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         Self {
-            totals: RunTotals::new(context.kernel_ticks.sample_period()),
+            totals: RunTotals::new(context.kernel_timer.known_period()),
             history: None,
             health: Health::default(),
             origin,

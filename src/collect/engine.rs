@@ -7,10 +7,7 @@ use super::pass::{Attempt, Pass};
 use super::trace::Trace;
 use crate::clock::{Rate, Reading, counter};
 use crate::fold::{History, RunTotals, Scale, Trigger};
-use crate::metric::Metric;
 use crate::os;
-use crate::profile::internal::program_of;
-use crate::profile::{ClockInfo, Health, Run, Section, UnitCensus, random_id};
 use crate::record::{Context, Counters, HotTable, Lanes};
 use crate::sync::{RelaxedWord, lock_until};
 use crate::time::Ticks;
@@ -18,6 +15,10 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
+use timevar_profile::Metric;
+use timevar_profile::program_of;
+use timevar_profile::raw::{Section, random_id};
+use timevar_profile::{ClockInfo, Health, Run, UnitCensus};
 
 /// The first and the longest pause between looks at threads that were pre-empted while folding.
 const FIRST_PAUSE: Duration = Duration::from_micros(100);
@@ -240,30 +241,28 @@ impl Engine {
         let ns = |counter| rate.nanos(Ticks::from_bits(self.sum(counter))).0;
         let earlier = collector.health;
         let without_lane = self.lanes.skipped.get();
-        Health {
-            recording_ns,
-            checkpoints: self.sum(|it| &it.checkpoints),
-            // A better estimate of the counter's rate must not make a total smaller.
-            checkpoint_ns: ns(|it| &it.checkpoint_ticks).max(earlier.checkpoint_ns),
-            unplaced_wait_ns: ns(|it| &it.unplaced_wait_ticks).max(earlier.unplaced_wait_ns),
-            aggregator_ns: self.aggregator_ns.get() + self.watchdog_ns.get(),
-            self_folded: self.sum(|it| &it.self_folded),
-            skipped: self.sum(|it| &it.skipped) + without_lane + collector.totals.lost_events,
-            units_dropped: self.sum(|it| &it.units_dropped),
-            backward_steps: self.sum(|it| &it.backward_steps),
-        }
+        let mut health = Health::default();
+        health.recording_ns = recording_ns;
+        health.checkpoints = self.sum(|it| &it.checkpoints);
+        // A better estimate of the counter's rate must not make a total smaller.
+        health.checkpoint_ns = ns(|it| &it.checkpoint_ticks).max(earlier.checkpoint_ns);
+        health.unplaced_wait_ns = ns(|it| &it.unplaced_wait_ticks).max(earlier.unplaced_wait_ns);
+        health.aggregator_ns = self.aggregator_ns.get() + self.watchdog_ns.get();
+        health.self_folded = self.sum(|it| &it.self_folded);
+        health.skipped = self.sum(|it| &it.skipped) + without_lane + collector.totals.lost_events;
+        health.units_dropped = self.sum(|it| &it.units_dropped);
+        health.backward_steps = self.sum(|it| &it.backward_steps);
+        health
     }
 }
 
 /// `counter_rate` is given if the counter stamps events.
 fn clock_info(counter_rate: Option<Rate>, read_ns: f64) -> ClockInfo {
     let rate = counter_rate.unwrap_or(Rate::NANOSECONDS);
-    ClockInfo {
-        name: counter_rate.map_or("os", |_| counter::NAME).into(),
-        hz: rate.ticks_per_ns * 1e9,
-        error: rate.error,
-        read_ns,
-    }
+    let name = counter_rate.map_or("os", |_| counter::NAME);
+    let mut clock = ClockInfo::new(name, rate.ticks_per_ns * 1e9);
+    (clock.error, clock.read_ns) = (rate.error, read_ns);
+    clock
 }
 
 fn blank_run() -> Run {

@@ -1,13 +1,14 @@
 //! The sentences that a snapshot adds to a run when some of its figures are rougher than usual.
 
-use crate::profile::{Measured, Run};
 use crate::record::Context;
-use crate::report::Readable;
 use crate::time::Nanos;
+use timevar_profile::Readable;
+use timevar_profile::Run;
+use timevar_profile::raw::Measured;
 
-/// With fewer kernel samples than this in a whole run, every row's split into user and system time
+/// With fewer kernel ticks than this in a whole run, every row's split into user and system time
 /// is marked as an estimate anyway, so it does not matter when the ticks came.
-const SAMPLES_THAT_MATTER: u64 = 25;
+const KERNEL_TICKS_THAT_MATTER: u64 = 25;
 
 pub(super) fn of_uncut_threads(threads: usize) -> Option<String> {
     (threads > 0).then(|| {
@@ -45,14 +46,14 @@ pub(super) fn of_kernel_ticks(
     (start, end): (Nanos, Nanos),
 ) -> Option<String> {
     let rows = run.threads.iter().flat_map(|thread| &thread.rows);
-    if rows.map(|row| row.sums.samples).sum::<u64>() < SAMPLES_THAT_MATTER {
+    if rows.map(|row| row.sums.samples).sum::<u64>() < KERNEL_TICKS_THAT_MATTER {
         return None;
     }
-    let ticks = &context.kernel_ticks;
-    if !ticks.was_watched() {
-        ticks.watch(context.clock.source());
+    let timer = &context.kernel_timer;
+    if !timer.was_watched() {
+        timer.watch(context.clock.source());
     }
-    (!ticks.were_followed(start, end)).then(|| {
+    (!timer.were_followed(start, end)).then(|| {
         "The timing of the kernel's ticks was not known for all of this run, so short phases' \
          system time is rough."
             .into()

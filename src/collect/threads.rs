@@ -2,10 +2,10 @@
 //! keeps memory flat in a program that starts threads without end.
 
 use crate::fold::{CauseTotals, Ledger, RunTotals, Scale};
-use crate::profile::{MAX_THREAD_NAMES, Measured, OTHER_THREADS, ThreadRecord};
 use crate::record::SharedLane;
 use crate::time::Nanos;
 use std::collections::BTreeMap;
+use timevar_profile::raw::{MAX_THREAD_NAMES, Measured, OTHER_THREADS, ThreadRecord};
 
 /// Hands out the numbers that tell a run's threads, and its groups of threads, apart.
 #[derive(Default)]

@@ -2,12 +2,12 @@
 //! It works on a copy, so whichever thread writes a trace holds up no other.
 
 use crate::fold::{CauseTotals, History, Overrun, Scale};
-use crate::profile::{Causes, Error, Run, replace_file};
 use serde_json::{Value, json};
 use std::collections::{BTreeMap, HashMap};
-use std::fmt::Arguments;
 use std::io::{self, Write};
 use std::path::Path;
+use timevar_profile::trace::Event;
+use timevar_profile::{Causes, Error, Run, replace_file};
 
 /// What set a trace off.
 pub(crate) enum Reason {
@@ -27,7 +27,7 @@ pub(crate) struct Trace {
 impl Trace {
     /// Writes a file, whole or not at all.
     pub fn save(&self, path: &Path, reason: &Reason) -> Result<(), Error> {
-        replace_file(path, |out| write(out, self, reason))
+        replace_file(path, false, |out| write(out, self, reason))
     }
 
     /// Each thread's number and name, with the ended ones first.
@@ -180,47 +180,30 @@ impl Slice<'_> {
     }
 
     /// `id` pairs a span's two events. `trigger` describes the call, if it set the trace off.
-    fn write(
-        &self,
-        out: &mut dyn Write,
-        (pid, id): (u32, usize),
-        trigger: Option<&Value>,
-    ) -> io::Result<()> {
-        let us = |ns: u64| ns as f64 / 1e3;
-        let name = serde_json::to_string(&self.title())?;
-        let mark = trigger.map_or(String::new(), |about| {
-            format!(r#","cname":"terrible","args":{{"set off this trace":{about}}}"#)
-        });
-        let mut event = |kind: char, ns: u64, rest: Arguments| {
-            let (tid, ts) = (self.thread, us(ns));
-            writeln!(out, ",")?;
-            write!(
-                out,
-                r#"{{"ph":"{kind}","pid":{pid},"tid":{tid},"ts":{ts},"name":{name},{rest}{mark}}}"#
-            )
+    fn events(&self, (pid, id): (u64, usize), trigger: Option<&Value>) -> Vec<Event> {
+        let (track, name) = ((pid, Some(self.thread)), self.title());
+        let end_of_span = |(kind, ns)| Event {
+            cat: Some("span".into()),
+            id2: json!({"local": id.to_string()}),
+            ..Event::at(kind, track, ns, &name)
         };
-        if !self.is_span {
-            return event(
-                'X',
-                self.start_ns,
-                format_args!(r#""dur":{}"#, us(self.end_ns - self.start_ns)),
-            );
+        let mut events = match self.is_span {
+            true => [('b', self.start_ns), ('e', self.end_ns)]
+                .map(end_of_span)
+                .into(),
+            false => vec![Event::slice(track, self.start_ns..self.end_ns, &name)],
+        };
+        for (event, about) in events.iter_mut().zip(trigger.into_iter().cycle()) {
+            event.cname = Some("terrible".into());
+            event.args = json!({"set off this trace": about});
         }
-        for (kind, ns) in [('b', self.start_ns), ('e', self.end_ns)] {
-            event(
-                kind,
-                ns,
-                format_args!(r#""cat":"span","id2":{{"local":"{id}"}}"#),
-            )?;
-        }
-        Ok(())
+        events
     }
 }
 
-/// Writes a line that opens the trace, a line per event, and a line that closes it.
 fn write(out: &mut dyn Write, trace: &Trace, reason: &Reason) -> io::Result<()> {
     let (run, slices) = (&trace.run, slices(trace));
-    let (pid, origin_us) = (run.pid, run.start_unix_ns / 1000);
+    let (pid, origin_us) = (run.pid.into(), run.start_unix_ns / 1000);
     let (reason, trigger) = match reason {
         Reason::Request(text) => (text.to_string(), None),
         Reason::Overrun(call) => (call.description(), find_trigger(&slices, call)),
@@ -235,30 +218,16 @@ fn write(out: &mut dyn Write, trace: &Trace, reason: &Reason) -> io::Result<()> 
         "labels": run.labels,
         "events not seen": run.health.self_folded,
     });
-    writeln!(
-        out,
-        r#"{{"beginningOfTime":{origin_us},"otherData":{about},"traceEvents":["#
-    )?;
-
-    let name = run
-        .labels
-        .values()
-        .fold(run.program.clone(), |name, label| name + " " + label);
-    write!(
-        out,
-        "{}",
-        json!({"ph": "M", "pid": pid, "name": "process_name", "args": {"name": name}})
-    )?;
-    for (tid, name) in trace.threads() {
-        let event = json!({"ph": "M", "pid": pid, "tid": tid, "name": "thread_name", "args": {"name": name}});
-        write!(out, ",\n{event}")?;
-    }
-    for (id, slice) in slices.iter().enumerate() {
-        slice.write(
-            out,
+    let labels = run.labels.values();
+    let program = labels.fold(run.program.clone(), |name, label| name + " " + label);
+    let threads = trace.threads().map(|(tid, name)| (Some(tid), name));
+    let names = [(None, &program)].into_iter().chain(threads);
+    let names = names.map(|(tid, name)| Event::naming((pid, tid), name));
+    let calls = slices.iter().enumerate().flat_map(|(id, slice)| {
+        slice.events(
             (pid, id),
             about_trigger.as_ref().filter(|_| trigger == Some(id)),
-        )?;
-    }
-    writeln!(out, "\n]}}")
+        )
+    });
+    timevar_profile::trace::write(out, origin_us, &about, names.chain(calls).map(Ok))
 }

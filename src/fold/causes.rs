@@ -2,9 +2,9 @@
 
 use super::scale::Scale;
 use crate::event::Quantity;
-use crate::metric::Metric;
-use crate::profile::Causes;
 use crate::time::Ticks;
+use timevar_profile::Causes;
+use timevar_profile::Metric;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, bytemuck::Zeroable)]
 pub(crate) struct CauseTotals {

@@ -12,15 +12,16 @@ use super::run_totals::RunTotals;
 use super::scale::Scale;
 use super::tally::{NodeSums, Tally};
 use crate::event::{Kind, Quantity};
-use crate::metric::{Metric, Metrics, Unit};
-use crate::os::Samples;
+use crate::os::KernelTicks;
 use crate::phase::PhaseId;
-use crate::profile::{Coverage, Overlap, Row, Stretch, Sums, Under, Values, widest};
 use crate::time::{Nanos, Ticks};
 use crate::tree::{CallTree, Edge, Node, NodeLimits, Purpose, over_limit_path};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
+use timevar_profile::Values;
+use timevar_profile::metric::{Metric, Metrics, Unit};
+use timevar_profile::raw::{Coverage, Overlap, Row, Stretch, Sums, Under, widest};
 
 /// What a ledger needs to know of the thread whose events it is given.
 pub(crate) trait TreeSource {
@@ -42,7 +43,7 @@ struct Amounts {
     blocked: Ticks,
     preempted: Ticks,
     estimated: Ticks,
-    samples: Samples,
+    kernel_ticks: KernelTicks,
 }
 
 impl Amounts {
@@ -53,7 +54,7 @@ impl Amounts {
         self.blocked += other.blocked;
         self.preempted += other.preempted;
         self.estimated += other.estimated;
-        self.samples = self.samples.plus(other.samples);
+        self.kernel_ticks = self.kernel_ticks.plus(other.kernel_ticks);
     }
 }
 
@@ -100,7 +101,7 @@ pub(crate) struct Ledger {
     open: Vec<Node>,
     /// When the thread was in each phase, as far as the run's totals have not been told.
     coverage: BTreeMap<PhaseId, Coverage>,
-    samples: Samples,
+    kernel_ticks: KernelTicks,
     estimates: Estimates,
     /// These two are only for a ledger that others are merged into.
     nodes_by_edge: HashMap<u64, Node>,
@@ -175,9 +176,9 @@ impl Ledger {
 
     fn add_times(&mut self, sums: &NodeSums, run: &mut RunTotals) {
         let added = &sums.quantities;
-        let samples = Samples {
-            user: Nanos(added.get(Quantity::UserSamples)),
-            system: Nanos(added.get(Quantity::SystemSamples)),
+        let kernel_ticks = KernelTicks {
+            user: Nanos(added.get(Quantity::UserKernelTicks)),
+            system: Nanos(added.get(Quantity::SystemKernelTicks)),
         };
         let (calls, time) = (
             added.get(Quantity::SampledCalls),
@@ -192,15 +193,15 @@ impl Ledger {
             blocked: added.ticks(Quantity::Blocked),
             preempted: added.ticks(Quantity::Preempted),
             estimated: added.ticks(Quantity::Estimated),
-            samples,
+            kernel_ticks,
         });
         let Edge { parent, phase } = totals.edge;
         if totals.is_path {
             if !parent.is_section() {
                 self.change(parent).finished.self_time -= sums.ticks;
             }
-            self.samples = self.samples.plus(samples);
-            run.add_samples(phase, samples);
+            self.kernel_ticks = self.kernel_ticks.plus(kernel_ticks);
+            run.add_kernel_ticks(phase, kernel_ticks);
         }
     }
 
@@ -300,7 +301,7 @@ impl Ledger {
                 wait: open.wait,
                 blocked: open.causes().blocked,
                 preempted: open.causes().preempted,
-                samples: open.samples,
+                kernel_ticks: open.kernel_ticks,
                 ..Amounts::default()
             });
         }
@@ -430,7 +431,7 @@ impl Ledger {
     /// Brings the rows, and the phases' elapsed times in the run's totals, up to date.
     pub fn publish(&mut self, scale: Scale, run: &mut RunTotals) {
         self.publish_coverage(run);
-        let unplaced = self.nodes.first().map(|root| root.finished.samples);
+        let unplaced = self.nodes.first().map(|root| root.finished.kernel_ticks);
         for node in self.changed.drain(..) {
             let totals = &mut self.nodes[node.index()];
             totals.is_changed = false;
@@ -448,12 +449,14 @@ impl Ledger {
 
             let ns = |ticks| scale.length(ticks).0;
             let mut sums = self.rows[node.index()].sums;
-            // New CPU time is split so as to bring the whole row closest to the sampled share.
+            // New CPU time is split so as to bring the whole row closest to its kernel ticks' share.
             let cpu_ns = ns(self_time) - ns(wait);
             let all_cpu = Nanos(sums.user_ns + sums.sys_ns + cpu_ns);
-            let share = match run.has_timed_samples() {
-                true => run.system_share(all.samples, totals.edge.phase, self.samples),
-                false => untimed_system_share((all.samples, all_cpu), unplaced, self.samples),
+            let share = match run.has_timed_kernel_ticks() {
+                true => run.system_share(all.kernel_ticks, totals.edge.phase, self.kernel_ticks),
+                false => {
+                    untimed_system_share((all.kernel_ticks, all_cpu), unplaced, self.kernel_ticks)
+                }
             };
             let sys_target = all_cpu.times(share).0;
             let sys_ns = sys_target.saturating_sub(sums.sys_ns).min(cpu_ns);
@@ -474,7 +477,7 @@ impl Ledger {
                 publish_cause(all.preempted, &mut totals.finished.preempted, &sums);
             sums.estimated_ns += ns(estimated);
             sums.count = sums.count.max(all.calls);
-            sums.samples = sums.samples.max(run.tick_count(all.samples));
+            sums.samples = sums.samples.max(run.tick_count(all.kernel_ticks));
             if sums != self.rows[node.index()].sums {
                 Arc::make_mut(&mut self.rows[node.index()]).sums = sums;
             }
@@ -488,10 +491,10 @@ impl Ledger {
     }
 
     /// Takes over the totals of a thread that has ended. What it has not published stays so, in
-    /// order to be split into user and system time by the samples of all the threads in this ledger.
+    /// order to be split into user and system time by the kernel ticks of all the threads in this ledger.
     pub fn merge(&mut self, mut ended: Self, limits: NodeLimits, run: &mut RunTotals) {
         ended.publish_coverage(run);
-        self.samples = self.samples.plus(ended.samples);
+        self.kernel_ticks = self.kernel_ticks.plus(ended.kernel_ticks);
         self.limits = limits;
         let (known_nodes, mut ours) = (self.nodes.len(), Vec::with_capacity(ended.nodes.len()));
         for (theirs, row) in ended.nodes.iter().zip(&ended.rows) {
@@ -527,14 +530,14 @@ impl Ledger {
 }
 
 /// The part of a row's CPU time that was system time, where the kernel hides its ticks. The row's own
-/// samples cover only its long stretches. The rest of its time is split as the samples that could not
-/// be placed in any row are, or else as all those of its thread.
+/// kernel ticks cover only its long stretches. The rest of its time is split as the ticks that could
+/// not be placed in any row are, or else as all those of its thread.
 fn untimed_system_share(
-    (own, cpu): (Samples, Nanos),
-    unplaced: Option<Samples>,
-    thread: Samples,
+    (own, cpu): (KernelTicks, Nanos),
+    unplaced: Option<KernelTicks>,
+    thread: KernelTicks,
 ) -> f64 {
-    let usual = unplaced.and_then(Samples::system_share);
+    let usual = unplaced.and_then(KernelTicks::system_share);
     let usual = usual.or(thread.system_share()).unwrap_or(0.0);
     let system = own.system + (cpu - own.total()).times(usual);
     system.as_f64() / cpu.max(own.total()).as_f64().max(1.0)

@@ -5,11 +5,11 @@
 //! and a window that must widen moves to the end of that list.
 
 use crate::memory::MappedList;
-use crate::profile::bucket_of;
 use crate::sync::keep_order;
 use crate::time::Ticks;
 use bytemuck::Zeroable;
 use std::ops::Range;
+use timevar_profile::raw::bucket_of;
 
 /// Windows widen by this many buckets at a time, which is a doubling of length.
 const WINDOW_STEP: usize = 16;

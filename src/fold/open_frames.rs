@@ -2,7 +2,7 @@
 
 use super::causes::CauseTotals;
 use crate::event::Tag;
-use crate::os::Samples;
+use crate::os::KernelTicks;
 use crate::time::{Ticks, Timestamp};
 
 #[derive(Clone, Copy, Default, bytemuck::Zeroable)]
@@ -21,8 +21,8 @@ pub(crate) struct OpenFrames {
     pub wait: Ticks,
     /// The part of that waiting which was for a core, if that is known. The rest was then spent blocked.
     pub preempted: Option<Ticks>,
-    /// The top frame's kernel samples since then.
-    pub samples: Samples,
+    /// The top frame's kernel ticks since then.
+    pub kernel_ticks: KernelTicks,
 }
 
 impl OpenFrames {

@@ -2,18 +2,17 @@
 //! threads. Only the collector uses it.
 
 use super::triggers::Triggers;
-use crate::os::Samples;
+use crate::os::KernelTicks;
 use crate::phase::{self, PhaseId};
-use crate::profile::{
-    Coverage, Overlap, PhaseRecord, UnitCensus, UnitRecord, rank, rank_within_kind,
-};
 use crate::time::{Nanos, Timestamp};
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
+use timevar_profile::raw::{Coverage, Overlap, PhaseRecord, rank, rank_within_kind};
+use timevar_profile::{UnitCensus, UnitRecord};
 
-/// A row with fewer kernel samples than this is split into user and system time by the samples of
+/// A row with fewer kernel ticks than this is split into user and system time by the kernel ticks of
 /// all the rows of its phase.
-const OWN_SPLIT_SAMPLES: u64 = 8;
+const OWN_SPLIT_KERNEL_TICKS: u64 = 8;
 
 /// The slowest units since a `Cursor` last looked.
 pub(crate) type SlowestSince = Arc<Mutex<Vec<UnitRecord>>>;
@@ -37,9 +36,9 @@ pub(crate) struct RunTotals {
     pub lost_events: u64,
     /// Some calls had to go at the top of the tree, apart from the phases that enclosed them.
     pub has_detached_calls: bool,
-    samples: BTreeMap<PhaseId, Samples>,
-    /// The time that one kernel sample stands for.
-    sample_period: Option<Nanos>,
+    kernel_ticks: BTreeMap<PhaseId, KernelTicks>,
+    /// The time that one kernel tick stands for.
+    kernel_tick_period: Option<Nanos>,
     /// The revision of the phases' declarations that `phases` reflects.
     revision: u32,
     cursors: Vec<Weak<Mutex<Vec<UnitRecord>>>>,
@@ -47,9 +46,9 @@ pub(crate) struct RunTotals {
 
 impl RunTotals {
     /// It does not allocate, so that a forked child can have one at once.
-    pub fn new(sample_period: Option<Nanos>) -> Self {
+    pub fn new(kernel_tick_period: Option<Nanos>) -> Self {
         Self {
-            sample_period,
+            kernel_tick_period,
             ..Self::default()
         }
     }
@@ -107,32 +106,39 @@ impl RunTotals {
             .extend(coverage.stretches(), Overlap::Possible);
     }
 
-    pub(super) fn add_samples(&mut self, phase: PhaseId, samples: Samples) {
-        if samples != Samples::default() {
-            let all = self.samples.entry(phase).or_default();
-            *all = all.plus(samples);
+    pub(super) fn add_kernel_ticks(&mut self, phase: PhaseId, kernel_ticks: KernelTicks) {
+        if kernel_ticks != KernelTicks::default() {
+            let all = self.kernel_ticks.entry(phase).or_default();
+            *all = all.plus(kernel_ticks);
         }
     }
 
-    /// How many of the kernel's ticks these samples come from.
-    pub(super) fn tick_count(&self, samples: Samples) -> u64 {
-        self.sample_period.map_or(0, |period| {
-            (samples.total().as_f64() / period.as_f64()).round() as u64
+    /// How many kernel ticks it takes to add up to this time.
+    pub(super) fn tick_count(&self, kernel_ticks: KernelTicks) -> u64 {
+        self.kernel_tick_period.map_or(0, |period| {
+            (kernel_ticks.total().as_f64() / period.as_f64()).round() as u64
         })
     }
 
-    /// Whether each sample is known to belong to the row that has it.
-    pub(super) fn has_timed_samples(&self) -> bool {
-        self.sample_period.is_some()
+    /// Whether each kernel tick is known to belong to the row that has it.
+    pub(super) fn has_timed_kernel_ticks(&self) -> bool {
+        self.kernel_tick_period.is_some()
     }
 
-    /// The part of a row's CPU time that was system time. It comes from the row's own samples if
+    /// The part of a row's CPU time that was system time. It comes from the row's own kernel ticks if
     /// there are enough, or else from its phase's, or else from its thread's.
-    pub(super) fn system_share(&self, row: Samples, phase: PhaseId, thread: Samples) -> f64 {
+    pub(super) fn system_share(
+        &self,
+        row: KernelTicks,
+        phase: PhaseId,
+        thread: KernelTicks,
+    ) -> f64 {
         let closest = self
-            .samples
+            .kernel_ticks
             .get(&phase)
-            .filter(|all| all.total() > row.total() && self.tick_count(row) < OWN_SPLIT_SAMPLES)
+            .filter(|all| {
+                all.total() > row.total() && self.tick_count(row) < OWN_SPLIT_KERNEL_TICKS
+            })
             .unwrap_or(&row);
         closest
             .system_share()

@@ -2,8 +2,8 @@
 //! checks calls against them, and the aggregator takes the results.
 
 use crate::phase::PhaseId;
-use crate::report::Readable;
 use std::time::Duration;
+use timevar_profile::Readable;
 
 /// A call that is still open counts as hung once it is this far past its limit. Until then it may
 /// well end, and a trace of the whole call says more.

@@ -1,9 +1,9 @@
 //! A unit's name and labels, in a fixed amount of memory, so that a recording thread can keep them
 //! without the allocator.
 
-use crate::phase::truncated;
 use bytemuck::Zeroable;
 use std::collections::BTreeMap;
+use timevar_profile::raw::truncated;
 
 const MAX_NAME_BYTES: usize = 256;
 const MAX_LABELS: usize = 4;

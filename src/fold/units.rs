@@ -7,10 +7,11 @@ use super::scale::Scale;
 use super::unit_text::UnitText;
 use crate::memory::MappedList;
 use crate::phase::PhaseId;
-use crate::profile::{MAX_KEPT, Rank, Time, UnitPhase, UnitRecord, outranked};
 use crate::time::{Ticks, Timestamp};
 use bytemuck::Zeroable;
 use std::sync::Arc;
+use timevar_profile::raw::{MAX_KEPT, Rank, outranked};
+use timevar_profile::{Time, UnitPhase, UnitRecord};
 
 /// The most phases that one unit tells apart.
 pub(crate) const MAX_UNIT_PARTS: usize = 512;
@@ -262,11 +263,11 @@ fn record(
         kind: totals.phase(unit.kind).name.clone(),
         size: unit.has_size.then_some(unit.size),
         start_unix_ns: scale.unix_time(unit.start).0,
-        time: Time {
-            wall: ns(unit.length),
-            cpu: unit.has_wait.then(|| ns(unit.length - unit.wait)),
-            sys: None,
-        },
+        time: Time::from_nanos(
+            ns(unit.length),
+            unit.has_wait.then(|| ns(unit.length - unit.wait)),
+            None,
+        ),
         bytes: unit.bytes,
     }
 }

@@ -12,17 +12,17 @@ impl ThreadId {
     pub const CALLER: Self = Self(0);
 }
 
-/// CPU time as the kernel sampled it. At each tick of its timer, the kernel adds one whole tick
+/// CPU time as the kernel's ticks count it. At each tick of its timer, the kernel adds one whole tick
 /// period to the user or the system time of the thread that is running. A platform that `HIDES_TICKS`
 /// may count the two in some other way, and does not say when it adds to them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, bytemuck::Zeroable)]
 #[repr(C)]
-pub(crate) struct Samples {
+pub(crate) struct KernelTicks {
     pub user: Nanos,
     pub system: Nanos,
 }
 
-impl Samples {
+impl KernelTicks {
     pub fn since(self, earlier: Self) -> Self {
         Self {
             user: self.user - earlier.user,

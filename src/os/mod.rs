@@ -37,14 +37,14 @@ use windows as platform;
 
 #[cfg(all(test, not(loom)))]
 pub(crate) use common::far_down_the_stack;
-pub(crate) use common::{MIN_NESTING_BYTES, Samples, ThreadId, Usage, has_variable};
+pub(crate) use common::{KernelTicks, MIN_NESTING_BYTES, ThreadId, Usage, has_variable};
 
 // Clocks.
 pub(crate) use platform::{OVERSLEEPS, clocksources, steady_step, steady_time};
 // A thread's CPU time, and its split into user and system time.
 pub(crate) use platform::{
-    COARSE_CPU_STEP, HIDES_TICKS, MEASURES_CPU_TIME, cpu_cycles, cpu_time, samples, tick_clock,
-    tick_period, ticks_are_periodic, time_of_last_tick,
+    COARSE_CPU_STEP, HIDES_TICKS, MEASURES_CPU_TIME, cpu_cycles, cpu_time, kernel_ticks,
+    tick_clock, tick_period, ticks_are_periodic, time_of_last_tick,
 };
 // Why threads waited.
 pub(crate) use platform::{is_newly_sandboxed, run_queue_time, throttled_times, usage};
@@ -59,8 +59,8 @@ pub(crate) use platform::{
     calling_libc, may_be_in_signal_handler, with_signals_blocked, without_write_signals,
     write_stderr,
 };
-// Keeping out of the way of the host's descriptors, and of its cancelling a thread.
-pub(crate) use platform::{note_stderr, try_with_own_descriptors, without_cancellation};
+// Keeping out of the way of the host's descriptors.
+pub(crate) use platform::{note_stderr, try_with_own_descriptors};
 // Starting a thread in a forked child.
 pub(crate) use platform::{
     has_known_allocator, run_on_new_thread, session, shows_signs_of_handler,

@@ -3,7 +3,7 @@
 
 pub(crate) use super::common::{far_down_the_stack as calling_libc, native_word as thread_word};
 
-use super::common::{ExitHook, Samples, ThreadId, Usage};
+use super::common::{ExitHook, KernelTicks, ThreadId, Usage};
 use crate::time::{Nanos, Ticks};
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
@@ -51,7 +51,7 @@ pub fn cpu_cycles(_: ThreadId) -> Option<Ticks> {
     None
 }
 
-pub fn samples(_: ThreadId) -> Option<Samples> {
+pub fn kernel_ticks(_: ThreadId) -> Option<KernelTicks> {
     None
 }
 
@@ -169,10 +169,6 @@ pub fn may_be_in_signal_handler() -> bool {
 
 pub fn shows_signs_of_handler() -> bool {
     false
-}
-
-pub fn without_cancellation<R>(work: impl FnOnce() -> R) -> R {
-    work()
 }
 
 pub fn has_known_allocator() -> bool {

@@ -5,7 +5,8 @@
 //! It runs on the thread that first calls the function, which may be in a signal handler, so it
 //! does not allocate.
 
-use super::names::{MAX_NAME_BYTES, truncated};
+use super::names::MAX_NAME_BYTES;
+use timevar_profile::raw::truncated;
 
 /// What the macro knows about a function.
 #[doc(hidden)]

@@ -6,32 +6,14 @@
 use super::declaration::Declaration;
 use super::group::Group;
 use super::names::{Case, Names};
+use timevar_profile::raw::{BUILT_IN, MAX_ANCESTORS};
 
 pub(crate) const MAX_PHASES: usize = 32_768;
-
-/// How many parents a phase can have, one above the other.
-pub(crate) const MAX_ANCESTORS: usize = 16;
 
 // Both tables start as zeros, so only the pages in use cost memory.
 static NAMES: Names<MAX_PHASES, { 4 << 20 }> = Names::new();
 static DECLARATIONS: [Declaration; MAX_IDS] = [const { Declaration::new() }; MAX_IDS];
 const MAX_IDS: usize = BUILT_IN.len() + MAX_PHASES;
-
-pub(crate) const POLLS_NAME: &str = "(polls)";
-pub(crate) const WAKE_DELAYS_NAME: &str = "(wake to poll)";
-
-/// The rows that the runtime adds itself, in the order of their ids.
-const BUILT_IN: [&str; 9] = [
-    "(unattributed)",
-    "(other phases)",
-    "(over the limit)",
-    "(laps)",
-    "(slop)",
-    "(size)",
-    POLLS_NAME,
-    WAKE_DELAYS_NAME,
-    "(fiber)",
-];
 
 /// The number by which events and profiles refer to a phase. Unlike a `Phase`, it leaves out the group.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, bytemuck::Zeroable)]
@@ -116,8 +98,4 @@ impl PhaseId {
 pub(crate) fn declared() -> impl Iterator<Item = PhaseId> {
     let named = (0..NAMES.len()).map(PhaseId::at);
     named.filter(|phase| phase.declaration().is_some_and(Declaration::is_declared))
-}
-
-pub(crate) fn is_built_in(name: &str) -> bool {
-    BUILT_IN.contains(&name)
 }

@@ -15,10 +15,7 @@ pub(crate) use declaration::revision;
 pub use function::Function;
 pub use group::{Group, is_started};
 pub(crate) use group::{set_resumed, set_started, start_sampling};
-pub(crate) use id::{
-    MAX_ANCESTORS, MAX_PHASES, POLLS_NAME, PhaseId, WAKE_DELAYS_NAME, declared, is_built_in,
-};
-pub(crate) use names::truncated;
+pub(crate) use id::{MAX_PHASES, PhaseId, declared};
 pub use sites::{Line, Site, Table, ToPhase};
 
 use declaration::Declaration;

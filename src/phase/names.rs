@@ -7,14 +7,10 @@
 use std::cell::UnsafeCell;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
+use timevar_profile::raw::truncated;
 
 /// Longer names are cut here, at a character's edge.
 pub(crate) const MAX_NAME_BYTES: usize = 1024;
-
-pub(crate) fn truncated(name: &str, max_bytes: usize) -> &str {
-    let end = (0..=name.len().min(max_bytes)).rfind(|&end| name.is_char_boundary(end));
-    &name[..end.unwrap_or(0)]
-}
 
 struct Entry {
     /// Offset in the text (32 bits), length (16), family (8) and a bit that says it is set.

@@ -2,13 +2,13 @@
 
 use super::tuning::CpuMode;
 use super::waker::Waker;
-use crate::clock::{Clock, CpuClock, CpuStamp, KernelTicks};
+use crate::clock::{Clock, CpuClock, CpuStamp, KernelTimer};
 use crate::os::ThreadId;
-use crate::profile::Measured;
 use crate::sync::Latest;
 use crate::time::Nanos;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use timevar_profile::raw::Measured;
 
 /// A setting that stays on once it is switched on.
 #[derive(Default)]
@@ -29,7 +29,7 @@ impl Latch {
 
 pub(crate) struct Context {
     pub clock: Clock,
-    pub kernel_ticks: KernelTicks,
+    pub kernel_timer: KernelTimer,
     pub cpu_clock: CpuClock,
     pub aggregator: Waker,
     /// In a forked child that has no aggregator yet, what may start one.
@@ -44,7 +44,7 @@ pub(crate) struct Context {
 impl Context {
     pub fn new(clock: Clock) -> Self {
         Self {
-            kernel_ticks: KernelTicks::new(clock.source()),
+            kernel_timer: KernelTimer::new(clock.source()),
             cpu_clock: CpuClock::new(&clock),
             clock,
             aggregator: Waker::default(),
@@ -75,9 +75,9 @@ impl Context {
         if cpu == CpuMode::WallOnly || self.cpu_time(ThreadId::CALLER).is_none() {
             return Measured::Wall;
         }
-        let ticks = &self.kernel_ticks;
-        let is_sampled = ticks.are_hidden || ticks.sample_period().is_some();
-        match is_sampled && self.clock.source().samples(ThreadId::CALLER).is_some() {
+        let timer = &self.kernel_timer;
+        let has_ticks = timer.hides_ticks || timer.known_period().is_some();
+        match has_ticks && self.clock.source().kernel_ticks(ThreadId::CALLER).is_some() {
             true => Measured::UserAndSystem,
             false => Measured::Cpu,
         }

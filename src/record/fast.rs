@@ -9,13 +9,17 @@
 //! follows. After any change, check the disassembly and the benchmarks `scope` and `instructions`.
 
 use super::lane::{HotTable, LaneOwner, OwnFrame, Position, StackChange};
-use super::paths::{PathTable, unlikely};
+use super::slow::OwnerState;
 use super::token::Token;
 use crate::event::{Addition, Event, FinishedCall, Kind, MAX_SHORT_LENGTH, Quantity, Tag};
-use crate::metric::Metric;
 use crate::phase::PhaseId;
 use crate::time::{Ticks, Timestamp};
-use crate::tree::Node;
+use timevar_profile::Metric;
+
+/// Tells the compiler to lay the calling branch out of line.
+#[cold]
+#[inline]
+pub(super) fn unlikely() {}
 
 /// Leaves the fast path, by a branch that is laid out of line, unless the condition holds.
 macro_rules! require {
@@ -33,7 +37,7 @@ pub(super) struct FastLimits {
     /// After a longer gap between events, the thread's CPU clock may need reading. It is zero while
     /// the fast path is closed, as it is when the counter is not the clock.
     pub max_gap: Ticks,
-    /// When a sample of the kernel's next needs attention.
+    /// When a kernel tick next needs attention.
     pub next_kernel_tick: Timestamp,
     /// The end of the ring's current block. The slow path makes room for the next.
     pub block_end: Position,
@@ -41,8 +45,7 @@ pub(super) struct FastLimits {
 
 pub(super) struct FastPath<'a> {
     pub owner: LaneOwner<'a>,
-    pub limits: &'a FastLimits,
-    pub paths: &'a PathTable,
+    pub state: &'a mut OwnerState,
 }
 
 impl<'a> FastPath<'a> {
@@ -50,8 +53,8 @@ impl<'a> FastPath<'a> {
     #[inline(always)]
     fn stamp(&self, read_counter: impl FnOnce() -> Timestamp) -> Option<Timestamp> {
         let now = read_counter();
-        require!((now - self.owner.last_stamp()).is_within(self.limits.max_gap));
-        require!(now.is_before(self.limits.next_kernel_tick));
+        require!((now - self.owner.last_stamp()).is_within(self.state.fast_limits.max_gap));
+        require!(now.is_before(self.state.fast_limits.next_kernel_tick));
         Some(now)
     }
 
@@ -60,7 +63,7 @@ impl<'a> FastPath<'a> {
     #[inline(always)]
     fn top_with_room(&self) -> Option<(Position, OwnFrame<'a>)> {
         let (position, [top, _]) = self.owner.top();
-        require!(position.is_before(self.limits.block_end));
+        require!(position.is_before(self.state.fast_limits.block_end));
         Some((position, top))
     }
 
@@ -97,11 +100,11 @@ impl<'a> FastPath<'a> {
     ) -> Option<Token> {
         let (position, [top, frame]) = self.owner.top();
         // Unless the counter is the clock, reading it may be slow or forbidden.
-        require!(self.limits.max_gap != Ticks::ZERO);
+        require!(self.state.fast_limits.max_gap != Ticks::ZERO);
         let parent = top.tag();
         let now = self.stamp(read_counter)?;
         // The slow path leaves no shortcut at the depth limit, so this checks the depth too.
-        let tag = self.paths.shortcut(parent, phase)?;
+        let tag = self.state.stack.paths.shortcut(parent, phase)?;
         let token = prepare(Token::new(position.to_bits(), phase), frame);
         self.owner.set_last_stamp(now);
         frame.open(token, tag, now);
@@ -165,34 +168,40 @@ impl<'a> FastPath<'a> {
         require!(top.has_token(laps.with_fast_laps()));
         let parent = top.tag().for_lap();
         let now = self.stamp(read_counter)?;
-        let tag = self.paths.shortcut(parent, phase)?;
+        let tag = self.state.stack.paths.shortcut(parent, phase)?;
         self.write_call(position, || tag, (top.start(), now))?;
         self.owner.publish(position.moved(1, StackChange::None));
         top.restart(now);
         Some(())
     }
 
-    /// The time of an event that writes nothing.
     #[inline(always)]
-    pub fn take_stamp(self, read_counter: impl FnOnce() -> Timestamp) -> Option<Timestamp> {
-        require!(self.limits.max_gap != Ticks::ZERO);
-        let now = self.stamp(read_counter)?;
-        self.owner.set_last_stamp(now);
-        Some(now)
-    }
-
-    /// Writes a span from `start` until now, in which nothing was measured but wall time.
-    #[inline(always)]
-    pub fn write_span(
+    pub fn start_timer(
         self,
-        node: Node,
-        start: Timestamp,
+        phase: PhaseId,
         read_counter: impl FnOnce() -> Timestamp,
     ) -> Option<()> {
+        let node = self.state.idle_timer(phase)?;
+        require!(self.state.fast_limits.max_gap != Ticks::ZERO);
+        let now = self.stamp(read_counter)?;
+        self.owner.set_last_stamp(now);
+        self.state.start_timer(node, now);
+        Some(())
+    }
+
+    /// Stops a timer and writes its span, if nothing but wall time was measured in that.
+    #[inline(always)]
+    pub fn stop_timer(
+        self,
+        phase: PhaseId,
+        read_counter: impl FnOnce() -> Timestamp,
+    ) -> Option<()> {
+        let (node, start) = self.state.timer_with_only_wall_time(phase)?;
         let (position, _) = self.top_with_room()?;
         let now = self.stamp(read_counter)?;
         self.write_call(position, || Tag::new(Kind::Call, node, 0), (start, now))?;
         self.owner.publish(position.moved(1, StackChange::None));
+        self.state.stop_timer(node);
         Some(())
     }
 
@@ -210,6 +219,7 @@ impl<'a> FastPath<'a> {
         );
         self.owner.write(position, Event::of_addition(addition));
         self.owner.publish(position.moved(1, StackChange::None));
+        self.state.bytes = self.state.bytes.wrapping_add(bytes);
         Some(())
     }
 }

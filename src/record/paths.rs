@@ -4,6 +4,7 @@
 //! The slow path finds a node by its edge. It may then leave a shortcut in the node's entry, which
 //! lets the fast path repeat the same push on the same frame with one comparison.
 
+use super::fast::unlikely;
 use super::lane::LaneOwner;
 use crate::event::Tag;
 use crate::memory::{MappedList, Region};
@@ -48,11 +49,6 @@ fn shortcut_key(top: Tag, phase: PhaseId) -> u64 {
 fn chain_of(bits: u64) -> usize {
     ((bits as u32).wrapping_mul(0x9e37_79b9) >> (32 - CHAIN_BITS)) as usize
 }
-
-/// Tells the compiler to lay the calling branch out of line.
-#[cold]
-#[inline]
-pub(super) fn unlikely() {}
 
 impl PathTable {
     pub fn new(max_nodes: usize) -> Option<Self> {

@@ -7,10 +7,10 @@ use super::lane::{EventIndex, Frame, Position, ReadersTally, SharedLane};
 use super::slow::{MIN_STALL, WATCHDOG_PERIOD};
 use crate::event::{Event, Kind, Tag};
 use crate::fold::{History, OpenFrame, OpenFrames, Tally, TreeSource};
-use crate::profile::Measured;
 use crate::sync::fence;
 use crate::time::{Nanos, Ticks, Timestamp};
 use std::sync::atomic::Ordering::Acquire;
+use timevar_profile::raw::Measured;
 
 /// How often a cut is tried with the open frames, before it does without them.
 const CUT_TRIES: u32 = 8;
@@ -241,11 +241,12 @@ fn stalled_calls(lane: &SharedLane, top: Option<&OpenFrame>, last: Timestamp) ->
     find().unwrap_or_default()
 }
 
-/// The time now, and a thread's waiting and samples since its last event, which was at `last`.
+/// The time now, and a thread's waiting and kernel ticks since its last event, which was at `last`.
 fn measure_from_outside(lane: &SharedLane, last: Timestamp) -> OpenFrames {
     let (checkpoint, clock) = (lane.checkpoint(), &lane.context.clock);
     let (thread, measured) = (lane.threads.id(), lane.threads.measured());
-    let samples = (measured == Measured::UserAndSystem).then(|| clock.source().samples(thread));
+    let kernel_ticks =
+        (measured == Measured::UserAndSystem).then(|| clock.source().kernel_ticks(thread));
     // The CPU clock is read last, so that a pre-emption of ours cannot pass for that thread's waiting.
     let now = clock.read().stamp.latest(last);
     let cpu_time = (measured != Measured::Wall).then(|| lane.context.cpu_time(thread));
@@ -254,7 +255,9 @@ fn measure_from_outside(lane: &SharedLane, last: Timestamp) -> OpenFrames {
         let on_cpu = cpu_clock.between((checkpoint.cpu_time, cpu_time), rate);
         now - checkpoint.stamp - on_cpu - rate.ticks(cpu_clock.step)
     });
-    let samples = samples.flatten().map(|all| all.since(checkpoint.samples));
+    let kernel_ticks = kernel_ticks
+        .flatten()
+        .map(|all| all.since(checkpoint.kernel_ticks));
     let wait = wait.clamped_to(now - last);
     let queued_before = checkpoint
         .run_queue
@@ -265,7 +268,7 @@ fn measure_from_outside(lane: &SharedLane, last: Timestamp) -> OpenFrames {
         now,
         wait,
         preempted: queued.map(|time| clock.rate().ticks(time).min(wait)),
-        samples: samples.unwrap_or_default(),
+        kernel_ticks: kernel_ticks.unwrap_or_default(),
     }
 }
 

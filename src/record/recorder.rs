@@ -1,9 +1,8 @@
 //! A thread's way into its lane: it begins an event, and hands it to the fast or the slow path.
 
 use super::context::Context;
-use super::fast::FastPath;
+use super::fast::{FastPath, unlikely};
 use super::lane::{HotTable, LaneOwner, SharedLane};
-use super::paths::unlikely;
 use super::slow::{OwnerState, SlowPath};
 use super::token::Token;
 use super::tuning::Limits;
@@ -87,17 +86,14 @@ impl<'a> Recorder<'a> {
     }
 
     #[inline(always)]
-    fn fast_event<R>(
-        self,
-        event: impl for<'e> FnOnce(LaneOwner<'e>, &'e mut OwnerState) -> Option<R>,
-    ) -> Option<R> {
+    fn fast_event<R>(self, event: impl for<'e> FnOnce(FastPath<'e>) -> Option<R>) -> Option<R> {
         if self.event_in_progress().is_some() {
             unlikely();
             return None;
         }
         // SAFETY: no event is going on, and the closure cannot keep what it is given.
         let (owner, state) = unsafe { self.begin_event() };
-        let result = event(owner, state);
+        let result = event(FastPath { owner, state });
         owner.end_event();
         result
     }
@@ -106,7 +102,7 @@ impl<'a> Recorder<'a> {
     pub fn try_push(self, phase: PhaseId, counter: impl FnOnce() -> Timestamp) -> Option<Token> {
         self.fast_event(
             #[inline(always)]
-            |owner, state| fast_path(owner, state).push(phase, counter),
+            |path| path.push(phase, counter),
         )
     }
 
@@ -114,7 +110,7 @@ impl<'a> Recorder<'a> {
     pub fn try_pop(self, token: Token, counter: impl FnOnce() -> Timestamp) -> Option<()> {
         self.fast_event(
             #[inline(always)]
-            |owner, state| fast_path(owner, state).pop(token, counter),
+            |path| path.pop(token, counter),
         )
     }
 
@@ -128,7 +124,7 @@ impl<'a> Recorder<'a> {
     ) -> Option<Token> {
         self.fast_event(
             #[inline(always)]
-            |owner, state| fast_path(owner, state).push_and_move(table, phase, counter),
+            |path| path.push_and_move(table, phase, counter),
         )
     }
 
@@ -142,7 +138,7 @@ impl<'a> Recorder<'a> {
     ) -> Option<()> {
         self.fast_event(
             #[inline(always)]
-            |owner, state| fast_path(owner, state).pop_and_move(table, token, counter),
+            |path| path.pop_and_move(table, token, counter),
         )
     }
 
@@ -155,7 +151,7 @@ impl<'a> Recorder<'a> {
     ) -> Option<()> {
         self.fast_event(
             #[inline(always)]
-            |owner, state| fast_path(owner, state).end_lap(laps, phase, counter),
+            |path| path.end_lap(laps, phase, counter),
         )
     }
 
@@ -163,11 +159,7 @@ impl<'a> Recorder<'a> {
     pub fn try_add_bytes(self, bytes: u64) -> Option<()> {
         self.fast_event(
             #[inline(always)]
-            |owner, state| {
-                fast_path(owner, state).add_bytes(bytes)?;
-                state.bytes = state.bytes.wrapping_add(bytes);
-                Some(())
-            },
+            |path| path.add_bytes(bytes),
         )
     }
 
@@ -179,12 +171,7 @@ impl<'a> Recorder<'a> {
     ) -> Option<()> {
         self.fast_event(
             #[inline(always)]
-            |owner, state| {
-                let node = state.idle_timer(phase)?;
-                let now = fast_path(owner, state).take_stamp(counter)?;
-                state.start_timer(node, now);
-                Some(())
-            },
+            |path| path.start_timer(phase, counter),
         )
     }
 
@@ -192,12 +179,7 @@ impl<'a> Recorder<'a> {
     pub fn try_stop_timer(self, phase: PhaseId, counter: impl FnOnce() -> Timestamp) -> Option<()> {
         self.fast_event(
             #[inline(always)]
-            |owner, state| {
-                let (node, start) = state.timer_with_only_wall_time(phase)?;
-                fast_path(owner, state).write_span(node, start, counter)?;
-                state.stop_timer(node);
-                Some(())
-            },
+            |path| path.stop_timer(phase, counter),
         )
     }
 
@@ -250,14 +232,5 @@ impl<'a> Recorder<'a> {
             // SAFETY: the caller's promise is the one that this needs.
             drop(unsafe { self.recover() });
         }
-    }
-}
-
-#[inline(always)]
-fn fast_path<'a>(owner: LaneOwner<'a>, state: &'a OwnerState) -> FastPath<'a> {
-    FastPath {
-        owner,
-        limits: &state.fast_limits,
-        paths: &state.stack.paths,
     }
 }

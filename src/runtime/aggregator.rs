@@ -154,8 +154,8 @@ impl Calibration {
             context.clock.take_first_rate();
         }
         let needs_ticks = settings.tuning.cpu != CpuMode::WallOnly;
-        if needs_ticks && age >= self.watch_ticks_after && !context.kernel_ticks.is_confirmed() {
-            context.kernel_ticks.watch(context.clock.source());
+        if needs_ticks && age >= self.watch_ticks_after && !context.kernel_timer.is_confirmed() {
+            context.kernel_timer.watch(context.clock.source());
             // Watching can fail on a busy machine, so it is tried again, less and less often.
             self.watch_ticks_after = 4 * self.started.elapsed();
         }

@@ -22,6 +22,7 @@ pub(super) fn with_own_descriptors<R: Send>(work: impl FnOnce() -> R + Send) -> 
 /// Runs `work`, which may open files and use the descriptor `kept`, but no other. The host cannot change
 /// what `kept` stands for meanwhile.
 ///
+/// It is for a callback that timevar's background thread runs, such as that of [`on_units`](crate::on_units).
 /// On one of the host's own threads it is a plain call, and so it is wherever the system cannot do better.
 pub fn with_own_descriptors_and<R: Send>(kept: i32, work: impl FnOnce() -> R + Send) -> R {
     // An unknown allocator may need its descriptors, and a new sandbox may kill us for a new thread.

@@ -3,9 +3,9 @@
 
 use super::warn::warn;
 use crate::os;
-use crate::profile::{Error, Run};
 use std::path::Path;
 use std::time::Duration;
+use timevar_profile::Error;
 
 /// How long writing output may hold up the host's exit, at each of its waits.
 pub(super) const OUTPUT_PATIENCE: Duration = Duration::from_secs(2);
@@ -18,18 +18,14 @@ pub(super) struct OutputFiles {
 }
 
 impl OutputFiles {
-    /// Has `write` write a file in `folder`, given a path that no other run's has. Only the first
-    /// failure gets a warning.
+    /// Has `write` write the file `name` in `folder`. Only the first failure gets a warning.
     pub fn store(
         &mut self,
-        (folder, ending): (&Path, &str),
-        run: &Run,
+        folder: &Path,
+        name: &str,
         write: impl FnOnce(&Path) -> Result<(), Error>,
     ) {
-        let is_plain = |c: char| c.is_ascii_alphanumeric() || "+-_".contains(c);
-        let characters = run.program().chars().take(64);
-        let program = String::from_iter(characters.map(|c| if is_plain(c) { c } else { '_' }));
-        let path = folder.join(format!("{program}-{}-{}{ending}.json", run.pid(), run.id()));
+        let path = folder.join(name);
         let stored = std::fs::create_dir_all(folder)
             .map_err(|error| Error::new(error).in_file(folder))
             .and_then(|()| os::without_write_signals(|| write(&path)));

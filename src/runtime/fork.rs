@@ -25,8 +25,8 @@ pub(super) extern "C" fn in_forked_child() {
         let clock = Clock::of_machine(parents.context().clock.uses_counter());
         let runtime = Runtime::new(parents.process, clock, true);
         if let Some(runtime) = runtime {
-            let parents_ticks = &parents.context().kernel_ticks;
-            runtime.context().kernel_ticks.inherit(parents_ticks);
+            let parents_timer = &parents.context().kernel_timer;
+            runtime.context().kernel_timer.inherit(parents_timer);
         }
         Runtime::set_current(runtime);
         local::move_to_child();

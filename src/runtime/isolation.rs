@@ -8,11 +8,11 @@
 use super::local::{self, Binding};
 use super::state::Runtime;
 use super::timer::TimerRun;
-use crate::profile::Profile;
 use crate::record::{Lineage, Token};
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use timevar_profile::Profile;
 
 struct OpenRuns {
     by_number: BTreeMap<u16, Arc<TimerRun>>,

@@ -10,18 +10,18 @@ use super::{aggregator, fork, local, watchdog};
 use crate::clock::{Clock, counter};
 use crate::os::{self, ThreadExit};
 use crate::phase::{self, Group};
-use crate::profile::Measured;
 use crate::record::CpuMode;
 use crate::sync::Latest;
 use std::cell::Cell;
 use std::sync::{Once, OnceLock};
+use timevar_profile::raw::Measured;
 
 /// Starts recording, if need be. `chosen` replaces the settings that came from code.
 pub(crate) fn start(chosen: Option<Settings>) {
     thread_local!(static IS_STARTING: Cell<bool> = const { Cell::new(false) });
     // The host's allocator may call `init`, and starting allocates.
     if !IS_STARTING.replace(true) {
-        os::without_cancellation(|| start_with(chosen));
+        timevar_profile::without_cancellation(|| start_with(chosen));
         IS_STARTING.set(false);
     }
 }

@@ -7,10 +7,11 @@ use super::warn::warn;
 use super::{local, snapshot};
 use crate::collect::{Reason, Trace};
 use crate::os;
-use crate::profile::{Error, Run};
 use crate::sync::lock_until;
 use std::path::Path;
 use std::time::Instant;
+use timevar_profile::folder::{profile_name, trace_name};
+use timevar_profile::{Error, Run};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Occasion {
@@ -21,7 +22,7 @@ pub(crate) enum Occasion {
 
 /// Prints the report and stores the profile, as far as the settings ask for either.
 pub(crate) fn flush(runtime: &Runtime, occasion: Occasion) {
-    os::without_cancellation(|| write_output(runtime, occasion));
+    timevar_profile::without_cancellation(|| write_output(runtime, occasion));
 }
 
 fn write_output(runtime: &Runtime, occasion: Occasion) {
@@ -52,7 +53,9 @@ fn write_output(runtime: &Runtime, occasion: Occasion) {
     let finished = files.has_exited;
     let profile = snapshot::describe(runtime, Run { finished, ..run });
     if let Some(folder) = &settings.out {
-        files.store((folder, ""), &profile.runs()[0], |path| profile.save(path));
+        files.store(folder, &profile_name(&profile.runs()[0]), |path| {
+            profile.save(path)
+        });
     }
     drop(files);
     if occasion == Occasion::Exit {
@@ -72,7 +75,7 @@ fn take_trace(runtime: &Runtime) -> Option<Trace> {
 /// Returns `None` if the flight recorder is off.
 pub(crate) fn save_trace(runtime: &Runtime, path: &Path) -> Option<Result<(), Error>> {
     let reason = Reason::Request("save_trace");
-    os::without_cancellation(|| Some(take_trace(runtime)?.save(path, &reason)))
+    timevar_profile::without_cancellation(|| Some(take_trace(runtime)?.save(path, &reason)))
 }
 
 /// Stores a trace in the output folder, with `kind` in its name and `reason` in its text.
@@ -81,8 +84,7 @@ pub(super) fn store_trace(runtime: &Runtime, kind: &str, reason: &Reason) {
         && let Some(mut files) = lock_until(&runtime.files, Instant::now() + OUTPUT_PATIENCE)
         && let Some(trace) = take_trace(runtime)
     {
-        let ending = format!("-{kind}.trace");
-        files.store((folder, &ending), &trace.run, |path| {
+        files.store(folder, &trace_name(&trace.run, kind), |path| {
             trace.save(path, reason)
         });
     }

@@ -10,9 +10,8 @@ use crate::collect::Reason;
 use crate::fold::RunTotals;
 use crate::os;
 use std::time::{Duration, Instant};
+use timevar_profile::folder::{DUMP, DUMP_REQUEST};
 
-/// `timevar dump` writes this file in the output folder, with a different text each time.
-const REQUEST_FILE: &str = ".dump-request";
 const LOOK_FOR_REQUESTS: Duration = Duration::from_millis(500);
 /// Later traces of slow calls replace the oldest.
 const MAX_TRIGGERED_FILES: u32 = 8;
@@ -28,7 +27,7 @@ pub(super) struct PeriodicTasks {
 }
 
 fn read_request(runtime: &Runtime) -> Option<Vec<u8>> {
-    let path = runtime.settings().trace_folder()?.join(REQUEST_FILE);
+    let path = runtime.settings().trace_folder()?.join(DUMP_REQUEST);
     // Usually there is none, and finding that out takes no descriptor.
     (path.exists()).then(|| with_own_descriptors(|| std::fs::read(path).ok()))?
 }
@@ -113,7 +112,7 @@ impl PeriodicTasks {
         if request.is_some() && request != self.last_request {
             self.last_request = request;
             let reason = Reason::Request("timevar dump");
-            with_own_descriptors(|| output::store_trace(runtime, "dump", &reason));
+            with_own_descriptors(|| output::store_trace(runtime, DUMP, &reason));
         }
     }
 }

@@ -2,13 +2,13 @@
 //! change, so any thread may read them. Later settings replace them whole.
 
 use crate::fold::Trigger;
-use crate::profile::MAX_SLOWEST;
 use crate::record::{HotMode, Sampling, Tuning};
-use crate::report::View;
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+use timevar_profile::raw::MAX_SLOWEST;
+use timevar_profile::{Run, View};
 
 pub(super) const DEFAULT_TRACE_BYTES: usize = 16 << 20;
 
@@ -26,6 +26,10 @@ pub enum ClockMode {
 }
 
 #[derive(Clone, Debug, PartialEq)]
+#[allow(
+    unpredictable_function_pointer_comparisons,
+    reason = "only tests compare settings"
+)]
 pub(crate) struct Settings {
     pub off: bool,
     pub report: Option<View>,
@@ -41,6 +45,7 @@ pub(crate) struct Settings {
     pub interval: Option<Duration>,
     pub trace_bytes: Option<usize>,
     pub triggers: Vec<Trigger>,
+    pub amend: Option<fn(&mut Run)>,
 }
 
 /// What a value should have been.
@@ -73,6 +78,7 @@ impl Settings {
         interval: None,
         trace_bytes: None,
         triggers: Vec::new(),
+        amend: None,
     };
 
     /// Where traces are stored, if the flight recorder is on.

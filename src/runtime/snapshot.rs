@@ -6,25 +6,14 @@ use super::settings::ClockMode;
 use super::state::Runtime;
 use crate::fold::RunTotals;
 use crate::os;
-use crate::profile::{Profile, Run};
 use crate::record::{CpuMode, pending_futures};
-use std::sync::OnceLock;
 use std::time::Duration;
+use timevar_profile::{Profile, Run};
 
 /// How long a snapshot waits for a thread that is stopped in the middle of a fold.
 pub(super) const SNAPSHOT_PATIENCE: Duration = Duration::from_secs(10);
 
 const MAX_LISTED_FUTURES: usize = 1000;
-
-type Amendment = Box<dyn Fn(&mut Run) + Send + Sync>;
-
-static AMENDMENT: OnceLock<Amendment> = OnceLock::new();
-
-/// Has `amend` edit every later profile of this process. Only the first call has an effect. The GCC
-/// plugin adds what its own samples found in this way.
-pub fn amend_profiles(amend: Amendment) {
-    AMENDMENT.get_or_init(|| amend);
-}
 
 /// A snapshot, with something that is taken from the run's totals at the same instant.
 pub(crate) fn take_with<R>(
@@ -32,7 +21,7 @@ pub(crate) fn take_with<R>(
     take: impl FnOnce(&mut RunTotals) -> R,
 ) -> (Profile, R) {
     local::update_cpu_time();
-    os::without_cancellation(|| {
+    timevar_profile::without_cancellation(|| {
         let (run, taken) = runtime.engine.snapshot_and(SNAPSHOT_PATIENCE, take);
         runtime.unit_log.deliver(&runtime.engine);
         (describe(runtime, run), taken)
@@ -65,13 +54,13 @@ pub(super) fn describe(runtime: &Runtime, mut run: Run) -> Profile {
         run.notes.push(note);
     }
     if settings.tuning.cpu != CpuMode::WallOnly
-        && context.kernel_ticks.sample_period().is_some()
+        && context.kernel_timer.known_period().is_some()
         && !os::ticks_are_periodic()
     {
         let note = "This kernel's ticks are not periodic, so short phases' system time is rough.";
         run.notes.push(note.into());
     }
-    if let Some(amend) = AMENDMENT.get() {
+    if let Some(amend) = settings.amend {
         amend(&mut run);
     }
     Profile::from_iter([run])

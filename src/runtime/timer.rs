@@ -7,14 +7,14 @@ use super::snapshot::SNAPSHOT_PATIENCE;
 use super::variables::with_variables;
 use crate::clock::{Clock, counter};
 use crate::collect::Engine;
-use crate::os;
 use crate::phase::PhaseId;
-use crate::profile::{Profile, Row, Section, Under};
 use crate::record::{Context, Lane, Limits, Recorder, Token, Tuning};
 use std::cell::Cell;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock};
 use thread_local::ThreadLocal;
+use timevar_profile::Profile;
+use timevar_profile::raw::{Row, Section, Under};
 
 /// A program may have many timers, so their rings are small.
 const LIMITS: Limits = Limits {
@@ -75,7 +75,7 @@ thread_local! {
 impl TimerRun {
     /// `None` if recording is switched off.
     pub fn new() -> Option<Self> {
-        let (context, tuning) = os::without_cancellation(|| SHARED.as_ref())?;
+        let (context, tuning) = timevar_profile::without_cancellation(|| SHARED.as_ref())?;
         Some(Self::on(context, *tuning))
     }
 
@@ -152,7 +152,8 @@ impl TimerRun {
     }
 
     pub fn snapshot(&self) -> Profile {
-        let mut run = os::without_cancellation(|| self.engine.snapshot(SNAPSHOT_PATIENCE));
+        let mut run =
+            timevar_profile::without_cancellation(|| self.engine.snapshot(SNAPSHOT_PATIENCE));
         // What a thread does outside these phases is no concern of this run's.
         run.process = None;
         let roots = run.threads.iter_mut().flat_map(|thread| &mut thread.rows);

@@ -5,10 +5,10 @@ use super::files::OUTPUT_PATIENCE;
 use crate::collect::Engine;
 use crate::fold::RunTotals;
 use crate::os;
-use crate::profile::UnitRecord;
 use crate::sync::lock_until;
 use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
+use timevar_profile::UnitRecord;
 
 type Callback = Box<dyn FnMut(&[UnitRecord]) + Send>;
 
@@ -18,7 +18,7 @@ pub(crate) struct UnitLog(Mutex<Option<Callback>>);
 impl UnitLog {
     pub fn set_callback(&self, engine: &Engine, callback: Callback) {
         // Dropping the earlier callback may close a file.
-        os::without_cancellation(|| {
+        timevar_profile::without_cancellation(|| {
             *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(callback);
         });
         engine.lanes.context.logs_units.switch_on();

@@ -6,11 +6,11 @@ use super::warn::warn;
 use crate::fold::Trigger;
 use crate::os;
 use crate::record::{CpuMode, HotMode};
-use crate::report::View;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
+use timevar_profile::View;
 
 const VARIABLES: [&str; 20] = [
     "TIMEVAR",

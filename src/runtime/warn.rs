@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 /// It guards no other data, so it is read and written with relaxed ordering.
 static IS_SILENT: AtomicBool = AtomicBool::new(false);
 
-/// For a host that did not ask for the runtime, and whose output must stay as it is.
+/// Drops all later warnings. It is for a host that did not ask for the runtime, and whose output must stay as it is.
 pub fn silence_warnings() {
     IS_SILENT.store(true, Ordering::Relaxed);
 }
@@ -15,6 +15,6 @@ pub fn warn(message: &str) {
     if IS_SILENT.load(Ordering::Relaxed) {
         return;
     }
-    let line = format!("timevar: {}\n", crate::report::printable(message));
+    let line = format!("timevar: {}\n", timevar_profile::Readable(message));
     crate::os::write_stderr(&line);
 }

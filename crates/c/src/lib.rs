@@ -20,7 +20,7 @@ mod stack;
 use std::borrow::Cow;
 use std::ffi::{CStr, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use timevar::__private::{warn, without_cancellation};
+use timevar::host::{warn, without_cancellation};
 
 /// A C string that may be null.
 #[derive(Clone, Copy)]

@@ -2,12 +2,11 @@
 //!
 //! 1. `capture` runs a command so that its processes write profiles.
 //! 2. `import` reads profiles, logs and traces into runs.
-//! 3. `analyze` works each view out from the runs, as data.
-//! 4. `export` renders the views.
+//! 3. `analyze` works figures out from the runs.
+//! 4. `views` makes documents of those, and `formats` writes them.
 //!
-//! `commands` parses the arguments and joins those steps. A module imports only from those before
-//! it, and from `messages` and `compiler_log`. All of it runs on the main thread, except that files are parsed on all
-//! cores.
+//! `serve` and `top` watch a folder, and `commands` parses the arguments and joins the steps. All of it
+//! runs on the main thread, except that files are parsed on all cores.
 #![cfg_attr(
     not(target_os = "linux"),
     allow(
@@ -22,9 +21,13 @@ mod capture;
 mod commands;
 #[cfg(target_os = "linux")]
 mod compiler_log;
-mod export;
+mod formats;
 mod import;
 mod messages;
+mod records;
+mod serve;
+mod top;
+mod views;
 
 use messages::say;
 use std::process::ExitCode;

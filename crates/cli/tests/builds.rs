@@ -169,7 +169,7 @@ fn a_configured_cmake_tree_is_timed_and_earlier_runs_stay_out() {
 }
 
 #[test]
-fn the_carried_library_collects_from_itt() {
+fn the_commands_own_library_collects_from_itt() {
     let folder = tempfile::tempdir().unwrap();
     if have("clang") {
         succeed(

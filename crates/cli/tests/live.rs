@@ -290,7 +290,9 @@ fn top_waits_for_its_folder_and_shows_a_hang_and_a_stale_file_in_a_real_terminal
         (shows("%").matches("  stuck").count() == 2).then_some(())
     });
     let screen = shows("in stuck");
-    assert!(screen.contains("oldest open call") && screen.contains("blocked  no core  faults/s"));
+    assert!(
+        screen.contains("oldest open call") && screen.contains("blocked  pre-empted  faults/s")
+    );
     drop(killed);
     assert!(shows("(stale) stuck").contains("STALE"));
     for (keys, shown) in [

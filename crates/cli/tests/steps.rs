@@ -96,10 +96,7 @@ fn cpu_times_add_up_to_the_kernels_with_or_without_tracing() {
             out,
             &["--no-plugin", flag, "--", "bash", "-c", script],
         );
-        assert_eq!(
-            screen.contains("Shorter ones are missing"),
-            out == "polled"
-        );
+        assert_eq!(screen.contains("Shorter ones are missing"), out == "polled");
         let times = std::fs::read_to_string(folder.join("times")).unwrap();
         let seconds = times
             .split_whitespace()

@@ -7,7 +7,7 @@
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use timevar::__private::{with_own_descriptors_and, without_cancellation};
+use timevar::host::{with_own_descriptors_and, without_cancellation};
 
 #[derive(Debug)]
 pub struct LogFile {

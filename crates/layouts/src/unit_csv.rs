@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::io;
 use std::path::Path;
-use timevar::__private::warn;
+use timevar::host::warn;
 use timevar::{Phase, UnitRecord};
 
 /// `text` for a CSV cell. One that a spreadsheet would run as a formula gets a leading `'`.

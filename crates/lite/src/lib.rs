@@ -29,7 +29,7 @@ macro_rules! scope {
         $crate::scope!(group: "default", $name)
     };
     (group: $group:literal, $name:literal $(,)?) => {{
-        static SITE: $crate::__private::Site = $crate::__private::Site::new($group, $name);
+        static SITE: $crate::recorder::Site = $crate::recorder::Site::new($group, $name);
         SITE.enter()
     }};
 }
@@ -52,17 +52,15 @@ impl Drop for Scope {
     }
 }
 
-/// What the macro expands to, and what `timevar` connects to. None of it is a stable API.
-#[doc(hidden)]
-pub mod __private {
+/// How a recorder receives the scopes. `timevar` connects itself, so a program needs none of this.
+pub mod recorder {
     use super::*;
-
-    /// Where this source is, for the shared library that `timevar-cli` builds and carries.
-    pub const SOURCE_FOLDER: &str = env!("CARGO_MANIFEST_DIR");
 
     /// The functions are `extern "C"` because such a function cannot unwind, which keeps call sites small.
     pub struct Recorder {
+        /// Opens a phase, and gives the token that ends it.
         pub push: extern "C" fn(&Site) -> u64,
+        /// Ends a phase.
         pub pop: extern "C" fn(u64),
     }
 
@@ -76,18 +74,22 @@ pub mod __private {
 
     /// One use of `scope!`.
     pub struct Site {
+        /// The name of its group.
         pub group: &'static str,
+        /// The name of its phase.
         pub name: &'static str,
         /// The recorder keeps the phase here once it has looked the name up. Until then it is 0.
         pub phase: AtomicU32,
     }
 
     impl Site {
+        /// A site whose phase has not been looked up.
         pub const fn new(group: &'static str, name: &'static str) -> Self {
             let phase = AtomicU32::new(0);
             Self { group, name, phase }
         }
 
+        /// Opens the phase, if a recorder is connected.
         #[inline(always)]
         pub fn enter(&self) -> Scope {
             // Acquire: pairs with `connect`.

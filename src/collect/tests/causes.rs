@@ -3,7 +3,6 @@
 use super::*;
 use crate::os::Usage;
 use crate::record::CpuReading;
-use crate::report::report_findings;
 
 const MS: u64 = 1_000_000;
 
@@ -233,7 +232,7 @@ fn causes_that_were_not_measured_are_absent() {
         let profile = rig.profile();
         assert_eq!(profile.phase("sleep").unwrap().causes(), None);
         assert_eq!(profile.slowest_units()[0].causes(), None);
-        assert_eq!(report_findings(&profile), [""; 0]);
+        assert_eq!(findings(&profile), [""; 0]);
     }
 }
 
@@ -360,7 +359,7 @@ fn findings_name_what_stands_out_and_nothing_else() {
         thread.call("compute", Doing::User, 100 * MS);
         work(&thread);
         thread.end();
-        report_findings(&rig.profile())
+        findings(&rig.profile())
     };
     assert_eq!(
         findings(|thread| thread.call("brief", Doing::Waiting, 2 * MS)),
@@ -404,9 +403,15 @@ fn a_cgroups_limit_is_named_as_the_reason() {
     rig.thread().call("compute", Doing::Preempted, 300 * MS);
     let mut run = rig.engine.snapshot(Duration::ZERO);
     run.throttled_ns = Some(280 * MS);
-    let finding = &report_findings(&run.profile())[0];
+    let finding = &findings(&run.profile())[0];
     assert!(
         finding.ends_with("The cgroup's CPU limit held them back for 280 ms."),
         "{finding}"
     );
+}
+
+fn findings(profile: &timevar_profile::Profile) -> Vec<String> {
+    let report = profile.to_string().replace("\n  ", " ");
+    let list = report.split("Findings:\n").skip(1).flat_map(str::lines);
+    list.map(|line| line["1. ".len()..].into()).collect()
 }

@@ -108,12 +108,12 @@ fn a_clock_refused_halfway_leaves_wall_time() {
 }
 
 #[test]
-fn ticks_that_come_at_an_offset_are_found_and_each_sample_goes_to_its_own_phase() {
+fn ticks_that_come_at_an_offset_are_found_and_each_goes_to_its_own_phase() {
     for offset_ns in [0, 700_000, 2_000_000, 3_900_000] {
         let rig = Rig::plain();
         rig.script.state().tick_offset_ns = Some(offset_ns);
-        let ticks = &rig.engine.lanes.context.kernel_ticks;
-        ticks.watch(rig.script);
+        let timer = &rig.engine.lanes.context.kernel_timer;
+        timer.watch(rig.script);
         let profile = cycle(&rig, 500_000);
         assert!(shares(&profile, "spin")[0] > 95.0, "{offset_ns}\n{profile}");
         assert!(

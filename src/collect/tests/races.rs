@@ -2,7 +2,7 @@
 //! counts anything twice, or in the wrong place, leaves the final figures wrong.
 
 use super::*;
-use crate::os::{Samples, ThreadId, Usage};
+use crate::os::{KernelTicks, ThreadId, Usage};
 use crate::time::{Nanos, Timestamp};
 use loom::sync::atomic::AtomicBool;
 use loom::thread::JoinHandle;
@@ -39,7 +39,7 @@ impl Source for TwoClocks {
         None
     }
 
-    fn samples(&self, _: ThreadId) -> Option<Samples> {
+    fn kernel_ticks(&self, _: ThreadId) -> Option<KernelTicks> {
         None
     }
 

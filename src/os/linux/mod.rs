@@ -14,7 +14,6 @@ pub(crate) use super::unix::{
 };
 pub(crate) use super::unix::{
     has_known_allocator, note_stderr, run_on_new_thread, session, shows_signs_of_handler,
-    without_cancellation,
 };
 pub(crate) use cgroup::*;
 pub(crate) use own_descriptors::*;
@@ -27,7 +26,7 @@ use crate::time::Nanos;
 /// Whether a short wait with a timeout lasts so long that a ring can fill meanwhile.
 pub const OVERSLEEPS: bool = false;
 pub const MEASURES_CPU_TIME: bool = true;
-/// Whether it is unknown when the kernel adds to a thread's `samples`.
+/// Whether it is unknown when the kernel adds to a thread's `kernel_ticks`.
 pub const HIDES_TICKS: bool = false;
 /// The step of `cpu_time`, if that turns out to be coarse. The coarsest known is gVisor's.
 pub const COARSE_CPU_STEP: Nanos = Nanos::from_millis(10);

@@ -1,6 +1,6 @@
 //! What Linux tells through system calls. A recording thread may make any of these.
 
-use crate::os::common::{Samples, ThreadId, Usage, far_down_the_stack};
+use crate::os::common::{KernelTicks, ThreadId, Usage, far_down_the_stack};
 use crate::os::unix::{ClockQuery, ask_clock, own_usage};
 use crate::time::{Nanos, Ticks};
 use libc::{c_char, c_int, clockid_t};
@@ -20,8 +20,8 @@ pub fn calling_libc<R>(work: impl FnOnce() -> R) -> R {
 }
 
 // The low bits of a CPU clock's id, from the kernel's `posix-timers_types.h`.
-const SAMPLED_USER_AND_SYSTEM: clockid_t = 0;
-const SAMPLED_USER: clockid_t = 1;
+const USER_AND_SYSTEM_TICKS: clockid_t = 0;
+const USER_TICKS: clockid_t = 1;
 const EXACT: clockid_t = 2;
 const PER_THREAD: clockid_t = 4;
 
@@ -54,10 +54,10 @@ pub fn time_of_last_tick() -> Option<Nanos> {
     ask(libc::clock_gettime, libc::CLOCK_MONOTONIC_COARSE)
 }
 
-/// The time between the kernel's ticks, if it samples threads' CPU time at them.
+/// The time between the kernel's ticks, if it adds to threads' user and system time at them.
 pub fn tick_period() -> Option<Nanos> {
     let resolution = |clock| ask(libc::clock_getres, clock);
-    let rounded_up = resolution(thread_clock(ThreadId::CALLER, SAMPLED_USER))
+    let rounded_up = resolution(thread_clock(ThreadId::CALLER, USER_TICKS))
         .filter(|&period| period >= Nanos::from_micros(100))?;
     // At 300 Hz that is one nanosecond too long, which adds up over the machine's uptime.
     let exact = resolution(libc::CLOCK_MONOTONIC_COARSE);
@@ -75,11 +75,11 @@ pub fn cpu_cycles(_: ThreadId) -> Option<Ticks> {
     None
 }
 
-pub fn samples(thread: ThreadId) -> Option<Samples> {
+pub fn kernel_ticks(thread: ThreadId) -> Option<KernelTicks> {
     let read = |which| ask(libc::clock_gettime, thread_clock(thread, which));
     // User time is read last, so that a tick between the two reads cannot invent system time.
-    let (all, user) = (read(SAMPLED_USER_AND_SYSTEM)?, read(SAMPLED_USER)?);
-    Some(Samples {
+    let (all, user) = (read(USER_AND_SYSTEM_TICKS)?, read(USER_TICKS)?);
+    Some(KernelTicks {
         user,
         system: all - user,
     })

@@ -1,7 +1,7 @@
 //! What only Apple's systems have. They lack `pthread_getcpuclockid`, so a thread's id is its Mach
 //! port. `docs/platforms.md` lists the sources that this was checked against.
 
-use crate::os::common::{Samples, ThreadId};
+use crate::os::common::{KernelTicks, ThreadId};
 use crate::time::Nanos;
 
 /// `CLOCK_MONOTONIC` has only microseconds here, and is slewed. This clock is the processor's counter
@@ -16,10 +16,10 @@ pub fn thread_id() -> ThreadId {
 
 /// The kernel keeps one account of a thread's time, so this agrees with the thread's own CPU clock.
 pub fn cpu_time_of(thread: ThreadId) -> Option<Nanos> {
-    samples(thread).map(Samples::total)
+    kernel_ticks(thread).map(KernelTicks::total)
 }
 
-pub fn samples(thread: ThreadId) -> Option<Samples> {
+pub fn kernel_ticks(thread: ThreadId) -> Option<KernelTicks> {
     // SAFETY: the structure is plain integers, and `count` gives its size. The call fails if the
     // port's thread has ended.
     let info = super::libc_calls::calling_libc(|| unsafe {
@@ -34,5 +34,5 @@ pub fn samples(thread: ThreadId) -> Option<Samples> {
     })?;
     let [user, system] = [info.user_time, info.system_time]
         .map(|time| Nanos::from_micros(time.seconds as u64 * 1_000_000 + time.microseconds as u64));
-    Some(Samples { user, system })
+    Some(KernelTicks { user, system })
 }

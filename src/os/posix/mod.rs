@@ -22,7 +22,7 @@ pub(crate) use super::portable::{
 };
 pub(crate) use super::unix::*;
 pub(crate) use libc_calls::calling_libc;
-pub(crate) use {steady_time as tick_clock, system::samples, system::thread_id};
+pub(crate) use {steady_time as tick_clock, system::kernel_ticks, system::thread_id};
 
 use super::common::ThreadId;
 use crate::time::Nanos;

@@ -1,6 +1,6 @@
 //! Threads' clocks as POSIX defines them. A thread's id is that of its CPU clock.
 
-use crate::os::common::{Samples, ThreadId};
+use crate::os::common::{KernelTicks, ThreadId};
 use crate::os::unix::ask_clock;
 use crate::time::Nanos;
 use libc::{c_int, clockid_t, pthread_t};
@@ -31,15 +31,15 @@ pub fn cpu_time_of(thread: ThreadId) -> Option<Nanos> {
 
 /// POSIX has no user and system time for a thread. These systems tell a thread its own.
 #[cfg(any(target_os = "freebsd", target_os = "linux", target_os = "openbsd"))]
-pub fn samples(thread: ThreadId) -> Option<Samples> {
+pub fn kernel_ticks(thread: ThreadId) -> Option<KernelTicks> {
     let read = || super::libc_calls::calling_libc(crate::os::unix::own_usage);
     let usage = (thread == ThreadId::CALLER).then(read)??;
     let [user, system] = [usage.ru_utime, usage.ru_stime]
         .map(|time| Nanos::from_micros(time.tv_sec as u64 * 1_000_000 + time.tv_usec as u64));
-    Some(Samples { user, system })
+    Some(KernelTicks { user, system })
 }
 
 #[cfg(not(any(target_os = "freebsd", target_os = "linux", target_os = "openbsd")))]
-pub fn samples(_: ThreadId) -> Option<Samples> {
+pub fn kernel_ticks(_: ThreadId) -> Option<KernelTicks> {
     None
 }

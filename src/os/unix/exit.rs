@@ -4,11 +4,11 @@
 //! left ends the process. So ours is on the list many times. One thread runs the hook, and each of the
 //! others meets a copy of the handler that holds it back.
 
-use super::threads::without_cancellation;
 use std::cell::Cell;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::{Duration, Instant};
+use timevar_profile::without_cancellation;
 
 /// Each thread puts back the copy that it took, so this many have to be between those two steps at
 /// once for another to slip past.

@@ -4,9 +4,9 @@
 //! that from a redirection, so we write only to the file that was there when it was last noted.
 
 use super::signals::without_write_signals;
-use super::threads::without_cancellation;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::{fs::File, io::Write, mem::ManuallyDrop, os::fd::FromRawFd};
+use timevar_profile::without_cancellation;
 
 const NOT_NOTED: u64 = 0;
 const CLOSED: u64 = 1;

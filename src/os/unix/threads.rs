@@ -1,38 +1,9 @@
 //! Putting off a thread's cancellation, and starting threads where the standard library's way is not safe.
 
 use super::signals::with_signals_blocked;
-use libc::{c_int, c_void};
+use libc::c_void;
 use std::ffi::CStr;
 use std::ptr::null_mut;
-
-/// Runs `work` with the thread's cancellation put off until the host's next cancellation point.
-///
-/// The C library cancels a thread by unwinding it from calls such as `open`, `write` and `getrandom`.
-/// That aborts the process if it meets a frame of ours.
-pub fn without_cancellation<R>(work: impl FnOnce() -> R) -> R {
-    const DISABLE: c_int = if cfg!(target_vendor = "apple") { 0 } else { 1 };
-    fn set_state(_state: c_int) -> c_int {
-        #[allow(unused_mut, reason = "Android cannot cancel a thread")]
-        let mut before = 0;
-        #[cfg(not(target_os = "android"))]
-        {
-            // SAFETY: this is the function's signature in POSIX.
-            unsafe extern "C" {
-                safe fn pthread_setcancelstate(state: c_int, before: &mut c_int) -> c_int;
-            }
-            pthread_setcancelstate(_state, &mut before);
-        }
-        before
-    }
-    struct Restore(c_int);
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            set_state(self.0);
-        }
-    }
-    let _restore = Restore(set_state(DISABLE));
-    work()
-}
 
 /// Starts a thread that takes no signals, without using Rust's allocator.
 ///

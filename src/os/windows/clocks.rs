@@ -1,7 +1,7 @@
 //! The steady clock, and threads' CPU clocks.
 
 use super::threads::with_handle;
-use crate::os::common::{Samples, ThreadId};
+use crate::os::common::{KernelTicks, ThreadId};
 use crate::time::{Nanos, Ticks};
 use windows_sys::Win32::Foundation::FILETIME;
 use windows_sys::Win32::System::Performance::{QueryPerformanceCounter, QueryPerformanceFrequency};
@@ -48,10 +48,10 @@ pub fn cpu_cycles(thread: ThreadId) -> Option<Ticks> {
 }
 
 pub fn cpu_time(thread: ThreadId) -> Option<Nanos> {
-    samples(thread).map(Samples::total)
+    kernel_ticks(thread).map(KernelTicks::total)
 }
 
-pub fn samples(thread: ThreadId) -> Option<Samples> {
+pub fn kernel_ticks(thread: ThreadId) -> Option<KernelTicks> {
     let [mut started, mut ended, mut system, mut user] = [FILETIME::default(); 4];
     // SAFETY: the handle is open, and the call only writes the four times.
     let succeeded = with_handle(thread, |it| unsafe {
@@ -60,5 +60,5 @@ pub fn samples(thread: ThreadId) -> Option<Samples> {
     let [user, system] = [user, system].map(|time| {
         Nanos(100 * (u64::from(time.dwHighDateTime) << 32 | u64::from(time.dwLowDateTime)))
     });
-    succeeded.then_some(Samples { user, system })
+    succeeded.then_some(KernelTicks { user, system })
 }

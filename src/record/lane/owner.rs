@@ -110,7 +110,7 @@ impl<'a> LaneOwner<'a> {
     }
 
     pub fn set_checkpoint(self, checkpoint: Checkpoint) {
-        let (user, system) = (checkpoint.samples.user, checkpoint.samples.system);
+        let (user, system) = (checkpoint.kernel_ticks.user, checkpoint.kernel_ticks.system);
         let run_queue = checkpoint.run_queue.map_or(0, |time| time.0 + 1);
         let values = [
             checkpoint.stamp.0,

@@ -12,7 +12,7 @@ use super::thread_info::ThreadInfo;
 use crate::clock::CpuStamp;
 use crate::fold::TreeSource;
 use crate::memory::Region;
-use crate::os::Samples;
+use crate::os::KernelTicks;
 use crate::record::context::Context;
 use crate::record::token::Place;
 use crate::record::tuning::Limits;
@@ -39,7 +39,7 @@ pub(crate) enum Status {
 pub(in crate::record) struct Checkpoint {
     pub stamp: Timestamp,
     pub cpu_time: CpuStamp,
-    pub samples: Samples,
+    pub kernel_ticks: KernelTicks,
     /// Its time on the run queue so far, if it measures why it waits.
     pub run_queue: Option<Nanos>,
 }
@@ -223,7 +223,7 @@ impl SharedLane {
         Checkpoint {
             stamp: Timestamp(stamp),
             cpu_time: CpuStamp(cpu_time),
-            samples: Samples { user, system },
+            kernel_ticks: KernelTicks { user, system },
             run_queue: run_queue.checked_sub(1).map(Nanos),
         }
     }

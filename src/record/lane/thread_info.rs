@@ -5,10 +5,10 @@
 //! current thread writes these fields, and the collector reads them.
 
 use crate::os::{self, ThreadId};
-use crate::phase::truncated;
-use crate::profile::Measured;
 use crate::sync::RelaxedWord;
 use crate::time::Nanos;
+use timevar_profile::raw::Measured;
+use timevar_profile::raw::truncated;
 
 const NAME_WORDS: usize = 8;
 

@@ -6,12 +6,12 @@ use super::event_writer::MovedTime;
 use super::misuse::Misuse;
 use super::path::SlowPath;
 use crate::event::{Addition, Event, FinishedCall, Kind, Quantity, Tag};
-use crate::metric::Metric;
 use crate::phase::PhaseId;
 use crate::record::lane::{ROOT_DEPTH, StackChange};
 use crate::record::token::{DeepCall, Token};
 use crate::time::{Ticks, Timestamp};
 use crate::tree::Node;
+use timevar_profile::Metric;
 
 impl SlowPath<'_> {
     #[inline]

@@ -2,9 +2,9 @@
 
 use super::path::SlowPath;
 use crate::event::{Addition, Quantity};
-use crate::metric::Metric;
 use crate::phase::PhaseId;
 use crate::tree::Node;
+use timevar_profile::Metric;
 
 impl SlowPath<'_> {
     pub fn add_to_counter(&mut self, phase: PhaseId, amount: i64) {

@@ -61,7 +61,10 @@ impl FutureUnit {
             Some(wait) => self.on_cpu += end.time_since(start) - wait,
             None => self.unit.start = self.unit.start.wall_only(),
         }
-        self.totals.samples = self.totals.samples.plus(end.samples.since(start.samples));
+        self.totals.kernel_ticks = self
+            .totals
+            .kernel_ticks
+            .plus(end.kernel_ticks.since(start.kernel_ticks));
         self.totals.bytes += end.bytes.wrapping_sub(start.bytes);
         self.totals.off_cpu_error += end.wait_error_since(start);
         figures.queued += queued.unwrap_or_default();

@@ -1,8 +1,8 @@
 //! Laps, which are phases that get their names only as they end.
 //!
-//! A frame that belongs to no phase holds the start of the open lap. Waiting, samples and memory that
-//! are charged to that frame are held here until the lap has a name. A phase that opens during a lap
-//! stands beside the lap in the tree, and its time is taken out of the lap.
+//! A frame that belongs to no phase holds the start of the open lap. Waiting, kernel ticks and memory
+//! that are charged to that frame are held here until the lap has a name. A phase that opens during a
+//! lap stands beside the lap in the tree, and its time is taken out of the lap.
 
 use super::call_stack::{caller_at, depth_of, has_frame_to_spare, top_frame};
 use super::cpu::CpuReading;
@@ -10,13 +10,13 @@ use super::misuse::Misuse;
 use super::path::SlowPath;
 use crate::event::{Addition, Event, FinishedCall, Kind, Quantities, Quantity, Tag};
 use crate::memory::MappedList;
-use crate::metric::Metric;
 use crate::phase::PhaseId;
 use crate::record::lane::{LaneOwner, ROOT_DEPTH, StackChange};
 use crate::record::paths::PathTable;
 use crate::record::token::Token;
 use crate::record::tuning::Limits;
 use crate::time::{Ticks, Timestamp};
+use timevar_profile::Metric;
 
 #[derive(Clone, Copy, Default, bytemuck::Zeroable)]
 struct OpenLaps {

@@ -1,6 +1,6 @@
 //! An instant together with one thread's running totals, from which a span's figures are worked out.
 
-use crate::os::Samples;
+use crate::os::KernelTicks;
 use crate::time::{Ticks, Timestamp};
 
 /// C programs hold this as a `tv_stamp`, so its size is fixed, and any bits are a valid value.
@@ -12,7 +12,7 @@ pub(crate) struct Moment {
     pub(super) stamp: Timestamp,
     /// All of the thread's time off the CPU, as far as it has been measured.
     pub(super) off_cpu: Ticks,
-    pub(super) samples: Samples,
+    pub(super) kernel_ticks: KernelTicks,
     pub(super) bytes: u64,
     /// About how many ticks `off_cpu` lacks. It is at least 1 if that total is only an estimate.
     pub(super) off_cpu_error: u64,
@@ -43,14 +43,14 @@ impl Moment {
     }
 
     /// The moment that lies as far before this one, in each total, as `start` lies before `end`.
-    /// The samples stay as they are, because this thread may have had fewer than that.
+    /// The kernel ticks stay as they are, because this thread may have had fewer than that.
     pub(super) fn back_by(&self, start: &Self, end: &Self) -> Self {
         let wait = end.wait_since(start);
         let earlier = Self {
             thread: self.thread,
             stamp: self.stamp + -end.time_since(start),
             off_cpu: self.off_cpu - wait.unwrap_or_default(),
-            samples: self.samples,
+            kernel_ticks: self.kernel_ticks,
             bytes: (self.bytes).wrapping_sub(end.bytes.wrapping_sub(start.bytes)),
             off_cpu_error: (self.off_cpu_error).saturating_add(end.wait_error_since(start)),
         };

@@ -9,7 +9,7 @@ use super::moment::Moment;
 use crate::event::Kind;
 use crate::fold::{CauseTotals, FinishedUnit, MAX_UNIT_PARTS, UnitPart, UnitText};
 use crate::memory::MappedList;
-use crate::os::Samples;
+use crate::os::KernelTicks;
 use crate::phase::PhaseId;
 use crate::record::lane::{EventIndex, LaneOwner};
 use crate::record::paths::PathTable;
@@ -30,8 +30,8 @@ pub(super) struct OpenUnit {
     /// The thread's causes as they stood at its start, and when they had been read.
     pub causes_before: CauseTotals,
     pub causes_read_at: Timestamp,
-    /// The kernel's samples of it from before its fiber was last suspended.
-    pub earlier_samples: Samples,
+    /// Its kernel ticks from before its fiber was last suspended.
+    pub earlier_kernel_ticks: KernelTicks,
     pub is_selected: bool,
     /// It is one poll of a future's unit, and is never written by itself.
     pub is_poll: bool,
@@ -52,7 +52,8 @@ impl OpenUnit {
             + now.stamp.since(read_by_now);
         Self {
             start,
-            earlier_samples: (self.earlier_samples).plus(end.samples.since(self.start.samples)),
+            earlier_kernel_ticks: (self.earlier_kernel_ticks)
+                .plus(end.kernel_ticks.since(self.start.kernel_ticks)),
             causes_before: causes_now.since(causes_at_end.since(self.causes_before)),
             causes_read_at: start.stamp + -lag,
             ..self
@@ -116,7 +117,7 @@ impl OpenUnits {
     pub fn open(&mut self) -> Option<&mut OpenUnit> {
         let unit = self.units.get_mut(self.nesting)?;
         (unit.first_part, unit.figures) = (self.parts.len(), FinishedUnit::default());
-        unit.earlier_samples = Samples::default();
+        unit.earlier_kernel_ticks = KernelTicks::default();
         self.nesting += 1;
         Some(unit)
     }

@@ -7,12 +7,12 @@ use super::moment::Moment;
 use super::path::SlowPath;
 use crate::event::{Addition, FinishedCall, Kind, Quantity, Tag};
 use crate::memory::MappedList;
-use crate::metric::Metric;
 use crate::phase::PhaseId;
 use crate::record::lane::{LaneOwner, StackChange};
 use crate::record::tuning::Limits;
 use crate::time::Nanos;
 use crate::tree::Node;
+use timevar_profile::Metric;
 
 pub(super) struct SpanTimers {
     /// By the phase's node in the section of spans: when its timer was started, if it is running.
@@ -82,9 +82,9 @@ pub(super) fn write_span(
         if from.off_cpu_error | to.off_cpu_error != 0 {
             add(Quantity::Estimated, length.to_bits());
         }
-        let samples = to.samples.since(from.samples);
-        add(Quantity::UserSamples, samples.user.0);
-        add(Quantity::SystemSamples, samples.system.0);
+        let kernel_ticks = to.kernel_ticks.since(from.kernel_ticks);
+        add(Quantity::UserKernelTicks, kernel_ticks.user.0);
+        add(Quantity::SystemKernelTicks, kernel_ticks.system.0);
     }
     let bytes = to.bytes.saturating_sub(from.bytes);
     add(Quantity::Metric(Metric::Bytes), bytes);

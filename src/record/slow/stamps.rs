@@ -59,11 +59,11 @@ impl SlowPath<'_> {
         meter.end_long_gap(owner, (node, now), reading, &mut charge)
     }
 
-    /// Brings the thread's CPU time and samples right up to date, and returns the time.
+    /// Brings the thread's CPU time and kernel ticks right up to date, and returns the time.
     pub fn update_cpu_time(&mut self) -> Timestamp {
         let (owner, now) = (self.owner, self.end_gap(None, CpuReading::WithCauses));
         let (meter, mut charge) = self.state.meter_and_charge(owner);
-        meter.read_samples(owner, top_node(owner), &mut charge);
+        meter.read_kernel_ticks(owner, top_node(owner), &mut charge);
         now
     }
 

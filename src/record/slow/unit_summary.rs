@@ -7,12 +7,12 @@ use super::open_units::OpenUnit;
 use super::spans::write_span;
 use crate::event::{Addition, Event, FinishedCall, Kind, Quantity, Tag};
 use crate::fold::{CauseTotals, FinishedUnit, Tally, TooQuick, UnitPart, UnitRetention};
-use crate::metric::Metric;
 use crate::phase::PhaseId;
 use crate::record::lane::{LaneOwner, StackChange};
 use crate::record::paths::PathTable;
 use crate::time::{Nanos, Ticks};
 use crate::tree::Node;
+use timevar_profile::Metric;
 
 /// What the thread last learnt from its tally about a few kinds. It spares most units two locked
 /// instructions.

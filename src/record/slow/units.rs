@@ -103,7 +103,7 @@ impl SlowPath<'_> {
             .innermost()
             .filter(|it| it.depth == owner.depth())?;
         let (kind, length) = (unit.figures.kind, end.time_since(&unit.start));
-        end.samples = end.samples.plus(unit.earlier_samples);
+        end.kernel_ticks = end.kernel_ticks.plus(unit.earlier_kernel_ticks);
         self.add_untimed_calls_to_unit();
         let (units, causes) = (&mut self.state.units, self.state.meter.causes());
         units.add(kind, 0, length);

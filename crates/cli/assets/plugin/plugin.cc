@@ -210,13 +210,7 @@ const char *link_label() {
 
 void start(const char *role) {
     const char *file = reads_objects() ? lbasename(dump_base_name ? dump_base_name : "") : main_input_filename;
-    char *labels = concat("TIMEVAR_LABELS=role=", role, label("file", file), link_label(), NULL);
-    // A compiler has one thread, and forks during a link, so it is not given a second one.
-    // A build has thousands of short compilers, so what each spends on its ring and its units is cut too.
-    const char *const settings[] = {labels, "TIMEVAR_AGGREGATOR=off", "TIMEVAR_RING=32k", "TIMEVAR_SLOWEST=10", "TIMEVAR_BUDGET=0.4", nullptr};
-    timevar_gcc_silence();
-    tv_init_with(settings);
-    timevar_gcc_start();
+    timevar_gcc_start(concat("role=", role, label("file", file), link_label(), NULL));
 }
 
 // With -g, GCC writes its flags into the object file. This takes the one that loaded this plugin off

@@ -1,7 +1,7 @@
 // Each kind of block, drawn.
 
 import { addressOfDetail } from "./data.js";
-import { make, sentence } from "./dom.js";
+import { make, notes, sentence } from "./dom.js";
 import { flameView } from "./flame.js";
 import { TableView } from "./table.js";
 import { timelineView } from "./timeline.js";
@@ -21,9 +21,8 @@ function findingsView({ title, entries }) {
 /** @type {(block: Block) => HTMLElement} */
 export function blockView(block) {
   if ("lead" in block) return make("p", { className: "lead" }, ...sentence(block.lead));
-  if ("text" in block) return make("p", {}, ...sentence(block.text));
   if ("command" in block) return make("pre", {}, block.command);
-  if ("notes" in block) return make("div", { className: "notes" }, ...block.notes.map((note) => make("p", {}, note)));
+  if ("notes" in block) return notes(block.notes);
   if ("findings" in block) return findingsView(block.findings);
   if ("table" in block) return new TableView(block.table).element;
   if ("timeline" in block) return timelineView(block.timeline);

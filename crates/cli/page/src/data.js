@@ -26,15 +26,14 @@ export async function blocksOf(tab) {
 
 /** @type {(link: Link) => Promise<Detail | undefined>} */
 export async function detailAt(link) {
-  const [index = 0, part] = link.split(".").map(Number);
+  const index = Number(link);
   const number = Math.floor(index / data.detailsPerPack);
   const pack = data.packs[number];
   if (!pack) return undefined;
   /** @type {Promise<Detail[]>} */
   const details = unpacked.get(number) ?? unpack(pack);
   unpacked.set(number, details);
-  const detail = (await details)[index % data.detailsPerPack];
-  return part === undefined ? detail : detail?.parts?.[part];
+  return (await details)[index % data.detailsPerPack];
 }
 
 /**

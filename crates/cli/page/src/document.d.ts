@@ -1,4 +1,4 @@
-// What a page is made of. src/export/html/document.rs writes these types, and explains their fields.
+// What a page is made of. src/formats/page writes these types, and the crate timevar-document explains their fields.
 
 export interface Data {
   title: string;
@@ -17,19 +17,17 @@ export interface Tab {
   blocks: Block[] | string;
 }
 
-/** The index of a detail, and after a dot perhaps the index of one of its parts. */
+/** The index of a detail. */
 export type Link = string;
 
 export interface Detail {
   title: string;
-  parent?: Link;
+  parent: Link | null;
   blocks: Block[];
-  parts?: Detail[];
 }
 
 export type Block =
   | { lead: string }
-  | { text: string }
   | { command: string }
   | { notes: string[] }
   | { findings: Findings }
@@ -44,10 +42,10 @@ export interface Findings {
 
 export interface Table {
   title: string;
-  columns: string[];
-  barParts?: string[];
-  fullBar?: number;
-  isExcerpt?: boolean;
+  columns: { title: string; isText: boolean }[];
+  barParts: string[];
+  isExcerpt: boolean;
+  caption: string[];
   rows: Row[];
 }
 
@@ -55,6 +53,8 @@ export interface Row {
   name: string;
   depth?: number;
   cells: string[];
+  /** What the name and each cell sort by. */
+  values: (number | null)[];
   link?: Link;
   bar?: number[];
   isOpen?: boolean;

@@ -28,6 +28,11 @@ export function sentence(text) {
   return text.split(/`([^`]*)`/).map((piece, at) => (at % 2 ? make("code", {}, piece) : piece));
 }
 
+/** Small print. @type {(sentences: string[]) => HTMLElement} */
+export function notes(sentences) {
+  return make("div", { className: "notes" }, ...sentences.map((text) => make("p", {}, ...sentence(text))));
+}
+
 /**
  * The way back from the last of some places to those that it lies within.
  * @type {(label: string, places: {name: string, href: string}[]) => HTMLElement}

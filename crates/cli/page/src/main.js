@@ -20,12 +20,12 @@ const searchBox = /** @type {HTMLInputElement} */ (byId("search"));
 /** @type {(tab: Tab, link: Link) => Promise<HTMLElement[]>} */
 async function detailContents(tab, link) {
   const detail = await detailAt(link);
-  if (!detail?.title) return [make("p", {}, "This page has no such view.")];
+  if (!detail) return [make("p", {}, "This page has no such view.")];
   const places = [{ name: detail.title, href: "" }];
   for (let outer = detail.parent; outer; ) {
     const around = await detailAt(outer);
     places.unshift({ name: around?.title ?? "", href: addressOf({ tab: tab.id, detail: outer }) });
-    outer = around?.parent;
+    outer = around?.parent ?? null;
   }
   places.unshift({ name: tab.title, href: addressOf({ tab: tab.id }) });
   return [trail("Where you are", places), make("h2", {}, detail.title), ...detail.blocks.map(blockView)];
@@ -42,7 +42,8 @@ async function searchResults(text, link) {
     blocks.flatMap((block) => {
       if (!("table" in block) || block.table.isExcerpt || !block.table.title) return [];
       const rows = matching(block.table.rows, text);
-      return rows.length ? [blockView({ table: { ...block.table, title: block.table.title + where, rows } })] : [];
+      const table = { ...block.table, title: block.table.title + where, caption: [], rows };
+      return rows.length ? [blockView({ table })] : [];
     });
   const tables = [
     ...(detail ? matchesIn(detail.blocks, ` of ${detail.title}`) : []),

@@ -3,31 +3,6 @@
 /** @import { Row } from "./document.js" */
 /** @typedef {{row: Row, isOpen: boolean, parent?: Branch, children: Branch[]}} Branch */
 
-/** @type {Record<string, number>} */
-const UNITS = {
-  ns: 1e-9,
-  µs: 1e-6,
-  ms: 1e-3,
-  s: 1,
-  min: 60,
-  h: 3600,
-  G: 1e9,
-  B: 1,
-  KiB: 2 ** 10,
-  MiB: 2 ** 20,
-  GiB: 2 ** 30,
-  TiB: 2 ** 40,
-};
-
-/**
- * The value of a cell such as "~1.50 ms", "-12.5%" or "1,200". It is NaN if the cell has no figure.
- * @type {(cell: string) => number}
- */
-export function figureIn(cell) {
-  const [, digits, unit] = /^(?:noise )?[!~±]*([+-]?[\d,]+(?:\.\d+)?)(?:[%x]| (\p{L}+))?(?:\.\..*)?$/u.exec(cell) ?? [];
-  return Number(digits?.replaceAll(",", "")) * (unit ? (UNITS[unit] ?? Number.NaN) : 1);
-}
-
 /** @type {(row: Row, column: number) => string} */
 export function cellOf(row, column) {
   return column ? (row.cells[column - 1] ?? "") : row.name;
@@ -59,7 +34,7 @@ export function byColumn(column, isText, direction) {
   return (siblings) => {
     const keyed = siblings.map((branch) => {
       const text = cellOf(branch.row, column);
-      const figure = isText ? 0 : figureIn(text);
+      const figure = isText ? 0 : (branch.row.values[column] ?? Number.NaN);
       return { branch, text, figure, rank: branch.row.isFooter ? 2 : Number(Number.isNaN(figure)) };
     });
     keyed.sort((a, b) => {

@@ -1,8 +1,8 @@
 // A table that sorts and unfolds. It is one stop for the Tab key, and the arrow keys move within it.
 
 import { addressOfDetail } from "./data.js";
-import { make } from "./dom.js";
-import { byColumn, cellOf, figureIn, nest, unfolded } from "./rows.js";
+import { make, notes } from "./dom.js";
+import { byColumn, cellOf, nest, unfolded } from "./rows.js";
 
 /** @import { Row, Table } from "./document.js" */
 /** @import { Branch, Ordering } from "./rows.js" */
@@ -38,26 +38,21 @@ export class TableView {
   constructor(table) {
     this.#table = table;
     this.#roots = nest(table.rows);
-    this.#longestBar = table.rows.reduce(
-      (most, row) => Math.max(most, row.bar?.reduce((a, b) => a + b) ?? 0),
-      table.fullBar ?? 1,
-    );
-    // A column in which no row has anything is left out.
-    this.#columns = table.columns.flatMap((title, index) => {
-      const cells = table.rows.map((row) => cellOf(row, index)).filter(Boolean);
-      const isText = !index || (cells.some((cell) => cell !== "-") && cells.every((it) => Number.isNaN(figureIn(it))));
-      const isLong = index && cells.some((cell) => cell.length > LONGEST_UNWRAPPED_CELL);
-      const className = isText ? `text${isLong ? " long" : ""}` : "";
-      return cells.length || !index ? [{ title, index, isText, className }] : [];
+    this.#longestBar = table.rows.reduce((most, row) => Math.max(most, row.bar?.reduce((a, b) => a + b) ?? 0), 0) || 1;
+    this.#columns = table.columns.map(({ title, isText }, index) => {
+      const isLong = index && table.rows.some((row) => cellOf(row, index).length > LONGEST_UNWRAPPED_CELL);
+      return { title, index, isText, className: isText || !index ? `text${isLong ? " long" : ""}` : "" };
     });
     this.#headings = this.#columns.map(({ title, index, isText, className }) => {
       const heading = make("th", { scope: "col", className, tabIndex: -1 }, title);
       heading.onclick = () => this.#sort(heading, index, isText);
       return heading;
     });
-    const parts = table.barParts?.filter((_, at) => table.rows.some((row) => row.bar?.[at]));
+    const parts = table.barParts.filter((_, at) => table.rows.some((row) => row.bar?.[at]));
     const hasRoom = this.#columns.length <= 2;
-    const key = parts ? [make("td", { className: "key" }, ...parts.flatMap((part) => [swatch(part), part]))] : [];
+    const key = table.barParts.length
+      ? [make("td", { className: "key" }, ...parts.flatMap((part) => [swatch(part), part]))]
+      : [];
     const head = make("thead", {}, make("tr", {}, ...this.#headings, ...key));
     const grid = make("table", { role: "treegrid", ariaLabel: table.title || "Figures" }, head, this.#body);
     grid.onkeydown = (event) => this.#onKey(event);
@@ -72,6 +67,7 @@ export class TableView {
     };
     const title = table.title ? [make("h3", {}, table.title)] : [];
     this.element = make("section", { className: hasRoom ? "table roomy" : "table" }, ...title, scroller, this.#count);
+    if (table.caption.length) this.element.append(notes(table.caption));
     this.#redraw(ROWS_AT_ONCE);
   }
 
@@ -84,12 +80,12 @@ export class TableView {
 
   /** @type {(row: Row) => HTMLElement[]} */
   #barCell(row) {
-    const parts = this.#table.barParts?.map((part, at) => {
+    const parts = this.#table.barParts.map((part, at) => {
       const element = swatch(part);
       element.style.width = `${(100 * (row.bar?.[at] ?? 0)) / this.#longestBar}%`;
       return element;
     });
-    return parts ? [make("td", { className: "bar" }, make("div", {}, ...parts))] : [];
+    return parts.length ? [make("td", { className: "bar" }, make("div", {}, ...parts))] : [];
   }
 
   /** @type {(branch: Branch) => HTMLTableRowElement} */

@@ -58,10 +58,10 @@ test("a build opens with its result, its advice and its critical path", async ()
   const text = timevar("report", "lto");
   assert.deepEqual(await reader.texts(".lead"), text.split("\n").slice(0, 1));
   const advice = /^(?:1\. .*|No step held.*)$/m.exec(text)?.[0].replace(/^1\. |`/g, "") ?? assert.fail(text);
-  assert((await reader.texts(".findings li"))[0]?.startsWith(advice));
-  // A busy machine can add a finding.
-  const headings = (await reader.texts("h3")).filter((heading) => heading !== "Findings");
-  assert.deepEqual(headings.slice(0, 4), ["Advice", "Critical path", "Timeline", "Slowest files"]);
+  assert((await reader.texts(".findings li, .notes p")).some((line) => line.startsWith(advice)));
+  // Whether there is advice or a finding depends on the machine.
+  const headings = (await reader.texts("h3")).filter((heading) => !["Advice", "Findings"].includes(heading));
+  assert.deepEqual(headings.slice(0, 3), ["Critical path", "Timeline", "Slowest files"]);
   assert((await reader.names("Critical path")).includes("link libfront.so"));
   await reader.picture("build");
 });
@@ -84,10 +84,12 @@ test("a bar on the timeline leads down to a process, a phase and a function, and
   await reader.page.focus('article:not([hidden]) [aria-label="Slowest units"] tbody tr');
   await reader.press("ArrowRight");
   const phases = (await reader.names("Slowest units")).slice(1);
-  const phase = phases.find((name) => name !== "(unattributed)") ?? "";
+  const phase = phases.find((name) => !/^[([]/.test(name ?? "")) ?? "";
   await reader.page.$$eval("a", (all, name) => all.find((a) => a.checkVisibility() && a.text === name)?.click(), phase);
   await reader.settle();
-  assert((await reader.names("The time of the slowest units in this phase")).includes(slowest));
+  assert(
+    (await reader.names("The time of the slowest units in this phase")).includes(slowest.replace(/ \(\w+\)$/, "")),
+  );
   assert.deepEqual(await reader.texts("article > .trail > *"), ["Summary", "link libfront.so", partition, phase]);
   await reader.click(".trail a", "link");
   assert.deepEqual(await reader.texts("h2"), ["link libfront.so"]);
@@ -223,6 +225,17 @@ test("figures sort by their values, whatever their units and marks", async () =>
   assert.deepEqual(await reader.names("Phases"), [..."edcab", "(unattributed)", "sum"]);
 });
 
+test("a range of times sorts among single times", async () => {
+  const stretches = { short: [[0, 100e6, 100e6, 100e6]], long: [[0, 2000e6, 900e6, 1900e6]] };
+  const named = Object.entries(stretches).map(([name, coverage]) => ({ name, group: "default", coverage }));
+  const phases = { ...[{ name: "(unattributed)", group: "default" }, ...named] };
+  writeProfile("range.json", [run("r", { short: 3000, long: 2000 }, { phases })]);
+  await reader.report("range.json", "--view", "flat");
+  assert.match((await pageTable("Lengths of calls"))[2] ?? "", /^long 900 ms\.\.1\.90 s/);
+  await reader.click("th", "elapsed");
+  assert.deepEqual(await reader.names("Lengths of calls"), ["long", "short"]);
+});
+
 test("a table or a chart is one stop for the Tab key", async () => {
   await reader.report("lto");
   const expected = 1 + (await reader.texts("#tabs a, .findings a, table, .lanes")).length;
@@ -343,7 +356,7 @@ test("a JIT opens with its warm-up and its tiers", async () => {
   const text = timevar("report", "jit");
   assert.deepEqual(await reader.texts(".lead"), [/Warm-up ended.*\n.*/.exec(text)?.[0].replace("\n", " ")]);
   assert.deepEqual((await pageTable("Kinds of unit")).slice(1), textTable(text, /^unit +count/).slice(1));
-  assert((await reader.names("Slowest units")).includes("hot"));
+  assert((await reader.names("Slowest units")).some((name) => name?.startsWith("hot (")));
   await reader.picture("jit");
 });
 
@@ -402,10 +415,16 @@ test("the page of diff shows what grew and what shrank, and the gate", async () 
   writeProfile("new.json", [run("new", { parse: 160, inline: 40, emit: 20, verify: 5 })]);
   assert.throws(() => timevar("diff", "old.json", "new.json", "--fail-over", "5%", "-o", "diff.html"), { status: 1 });
   await reader.load("diff.html");
-  assert.deepEqual(await reader.texts(".lead"), ["The total CPU time went from 170 ms to 225 ms (+32.4%)."]);
-  assert.deepEqual(await reader.texts("h3"), ["Gate: failed", "What grew", "What shrank", "No clear change"]);
-  assert.deepEqual(await reader.names("What grew"), ["parse", "verify"]);
-  assert.equal((await pageTable("What shrank"))[1], "inline 50.0 ms 40.0 ms -10.0 ms -20.0% 1 1");
+  assert.deepEqual(await reader.texts(".lead"), [
+    "The total CPU time went from 170 ms to 225 ms (+32.4%).",
+    "Gate: failed. The change in the total is +32.4%, over the limit of 5%.",
+  ]);
+  const title = "What grew and what shrank";
+  assert.deepEqual(await reader.texts("h3"), [title]);
+  assert.deepEqual(await pageTable(title), textTable(timevar("diff", "old.json", "new.json"), /^CPU time/));
+  assert.equal((await pageTable(title))[2], "inline 50.0 ms 40.0 ms -10.0 ms -20.0% 1 1");
+  await reader.click("th", "change");
+  assert.deepEqual((await reader.names(title)).slice(0, 2), ["parse", "verify"]);
   await reader.picture("diff");
 });
 
@@ -422,7 +441,7 @@ test("names stay text everywhere, and the page asks for nothing", async () => {
   reader.page.on("request", (request) => void requests.push(request.url()));
   await reader.report("names.json");
   assert((await reader.texts(".label")).includes(name));
-  assert.equal((await reader.names("Slowest units"))[0], `</script>${name}\\u{202e}\\u{1b}`);
+  assert.equal((await reader.names("Slowest units"))[0], `</script>${name}\\u{202e}\\u{1b} (function)`);
   await reader.click('[aria-label="Slowest processes"] a', name);
   await reader.click('[aria-label="Phases"] a', name);
   assert.deepEqual(await reader.texts("h2"), [name]);

@@ -1,21 +1,16 @@
 //! The backend threads of each link that lld optimised, and the modules that they worked on.
 
 use crate::import::label;
+use crate::records::LtoModule;
 use itertools::Itertools;
 use std::cmp::Reverse;
 use std::time::Duration;
-use timevar::__private::lto_modules_of;
 use timevar::Run;
-
-pub struct Module {
-    pub name: String,
-    pub wall: Duration,
-}
 
 pub struct BackendThread {
     pub name: String,
     /// The slowest comes first. There is at least one.
-    pub modules: Vec<Module>,
+    pub modules: Vec<LtoModule>,
     /// The time of all its modules.
     pub busy: Duration,
 }
@@ -31,17 +26,18 @@ pub struct LtoLink {
 impl LtoLink {
     /// `None` unless the run is of a link that optimised modules.
     pub fn of(run: &Run) -> Option<Self> {
-        let modules = lto_modules_of(run).iter();
-        let modules = modules.sorted_by_key(|module| (&module.thread, Reverse(module.wall_ns)));
+        let modules = LtoModule::all_of(run).into_iter();
+        let modules =
+            modules.sorted_by_key(|module| (module.thread.clone(), Reverse(module.wall_ns)));
         let mut threads = Vec::new();
-        for (name, modules) in &modules.chunk_by(|module| &module.thread) {
-            let modules = Vec::from_iter(modules.map(|module| Module {
-                name: module.name.clone(),
-                wall: Duration::from_nanos(module.wall_ns),
-            }));
+        for (name, modules) in &modules.chunk_by(|module| module.thread.clone()) {
+            let modules = Vec::from_iter(modules);
             threads.push(BackendThread {
-                name: name.clone(),
-                busy: modules.iter().map(|module| module.wall).sum(),
+                name,
+                busy: modules
+                    .iter()
+                    .map(|it| Duration::from_nanos(it.wall_ns))
+                    .sum(),
                 modules,
             });
         }
@@ -60,8 +56,8 @@ impl LtoLink {
         self.threads[0].busy.as_secs_f64() / mean.max(f64::MIN_POSITIVE)
     }
 
-    pub fn slowest_modules(&self, count: usize) -> impl Iterator<Item = &Module> {
+    pub fn slowest_modules(&self, count: usize) -> impl Iterator<Item = &LtoModule> {
         let modules = self.threads.iter().flat_map(|thread| &thread.modules);
-        modules.k_smallest_by_key(count, |module| Reverse(module.wall))
+        modules.k_smallest_by_key(count, |module| Reverse(module.wall_ns))
     }
 }

@@ -1,33 +1,7 @@
-//! How the commands behind some profiles went: whether they ran to their ends, and how much of
-//! their work the profiles cover. A build that failed did only part of its work, so it looks fast.
+//! How the commands behind some profiles went: whether they ran to their ends.
+//! A build that failed did only part of its work, so it looks fast.
 
-use std::time::Duration;
-use timevar::__private::CommandRecord;
-use timevar::Profile;
-
-/// What a command cost, as the kernel counted it.
-pub struct CommandCost {
-    pub wall: Duration,
-    pub cpu: Duration,
-    /// The part of `cpu` that is in no profile, and its percentage. It is `None` if there is no
-    /// profile, or one that lacks CPU time.
-    pub uncovered: Option<(Duration, f64)>,
-}
-
-impl CommandCost {
-    pub fn of(wall: Duration, cpu: Duration, profile: Option<&Profile>) -> Self {
-        let covered = profile.and_then(|profile| profile.total_time().cpu());
-        let uncovered = covered.filter(|_| !cpu.is_zero()).map(|covered| {
-            let rest = cpu.saturating_sub(covered);
-            (rest, 100.0 * rest.div_duration_f64(cpu))
-        });
-        Self {
-            wall,
-            cpu,
-            uncovered,
-        }
-    }
-}
+use crate::records::CommandRecord;
 
 /// A clause about the first of `commands` that did not succeed, if there is one.
 pub fn first_failure(commands: &[CommandRecord]) -> Option<String> {

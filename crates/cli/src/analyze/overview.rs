@@ -1,16 +1,18 @@
-//! All that the views of `report` and `run` are worked out from, gathered in one pass over the runs.
+//! All that the views are worked out from, gathered in one pass over the runs.
 
-use super::build::{Build, ProfileSummary};
-use super::front_end::{FrontEndSurvey, FrontEndView};
+use super::build::Build;
+use super::front_end::{FrontEndCosts, FrontEndSurvey};
 use super::lto::LtoLink;
-use super::processes::{Process, ProcessList};
+use super::processes::Process;
 use super::units::UnitSurvey;
-use crate::import::Index;
+use crate::import::{Detail, Index};
+use crate::records::CommandRecord;
 use anyhow::Result;
-use std::collections::BTreeSet;
-use timevar::__private::is_imported;
-use timevar::Profile;
+use std::collections::{BTreeSet, HashMap};
+use std::time::Duration;
+use timevar_profile::{Origin, Profile, Run, UnitRecord};
 
+#[derive(Default)]
 pub struct Overview {
     /// The sum of all runs.
     pub profile: Profile,
@@ -18,48 +20,76 @@ pub struct Overview {
     pub processes: Vec<Process>,
     /// Those that `timevar build` or a build tool's log recorded, oldest first.
     pub builds: Vec<Build>,
+    pub commands: Vec<CommandRecord>,
     pub units: UnitSurvey,
     /// The headers and templates of all source files.
-    pub front_end: FrontEndView,
+    pub front_end: FrontEndCosts,
     /// The links that lld optimised, longest first.
     pub lto_links: Vec<LtoLink>,
     /// What the importers said about figures that their sources lacked.
     pub import_notes: BTreeSet<String>,
+    /// The index of each unit's process, by the unit's start and length.
+    processes_of_units: HashMap<(u64, Duration), usize>,
+}
+
+fn key_of(unit: &UnitRecord) -> (u64, Duration) {
+    (unit.start_unix_ns, unit.time().wall())
 }
 
 impl Overview {
-    pub fn of(runs: &Index) -> Result<Self> {
-        let (mut processes, mut import_notes) = (ProcessList::default(), BTreeSet::new());
-        let (has_build, mut summaries) = (runs.has_build(), Vec::new());
-        let mut units = UnitSurvey::default();
-        let (mut front_end, mut lto_links) = (FrontEndSurvey::new(runs), Vec::new());
-        let profile = runs.total(|run| {
-            if has_build {
-                summaries.extend(ProfileSummary::of(run));
+    /// `each` is shown every run with its own profile, for whatever needs the runs apart.
+    pub fn of(
+        runs: &Index,
+        collapses_recursion: bool,
+        mut each: impl FnMut(&Run, &Profile),
+    ) -> Result<Self> {
+        let (mut overview, mut front_end) = (Self::default(), FrontEndSurvey::new(runs));
+        let as_asked = |profile: Profile| {
+            if collapses_recursion {
+                profile.without_recursion()
+            } else {
+                profile
             }
-            processes.add(run);
-            units.add(run);
-            front_end.add(run);
-            lto_links.extend(LtoLink::of(run));
-            if is_imported(run) {
-                import_notes.extend(run.notes().iter().cloned());
-            }
-        })?;
-        let front_end = front_end.finish();
-        let mut builds = Build::all_of(runs.commands(), &summaries);
-        // The headers are added up over all builds, so they say nothing of one among several.
-        if let [build] = &mut builds[..] {
-            build.costliest_header = front_end.headers.first().cloned();
+        };
+        if runs.detail == Detail::FrontEnd {
+            runs.read()
+                .try_for_each(|run| run.map(|run| front_end.add(&run)))?;
+        } else {
+            let total = runs.total(|run| {
+                let profile = as_asked(run.profile());
+                each(run, &profile);
+                front_end.add(run);
+                overview.add(run, &profile);
+            })?;
+            overview.profile = as_asked(total);
+            overview.builds = Build::all_of(runs.commands(), &overview.processes);
         }
-        lto_links.sort_by_key(|link| std::cmp::Reverse(link.wall));
-        Ok(Self {
-            profile,
-            processes: processes.finish(),
-            builds,
-            front_end,
-            lto_links,
-            units,
-            import_notes,
-        })
+        overview.front_end = front_end.finish();
+        // The headers are added up over all builds, so they say nothing of one among several.
+        if let [build] = &mut overview.builds[..] {
+            build.costliest_header = overview.front_end.headers.first().cloned();
+        }
+        overview
+            .lto_links
+            .sort_by_key(|link| std::cmp::Reverse(link.wall));
+        overview.commands = runs.commands().into();
+        Ok(overview)
+    }
+
+    fn add(&mut self, run: &Run, profile: &Profile) {
+        let process = Process::of(run, profile, &self.processes);
+        let units = run.slowest_units.iter().chain(&run.slowest_by_kind);
+        self.processes_of_units
+            .extend(units.map(|unit| (key_of(unit), process.index)));
+        self.processes.push(process);
+        self.units.add(run);
+        self.lto_links.extend(LtoLink::of(run));
+        if run.origin() == Origin::Imported {
+            self.import_notes.extend(run.notes().iter().cloned());
+        }
+    }
+
+    pub fn process_of(&self, unit: &UnitRecord) -> Option<&Process> {
+        Some(&self.processes[*self.processes_of_units.get(&key_of(unit))?])
     }
 }

@@ -1,12 +1,11 @@
-//! The views of a build's processes: one by one, by role, and the balance of each LTO link.
+//! The processes that left profiles: one by one, by role, and the balance of each LTO link.
 
-use super::selection::Selection;
 use crate::import::label;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::time::{Duration, SystemTime};
-use timevar::__private::{has_start, is_user_time_only};
-use timevar::{Order, Run};
+use std::time::Duration;
+use timevar::{Order, Profile, Run};
+use timevar_profile::report::Selection;
 
 /// The roles that the GCC plugin gives to the processes that compile a source file.
 pub const SOURCE_COMPILERS: [&str; 3] = ["cc1", "cc1plus", "f951"];
@@ -14,6 +13,10 @@ pub const SOURCE_COMPILERS: [&str; 3] = ["cc1", "cc1plus", "f951"];
 const PARTITION: &str = "ltrans";
 
 pub struct Process {
+    /// Its place among all processes.
+    pub index: usize,
+    /// That of its run.
+    pub id: String,
     /// Its label `role`, or else its program.
     pub role: String,
     pub file: String,
@@ -25,43 +28,48 @@ pub struct Process {
     pub start: Option<Duration>,
     pub elapsed: Option<Duration>,
     pub cpu: Option<Duration>,
+    pub start_unix_ns: u64,
+    /// Wall time, summed over its threads.
+    pub time_of_threads: Duration,
+    pub slowest_phase: Option<(Duration, String)>,
 }
 
 impl Process {
+    /// `profile` is that of `run` alone, and `earlier` has the processes that started before it.
+    pub fn of(run: &Run, profile: &Profile, earlier: &[Self]) -> Self {
+        let start_unix_ns = run.start_unix_ns.saturating_add(run.window_ns.0);
+        let after = |it: &Self| {
+            Some(it.start? + Duration::from_nanos(start_unix_ns.saturating_sub(it.start_unix_ns)))
+        };
+        let is_measured = !profile.is_user_time_only();
+        Self {
+            index: earlier.len(),
+            id: run.id().into(),
+            role: label(run, "role").unwrap_or(run.program()).into(),
+            file: label(run, "file").unwrap_or_default().into(),
+            link: label(run, "link").map(String::from),
+            pid: Some(run.pid()).filter(|&pid| pid != 0),
+            start: run
+                .has_start()
+                .then(|| earlier.last().and_then(after).unwrap_or_default()),
+            elapsed: is_measured.then(|| run.duration()),
+            cpu: profile.total_time().cpu().filter(|_| is_measured),
+            start_unix_ns,
+            time_of_threads: profile.total_time().wall(),
+            slowest_phase: slowest_phase(profile),
+        }
+    }
+
     pub fn name(&self) -> String {
         format!("{} {}", self.role, self.file).trim_end().into()
     }
 }
 
-/// Makes a [`Process`] of each run. The runs must be added oldest first.
-#[derive(Default)]
-pub struct ProcessList {
-    first_start: Option<SystemTime>,
-    processes: Vec<Process>,
-}
-
-impl ProcessList {
-    pub fn add(&mut self, run: &Run) {
-        let start = has_start(run).then(|| {
-            let first = *self.first_start.get_or_insert(run.start());
-            run.start().duration_since(first).unwrap_or_default()
-        });
-        let profile = run.profile();
-        let is_measured = !is_user_time_only(&profile);
-        self.processes.push(Process {
-            role: label(run, "role").unwrap_or(run.program()).into(),
-            file: label(run, "file").unwrap_or_default().into(),
-            link: label(run, "link").map(String::from),
-            pid: Some(run.pid()).filter(|&pid| pid != 0),
-            start,
-            elapsed: is_measured.then(|| run.duration()),
-            cpu: profile.total_time().cpu().filter(|_| is_measured),
-        });
-    }
-
-    pub fn finish(self) -> Vec<Process> {
-        self.processes
-    }
+/// The self time and the name of the phase that has the most.
+pub fn slowest_phase(profile: &Profile) -> Option<(Duration, String)> {
+    let phases = profile.phases().iter();
+    let (time, name) = phases.map(|it| (it.self_time().wall(), it.name())).max()?;
+    Some((time, name.into()))
 }
 
 /// Whether the GCC plugin timed any of the processes.
@@ -88,6 +96,7 @@ pub fn select<'a>(processes: &'a [Process], selection: Selection) -> Vec<&'a Pro
 }
 
 /// How the elapsed times of some processes are spread.
+#[derive(Clone, Copy)]
 pub struct Spread<'a> {
     pub shortest: Duration,
     pub mean: Duration,

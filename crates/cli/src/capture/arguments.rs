@@ -9,7 +9,7 @@ use super::kind::Kind;
 use itertools::Itertools;
 use std::borrow::Cow;
 use std::path::Path;
-use timevar::__private::program_of;
+use timevar_profile::program_of;
 
 /// Stands for one or more words that were not stored.
 const LEFT_OUT: &str = "…";

@@ -9,6 +9,7 @@ use super::word_lists::is_among;
 use regex::bytes::Regex;
 use std::path::{Component, Path, PathBuf};
 use std::sync::LazyLock;
+use timevar_profile::UNNAMED;
 
 /// The endings of sources and headers in C, C++ and Objective-C.
 pub const C_FAMILY_ENDINGS: &str =
@@ -36,9 +37,6 @@ const CMAKE_ACTIONS: &str = "cat cmake_autogen cmake_autorcc cmake_depends cmake
     tar touch touch_nocreate true __run_co_compile";
 /// The parts of a program's name that show it to be of a cross toolchain.
 const TARGET_SYSTEMS: &str = "linux none elf w64 apple unknown";
-
-/// The subject of work on a file whose name cannot be told from other arguments.
-const UNNAMED: &str = "(unnamed)";
 
 /// The version at the end of a program's name, as in `gcc-12` and `python3.11`.
 static VERSION: LazyLock<Regex> =

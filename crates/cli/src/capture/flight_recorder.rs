@@ -4,6 +4,7 @@
 use anyhow::{Context, Result};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
+use timevar_profile::folder::{DUMP_REQUEST, is_dump};
 
 /// The runtime looks for a request about once a second, so after this long all have seen it.
 const WAIT_FOR_MORE: Duration = Duration::from_millis(2500);
@@ -13,12 +14,7 @@ fn dumps(folder: &Path) -> Result<Vec<(PathBuf, Option<SystemTime>)>> {
     let entries = std::fs::read_dir(folder)
         .with_context(|| folder.display().to_string())?
         .flatten();
-    let dumps = entries.filter(|entry| {
-        entry
-            .file_name()
-            .as_encoded_bytes()
-            .ends_with(b"-dump.trace.json")
-    });
+    let dumps = entries.filter(|entry| is_dump(&entry.path()));
     Ok(dumps
         .map(|entry| {
             (
@@ -31,7 +27,7 @@ fn dumps(folder: &Path) -> Result<Vec<(PathBuf, Option<SystemTime>)>> {
 
 /// Asks for traces, and gives those that came before the answers stopped.
 pub fn request_traces(folder: &Path, first_wait: Duration) -> Result<Vec<PathBuf>> {
-    let (earlier, request) = (dumps(folder)?, folder.join(".dump-request"));
+    let (earlier, request) = (dumps(folder)?, folder.join(DUMP_REQUEST));
     std::fs::write(&request, format!("{:?}\n", SystemTime::now()))
         .with_context(|| request.display().to_string())?;
     let mut answers = Vec::new();

@@ -9,13 +9,13 @@ use super::status::{StatusFile, is_status_file};
 use super::{build, cache};
 use crate::compiler_log::CompilerLog;
 use crate::messages::say;
+use crate::records::CommandRecord;
 use anyhow::{Context, Result};
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 use std::time::{Duration, Instant};
-use timevar::__private::CommandRecord;
 
 const NOTHING_FOUND: &str = "\
 no process left a profile. To get one:

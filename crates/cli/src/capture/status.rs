@@ -6,13 +6,13 @@
 
 use super::inject::Setup;
 use crate::messages::say;
+use crate::records::CommandRecord;
 use anyhow::Result;
 use std::ffi::OsStr;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::ExitStatus;
-use timevar::__private::{CommandRecord, program_of, with_commands};
-use timevar::Profile;
+use timevar_profile::program_of;
 
 /// The runtime never puts a `.` in the program's name, with which its files' names begin.
 const NAME_PREFIX: &str = "command.";
@@ -42,7 +42,7 @@ impl<'a> StatusFile<'a> {
     pub fn write(&self) -> Result<()> {
         if self.setup.output.is_some() {
             let name = format!("{NAME_PREFIX}{}.json", self.record.id);
-            let profile = with_commands(Profile::default(), vec![self.record.clone()]);
+            let profile = CommandRecord::profile_of(std::slice::from_ref(&self.record))?;
             profile.save(self.setup.profile_folder()?.join(name))?;
         }
         Ok(())

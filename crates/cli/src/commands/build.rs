@@ -1,16 +1,17 @@
 //! `timevar build`: a build with every process recorded, and then what held it up.
 
-use super::style::Style;
-
+use super::view_options::ViewOptions;
 use crate::capture::arguments::Kept;
 use crate::capture::inject::Probe;
 use crate::capture::{Finished, Session, Tools, relay};
-use crate::import::{Index, Query, compiler_logs, folder};
+use crate::formats::output::Output;
+use crate::import::{Index, Query, compiler_logs};
 use crate::messages::say;
 use anyhow::Result;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use timevar_profile::folder;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -42,7 +43,7 @@ pub struct Options {
     #[arg(long)]
     no_ptrace: bool,
     #[command(flatten)]
-    style: Style,
+    view: ViewOptions,
     /// The program, and its arguments
     #[arg(required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
@@ -53,7 +54,7 @@ fn report(options: &Options, session: &Session, finished: &Finished) -> Result<(
     let (ours, earlier) = session.files(folder::is_profile);
     let mut runs = Index::with_commands(&ours, Query::default(), vec![finished.record.clone()]);
     runs.check().unwrap_or_else(say);
-    options.style.show(&options.style.overview(&runs)?)?;
+    options.view.show(&runs, None, Output::standard_error())?;
     if !earlier.is_empty() {
         say(format!(
             "{} also holds an earlier recording, which this report leaves out. `report` and `diff` will add it in.",

@@ -4,19 +4,21 @@
 //! folder that was filled more often than the others, are errors.
 
 use super::inputs::parse_label;
-use crate::analyze::diff::{By, Comparison, Measure, Sample, Verdict};
+use super::view_options::Format;
+use crate::analyze::diff::{By, Comparison, Measure, Trial, Verdict};
 use crate::analyze::outcomes::first_failure;
-use crate::export::diff::{self, Gate};
-use crate::export::output::{Output, Syntax};
+use crate::formats::output::Output;
 use crate::import::{Index, Label, Query, folder};
 use crate::messages::say;
+use crate::views::comparison::{self, Gate};
+use crate::views::{Request, Room};
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use clap::ValueEnum;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use itertools::Itertools;
 use std::path::PathBuf;
 use std::process::ExitCode;
-
-/// How many rows are shown, unless the user asks for a number.
-const ROWS: usize = 25;
+use timevar_profile::report::Selection;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -52,7 +54,7 @@ pub struct Options {
     #[arg(long, value_enum)]
     measure: Option<Measure>,
     /// How to write it [default: text, or html if the output's name ends in that]
-    #[arg(long, value_enum)]
+    #[arg(long, value_parser = parse_format())]
     format: Option<Format>,
     /// Write to this file, and not to standard output
     #[arg(short, long, value_name = "FILE")]
@@ -63,7 +65,7 @@ pub struct Options {
     /// Compare only the compiling of this source file
     #[arg(long, value_name = "SOURCE")]
     file: Option<String>,
-    /// Show at most N rows [default: 25, or all on a page]
+    /// Show at most N rows [default: 25, or all on a page and in CSV]
     #[arg(long, value_name = "N")]
     top: Option<usize>,
     /// Exit with 1 if the total grew by more than this, beyond noise
@@ -82,13 +84,13 @@ pub struct Options {
     phase: Option<String>,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Text,
-    /// For a comment on a pull request
-    Markdown,
-    /// One page that works offline
-    Html,
+/// Accepts the formats that can hold a view.
+fn parse_format() -> impl TypedValueParser<Value = Format> {
+    let formats = Format::value_variants()
+        .iter()
+        .filter(|it| it.room().is_some());
+    PossibleValuesParser::new(formats.filter_map(Format::to_possible_value))
+        .try_map(|name| Format::from_str(&name, false))
 }
 
 fn parse_number(unit: &'static str) -> impl Fn(&str) -> Result<f64> + Clone {
@@ -102,8 +104,8 @@ fn parse_number(unit: &'static str) -> impl Fn(&str) -> Result<f64> + Clone {
     }
 }
 
-/// Unless `by` is already settled, the first sample settles it.
-fn read_sample(path: &PathBuf, options: &Options, by: &mut Option<By>) -> Result<Sample> {
+/// Unless `by` is already settled, the first trial settles it.
+fn read_trial(path: &PathBuf, options: &Options, by: &mut Option<By>) -> Result<Trial> {
     let query = Query {
         labels: &options.labels,
         source: options.file.as_deref(),
@@ -133,18 +135,18 @@ fn read_sample(path: &PathBuf, options: &Options, by: &mut Option<By>) -> Result
     } else {
         By::Phase
     });
-    Sample::of(&runs.whole()?, by, path.is_dir(), options.file.is_none())
+    Trial::of(&runs.whole()?, by, path.is_dir(), options.file.is_none())
 }
 
-/// Fails if the samples cannot be compared in the way that was asked for.
-fn choose_measure(options: &Options, sides: &[Vec<Sample>; 2], by: By) -> Result<Measure> {
-    let samples = || sides.iter().flatten();
+/// Fails if the trials cannot be compared in the way that was asked for.
+fn choose_measure(options: &Options, sides: &[Vec<Trial>; 2], by: By) -> Result<Measure> {
+    let trials = || sides.iter().flatten();
     ensure!(
-        samples().map(|sample| sample.is_build).all_equal(),
+        trials().map(|trial| trial.is_build).all_equal(),
         "only some runs are of whole builds, so their totals cannot be compared. Record all with `timevar build`"
     );
     ensure!(
-        samples().any(|sample| !sample.rows.is_empty()),
+        trials().any(|trial| !trial.rows.is_empty()),
         "neither side has any {}",
         match by {
             By::Step => "steps, which come from `timevar build` or from a .ninja_log",
@@ -156,7 +158,7 @@ fn choose_measure(options: &Options, sides: &[Vec<Sample>; 2], by: By) -> Result
     );
     // One side would seem to have gained or lost every header.
     ensure!(
-        by != By::Header || samples().all(|sample| !sample.rows.is_empty()),
+        by != By::Header || trials().all(|trial| !trial.rows.is_empty()),
         "only some runs had their headers timed, so they cannot be compared by header"
     );
     let Some(measure) = options.measure else {
@@ -167,7 +169,7 @@ fn choose_measure(options: &Options, sides: &[Vec<Sample>; 2], by: By) -> Result
     ensure!(
         measure.is_in_all(sides),
         "some runs have no {}",
-        diff::name_of(measure)
+        measure.name()
     );
     ensure!(
         measure != Measure::CriticalPath || by == By::Step,
@@ -182,7 +184,7 @@ fn judge<'a>(comparison: &'a Comparison, limit: f64, options: &Options) -> Resul
         Some(phase) => ensure!(
             gated.iter().any(|(name, _)| name == phase),
             "the runs have no {} for a phase called `{phase}`",
-            diff::name_of(comparison.measure)
+            comparison.measure.name()
         ),
         None => ensure!(
             !gated.is_empty(),
@@ -199,24 +201,18 @@ fn judge<'a>(comparison: &'a Comparison, limit: f64, options: &Options) -> Resul
 }
 
 /// A folder that `run -o` filled twice holds twice the time. That is a warning, and for a gate it is
-/// an error, unless every sample is of the same number of commands.
+/// an error, unless every trial is of the same number of commands.
 fn check_reuse<'a>(
-    samples: impl Iterator<Item = (&'a PathBuf, &'a Sample)>,
+    trials: impl Iterator<Item = (&'a PathBuf, &'a Trial)>,
     is_gate: bool,
 ) -> Result<()> {
-    let samples = Vec::from_iter(samples);
-    let are_alike = samples
-        .iter()
-        .map(|(_, sample)| sample.commands)
-        .all_equal();
-    for (path, sample) in samples
-        .into_iter()
-        .filter(|(_, sample)| sample.commands > 1)
-    {
+    let trials = Vec::from_iter(trials);
+    let are_alike = trials.iter().map(|(_, trial)| trial.commands).all_equal();
+    for (path, trial) in trials.into_iter().filter(|(_, trial)| trial.commands > 1) {
         let fact = format!(
             "{} holds the profiles of {} commands, which are added up as one run",
             path.display(),
-            sample.commands
+            trial.commands
         );
         ensure!(
             are_alike || !is_gate,
@@ -236,36 +232,44 @@ pub fn main(options: &Options) -> Result<ExitCode> {
     let mut by = options.by.or(names_a_phase.then_some(By::Phase));
     let mut read = |side: &[PathBuf]| {
         side.iter()
-            .map(|path| read_sample(path, options, &mut by))
+            .map(|path| read_trial(path, options, &mut by))
             .try_collect()
     };
-    let sides: [Vec<Sample>; 2] = [read(&paths[0])?, read(&paths[1])?];
+    let sides: [Vec<Trial>; 2] = [read(&paths[0])?, read(&paths[1])?];
     let by = by.unwrap_or(By::Phase);
     check_reuse(
         paths.iter().flatten().zip(sides.iter().flatten()),
         options.fail_over.is_some(),
     )?;
     let comparison = Comparison::of(&sides, by, choose_measure(options, &sides, by)?);
-    diff::warnings(&comparison).into_iter().for_each(say);
+    comparison::warnings(&comparison).into_iter().for_each(say);
     let gate = options
         .fail_over
         .map(|limit| judge(&comparison, limit, options))
         .transpose()?;
-    let top = options.top.unwrap_or(ROWS);
     let is_page = |path: &PathBuf| {
         path.extension()
             .is_some_and(|it| it.eq_ignore_ascii_case("html"))
     };
     let by_name = options.output.iter().any(is_page).then_some(Format::Html);
-    let text = match options.format.or(by_name).unwrap_or(Format::Text) {
-        Format::Text => diff::text(&comparison, top, gate.as_ref()),
-        Format::Markdown => diff::markdown(&comparison, top, gate.as_ref()),
-        Format::Html => diff::page::html(&comparison, options.top, gate.as_ref())?,
+    let format = options.format.or(by_name).unwrap_or(Format::Text);
+    let request = Request {
+        selection: Selection {
+            top: options.top,
+            ..Selection::default()
+        },
+        source: options.file.as_deref(),
+        shows_all: false,
+        room: format.room().unwrap_or(Room::Screen),
     };
-    let mut samples = sides.iter().flatten();
-    let is_private = samples.any(|sample| sample.is_of_whole_command_lines);
+    let mut document = comparison::document(&comparison, gate.as_ref(), request);
+    if format == Format::Html {
+        document.title = format!("timevar: the change in {}", comparison.measure.name());
+    }
+    let mut trials = sides.iter().flatten();
+    let is_private = trials.any(|trial| trial.is_of_whole_command_lines);
     let written = Output::to(options.output.as_deref(), is_private)?
-        .write(Syntax::Text, |out| Ok(writeln!(out, "{text}")?));
+        .write(format.syntax(), |out| format.write(document, out));
     // A closed pipe must not end the command here, where it would turn a failed gate into a pass.
     if let Some(path) = &options.output {
         written.map_err(|error| anyhow!("{}: {error}", path.display()))?;
@@ -274,7 +278,10 @@ pub fn main(options: &Options) -> Result<ExitCode> {
     let mut code = ExitCode::SUCCESS;
     for (name, change, verdict) in gate.into_iter().flat_map(|gate| gate.figures) {
         if verdict == Verdict::Over {
-            say(format!("over the limit: {name}, {}", diff::percent(change)));
+            say(format!(
+                "over the limit: {name}, {}",
+                comparison::percent(change)
+            ));
             code = ExitCode::FAILURE;
         }
     }

@@ -1,7 +1,7 @@
 //! `timevar dump`: the flight recorders' traces of running processes, joined into one.
 
 use crate::capture::flight_recorder::request_traces;
-use crate::export::perfetto::{JOINED, join};
+use crate::formats::perfetto::{JOINED, join};
 use anyhow::{Result, ensure};
 use std::io::Write;
 use std::path::PathBuf;

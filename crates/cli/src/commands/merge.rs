@@ -1,8 +1,8 @@
 //! `timevar merge`: many files into one profile.
 
 use super::inputs::Inputs;
-use crate::export::json;
-use crate::export::output::{Output, Syntax, warn_of_command_lines};
+use crate::formats::json;
+use crate::formats::output::{Output, Syntax, warn_of_command_lines};
 use crate::import::Detail;
 use anyhow::Result;
 use std::path::PathBuf;

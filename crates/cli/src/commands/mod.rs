@@ -1,5 +1,5 @@
-//! The subcommands. Each file has one's arguments, and the few lines that join capture, import,
-//! analysis and export for it. The doc comments on the arguments are the text of `--help`.
+//! The subcommands. Each file has one's arguments, and the few lines that join the other
+//! modules for it. The doc comments on the arguments are the text of `--help`.
 
 #[cfg(target_os = "linux")]
 mod build;
@@ -13,8 +13,9 @@ mod report;
 #[cfg(target_os = "linux")]
 mod run;
 mod serve;
-mod style;
+mod show;
 mod top;
+mod view_options;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};

@@ -1,17 +1,16 @@
 //! `timevar run`: a command, and then a report on the processes under it.
 
-use super::style::Style;
-
-use crate::analyze::outcomes::CommandCost;
+use super::view_options::ViewOptions;
 use crate::capture::inject::Probe;
 use crate::capture::{Finished, Session, Tools, relay};
-use crate::export::{perfetto, text};
-use crate::import::{Index, Query, folder, jit_logs};
+use crate::formats::{output::Output, perfetto};
+use crate::import::{Index, Query, jit_logs};
 use crate::messages::say;
 use anyhow::Result;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use timevar_profile::{Profile, Readable, folder};
 
 const NO_COMPILATIONS: &str = "\
 no JIT reported a compilation. These are the usual causes:
@@ -48,10 +47,31 @@ pub struct Options {
     #[arg(long)]
     no_ptrace: bool,
     #[command(flatten)]
-    style: Style,
+    view: ViewOptions,
     /// The program, and its arguments
     #[arg(required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
+}
+
+/// Says what the command cost as the kernel counted it, and how much of that `profile` lacks.
+fn cost(&Finished { wall, cpu, .. }: &Finished, profile: Option<&Profile>) -> String {
+    let mut text = format!(
+        "The command took {} of wall time and {} of CPU time.",
+        Readable(wall),
+        Readable(cpu)
+    );
+    if let Some(covered) = profile
+        .and_then(|it| it.total_time().cpu())
+        .filter(|_| !cpu.is_zero())
+    {
+        let rest = cpu.saturating_sub(covered);
+        let percent = 100.0 * rest.div_duration_f64(cpu);
+        text += &format!(
+            " No profile covers {} of that ({percent:.0}%).",
+            Readable(rest)
+        );
+    }
+    text
 }
 
 /// Reports on the profiles that this command left, and not on any that the folder held before.
@@ -69,19 +89,15 @@ fn report(options: &Options, session: &Session, finished: &Finished) -> Result<(
     } else {
         let mut runs = Index::with_commands(&ours, Query::default(), vec![finished.record.clone()]);
         runs.check().unwrap_or_else(say);
-        Some(options.style.overview(&runs)?)
+        Some(options.view.show(&runs, None, Output::standard_error())?)
     };
-    if let Some(overview) = &overview {
-        options.style.show(overview)?;
-    }
     finished.notes.iter().for_each(say);
     // A JIT's profile is of compile time alone, so it is not meant to cover the command.
     let profile = overview
         .as_ref()
         .filter(|_| !options.jit)
         .map(|overview| &overview.profile);
-    let cost = CommandCost::of(finished.wall, finished.cpu, profile);
-    say(text::command_cost(&cost));
+    say(cost(finished, profile));
     if let count @ 1.. = Session::count_of_processes(&earlier) {
         say(format!(
             "{} also holds {count} earlier profiles, which this report leaves out. `report` and `diff` will add them in.",

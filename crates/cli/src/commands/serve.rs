@@ -1,11 +1,11 @@
 //! `timevar serve`: a folder's profiles as Prometheus metrics.
 
-use crate::analyze::fleet::Fleet;
-use crate::export::archive;
-use crate::export::http::Server;
-use crate::export::metrics::Responses;
 use crate::import::watch;
 use crate::messages::say;
+use crate::serve::archive;
+use crate::serve::fleet::Fleet;
+use crate::serve::http::Server;
+use crate::serve::metrics::Responses;
 use anyhow::{Context, Result};
 use std::path::PathBuf;
 use std::time::Duration;

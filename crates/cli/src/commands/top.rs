@@ -1,9 +1,9 @@
 //! `timevar top`: running processes, watched in a terminal.
 
-use crate::analyze::live::LiveFolder;
-use crate::analyze::rates::ORDERS;
-use crate::export::dashboard::{self, Controls};
 use crate::import::watch;
+use crate::top::dashboard::{self, Controls};
+use crate::top::live::LiveFolder;
+use crate::top::rates::ORDERS;
 use anyhow::{Result, ensure};
 use ratatui::crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
 use std::io::IsTerminal;

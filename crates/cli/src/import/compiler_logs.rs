@@ -7,10 +7,11 @@ use super::query::Detail;
 use super::rustc_profile;
 use crate::compiler_log::{CompilerLog, Tool};
 use crate::messages::{progress, say};
+use crate::records::FrontEnd;
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 use std::path::Path;
-use timevar::__private::{FrontEnd, RunBuilder, front_end_of, set_front_end};
+use timevar_profile::RunBuilder;
 
 fn read(log: &CompilerLog) -> Result<Contents> {
     let describe = |run: &mut RunBuilder| {
@@ -32,12 +33,12 @@ fn read(log: &CompilerLog) -> Result<Contents> {
 fn store_one(log: &CompilerLog, folder: &Path, lines: &IncludeLines) -> Result<Vec<String>> {
     let contents = read(log)?;
     for mut run in contents.runs {
-        if let Some(front_end) = front_end_of(&run) {
-            let mut front_end = FrontEnd::clone(front_end);
+        if let Some(front_end) = FrontEnd::of(&run) {
+            let mut front_end = FrontEnd::clone(&front_end);
             front_end.folder = log.folder.to_string_lossy().into();
             front_end.includes[0].file.clone_from(&log.subject);
             lines.complete(&mut front_end);
-            set_front_end(&mut run, front_end.into());
+            front_end.attach_to(&mut run)?;
         }
         let name = format!("{}-{}.json", log.tool.name(), run.id());
         run.profile().save(folder.join(name))?;

@@ -1,9 +1,10 @@
 //! What an importer gives for one file, and the parts of a run that all importers make alike.
 
+use crate::records::CommandRecord;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
-use timevar::__private::{CommandRecord, MeasuredTimes, RunBuilder};
-use timevar::Run;
+use timevar_profile::Run;
+use timevar_profile::{MeasuredTimes, RunBuilder};
 
 /// A line number, and what is wrong with the part of the file that starts there.
 pub type Fault = (u64, String);

@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result, anyhow};
 use std::path::{Path, PathBuf};
+use timevar_profile::folder::{is_draft, is_profile};
 use walkdir::{DirEntry, WalkDir};
 
 /// The file in which `timevar serve --archive` adds up a folder's finished runs.
@@ -9,16 +10,6 @@ pub const ARCHIVE: &str = "archive.json";
 
 /// These hold many files, and copies of any profile that was committed.
 const VERSION_CONTROL: [&str; 4] = [".git", ".hg", ".jj", ".svn"];
-
-/// Whether the name is one that the flight recorder gives to its traces.
-pub fn is_trace(path: &Path) -> bool {
-    path.to_string_lossy().ends_with(".trace.json")
-}
-
-/// Whether the name is one that processes give to their profiles.
-pub fn is_profile(path: &Path) -> bool {
-    path.extension() == Some("json".as_ref()) && !is_trace(path)
-}
 
 /// The profiles that processes have written directly into `folder`, their `TIMEVAR_OUT`.
 pub fn stored_in(folder: &Path) -> Result<Vec<PathBuf>> {
@@ -81,8 +72,7 @@ pub fn search(root: &Path) -> impl Iterator<Item = Entry> {
 
 fn is_worth_reading(entry: &DirEntry) -> bool {
     let name = entry.file_name().to_string_lossy();
-    // Profiles and traces have such a name until they have been written whole.
-    let is_draft = entry.file_type().is_file() && name.starts_with('.') && name.ends_with(".tmp");
+    let is_draft = entry.file_type().is_file() && is_draft(&name);
     !is_draft && !VERSION_CONTROL.contains(&&*name)
 }
 

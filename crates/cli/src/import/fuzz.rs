@@ -7,7 +7,7 @@ use super::jit::dotnet::{self, CounterRate};
 use super::jit::hotspot;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
-use timevar::Profile;
+use timevar_profile::Profile;
 
 const TRACE: &str = r#"{"traceEvents":[
 {"ph":"B","name":"a","tid":1,"ts":1,"tts":1},

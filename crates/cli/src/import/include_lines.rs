@@ -4,11 +4,11 @@
 //! tell who else needs a header. Conditions are not evaluated: a line counts if the header that it
 //! names was read for that source file.
 
+use crate::records::FrontEnd;
 use regex::bytes::Regex;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
-use timevar::__private::FrontEnd;
 
 static INCLUDE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?m-u)^(?:\xEF\xBB\xBF)?[ \t]*#[ \t]*(?:include|include_next|import)[ \t]*[<"]([^>"\n]+)"#).expect("a valid pattern")

@@ -4,11 +4,12 @@
 //! Invariants: the order of the paths makes no difference, and a run that is given twice counts once.
 
 use super::contents::Contents;
-use super::detect::{self, Origin};
+use super::detect::{self, Found};
 use super::folder::{self, Entry};
 use super::query::{Detail, Query};
 use super::spill::Spill;
 use crate::messages::{progress, say};
+use crate::records::{self, CommandRecord, dedup_commands};
 use anyhow::{Context, Result, anyhow, ensure};
 use indicatif::ProgressIterator;
 use itertools::Itertools;
@@ -17,8 +18,8 @@ use std::collections::HashSet;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
-use timevar::__private::{CommandRecord, dedup_commands, is_imported, with_commands};
-use timevar::{Profile, Run};
+use timevar_profile::Origin;
+use timevar_profile::{Profile, Run};
 
 /// How many files or runs are parsed side by side before their results are taken, in order.
 const BATCH: usize = 32;
@@ -59,6 +60,8 @@ pub struct Index {
     /// The ids of runs that are already part of a sum of runs.
     replaced: HashSet<String>,
     commands: Vec<CommandRecord>,
+    /// How much of each run was read.
+    pub detail: Detail,
     /// Some run is from a log or a trace that is cut short.
     pub has_cut_log: bool,
     /// What could not be read. Each names its file.
@@ -76,20 +79,21 @@ impl Index {
         let mut runs_seen = 0;
         let mut index = Self {
             commands,
+            detail: query.detail,
             ..Self::default()
         };
         let mut files = Vec::new();
         for entry in paths.iter().flat_map(|path| folder::search(path)) {
             match entry {
-                Entry::Named(path) => files.push((path, Origin::Named)),
-                Entry::Found(path) => files.push((path, Origin::FoundInFolder)),
+                Entry::Named(path) => files.push((path, Found::ByName)),
+                Entry::Found(path) => files.push((path, Found::InFolder)),
                 Entry::Unreadable(fault) => index.faults.push(fault),
                 Entry::UnreadableHidden(cause) => say(format!("warning: {cause}")),
             }
         }
         let bar = progress(files.len(), "reading");
         for batch in files.chunks(BATCH) {
-            let read = |(path, origin): &(PathBuf, Origin)| index.read_file(path, *origin, query);
+            let read = |(path, found): &(PathBuf, Found)| index.read_file(path, *found, query);
             let results: Vec<_> = batch.par_iter().map(read).collect();
             for ((path, _), result) in batch.iter().zip(results) {
                 match result.with_context(|| path.display().to_string()) {
@@ -113,10 +117,10 @@ impl Index {
         index
     }
 
-    fn read_file(&self, path: &Path, origin: Origin, query: Query) -> Result<FileRuns> {
-        let Some(mut contents) = detect::read(path, origin, query.detail)? else {
+    fn read_file(&self, path: &Path, found: Found, query: Query) -> Result<FileRuns> {
+        let Some(mut contents) = detect::read(path, found, query.detail)? else {
             ensure!(
-                origin != Origin::Named,
+                found != Found::ByName,
                 "not a timevar profile, a log with -ftime-report tables, a Chrome trace or a JIT's log"
             );
             return Ok(FileRuns::default());
@@ -129,7 +133,7 @@ impl Index {
             ..FileRuns::default()
         };
         for run in runs.into_iter().filter(|run| query.wants(run)) {
-            file.has_cut_log |= is_imported(&run) && !run.is_finished();
+            file.has_cut_log |= run.origin() == Origin::Imported && !run.is_finished();
             file.replaced.extend(run.replaces().iter().cloned());
             file.wanted.push(IndexedRun {
                 start: run.start(),
@@ -219,9 +223,13 @@ impl Index {
     fn load(&self, entry: &IndexedRun) -> Result<Run> {
         match &entry.place {
             Place::Memory(run) => Ok(Run::clone(run)),
-            Place::Spilled(place) => self.spill.get(place),
+            Place::Spilled(place) => {
+                // Its records are parsed here, where that is done on all cores.
+                let run = self.spill.get(place)?;
+                Ok(records::check(&run).map(|()| run)?)
+            }
             Place::File(path) => {
-                let contents = detect::read(path, Origin::Named, Detail::Everything);
+                let contents = detect::read(path, Found::ByName, Detail::Everything);
                 let run = contents.and_then(|contents| {
                     contents
                         .and_then(|mut contents| contents.runs.pop())
@@ -252,9 +260,6 @@ impl Index {
             }
             runs.push(run.inspect(&mut each)?);
         }
-        Ok(with_commands(
-            Profile::from_iter(runs),
-            self.commands.clone(),
-        ))
+        Ok(Profile::from_iter(runs))
     }
 }

@@ -1,6 +1,6 @@
 //! The labels of runs, by which users choose what to read and views group what was read.
 
-use timevar::Run;
+use timevar_profile::Run;
 
 /// A key and its value.
 pub type Label = (String, String);

@@ -32,6 +32,5 @@ mod spill;
 pub mod watch;
 
 pub use index::Index;
-pub use jit::UNNAMED;
 pub use labels::{Label, label};
 pub use query::{Detail, Query};

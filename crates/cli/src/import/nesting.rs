@@ -5,7 +5,7 @@
 
 use anyhow::{Result, ensure};
 use std::collections::BTreeMap;
-use timevar::__private::{PhaseIndex, RowIndex, RunBuilder, Spent};
+use timevar_profile::{PhaseIndex, RowIndex, RunBuilder, Spent};
 
 /// The most calls that may be open at once on one thread.
 pub const MAX_DEPTH: usize = 4096;

@@ -7,12 +7,12 @@ use super::contents::{Contents, run_id};
 use crate::capture::classify::{Invocation, file_name};
 use crate::capture::kind::Kind;
 use crate::capture::ninja::Ninja;
+use crate::records::{BuildRecord, CommandRecord, ProcessRecord};
 use anyhow::{Result, ensure};
 use itertools::Itertools;
 use std::collections::{HashMap, HashSet};
 use std::io::BufRead;
 use std::path::Path;
-use timevar::__private::{BuildRecord, CommandRecord, ProcessRecord};
 
 const NOTE: &str =
     "A Ninja log has no CPU time, memory or failed steps. `timevar build` records those.";

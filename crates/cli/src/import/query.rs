@@ -2,9 +2,9 @@
 
 use super::labels::{Label, label};
 use super::paths::{is_same_source, resolved};
+use crate::records::FrontEnd;
 use std::path::Path;
-use timevar::__private::front_end_of;
-use timevar::Run;
+use timevar_profile::Run;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Detail {
@@ -26,7 +26,7 @@ pub struct Query<'a> {
 
 fn is_of_source(run: &Run, source: &str) -> bool {
     let labelled = label(run, "file").unwrap_or_default();
-    match front_end_of(run) {
+    match FrontEnd::of(run) {
         // clang names a trace after the object file, and the source only if it was slow to compile.
         Some(front_end)
             if front_end.folder.is_empty() && front_end.includes[0].file == labelled =>

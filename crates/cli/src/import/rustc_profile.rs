@@ -9,7 +9,7 @@ use itertools::Itertools;
 use std::cmp::Reverse;
 use std::path::Path;
 use std::time::SystemTime;
-use timevar::__private::{MeasuredTimes, RunBuilder};
+use timevar_profile::{MeasuredTimes, RunBuilder};
 
 fn unix_ns(time: SystemTime) -> u64 {
     let since = time.duration_since(SystemTime::UNIX_EPOCH);

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
-use timevar::Run;
+use timevar_profile::Run;
 
 /// Any thread may use it. The file is made when the first run is put in it.
 #[derive(Default)]

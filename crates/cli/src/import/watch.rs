@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
-use timevar::{Profile, Run};
+use timevar_profile::{Profile, Run};
 
 pub struct Watched<T> {
     pub written: SystemTime,
@@ -70,7 +70,7 @@ pub fn scan<T>(
         let watched = match earlier.remove(&path) {
             Some(same) if (same.written, same.version) == (written, version) => same,
             before => {
-                let kept = Profile::load(&path).map(|profile| {
+                let kept = crate::records::load(&path).map(|profile| {
                     read(&path, profile, before.and_then(|before| before.kept.ok()))
                 });
                 Watched {

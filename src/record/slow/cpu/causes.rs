@@ -13,11 +13,11 @@
 use super::gaps::Gap;
 use crate::event::{Addition, Quantity};
 use crate::fold::CauseTotals;
-use crate::metric::Metric;
 use crate::os::Usage;
 use crate::record::lane::LaneOwner;
 use crate::time::{Nanos, Ticks, Timestamp};
 use crate::tree::Node;
+use timevar_profile::Metric;
 
 const MAX_PENDING: usize = 64;
 /// A node that has this share of a reading, or a cause that has this share of the waiting, is as good

@@ -3,18 +3,18 @@
 use super::budget::Budget;
 use super::causes::CauseMeter;
 use super::gaps::{Gaps, LatestGap};
-use super::samples::SampleReader;
+use super::kernel_ticks::KernelTickReader;
 use crate::clock::{CpuStamp, Rate};
 use crate::event::{Addition, Quantity};
 use crate::fold::CauseTotals;
 use crate::os::ThreadId;
-use crate::profile::Measured;
 use crate::record::lane::{Checkpoint, LaneOwner};
 use crate::record::slow::moment::Moment;
 use crate::record::tuning::{CpuMode, Tuning};
 use crate::time::{Nanos, Ticks, Timestamp};
 use crate::tree::Node;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use timevar_profile::raw::Measured;
 
 /// Going to sleep and waking again takes about this long, so a shorter gap rarely holds a wait.
 const LONG_GAP: Nanos = Nanos::from_micros(25);
@@ -74,7 +74,7 @@ pub(in crate::record::slow) struct CpuMeter {
     off_cpu: Ticks,
     /// The CPU clock has run ahead of the counter by this much, which the next waiting makes up for.
     cpu_clock_lead: Ticks,
-    samples: SampleReader,
+    kernel_ticks: KernelTickReader,
     budget: Budget,
     gaps: Gaps,
     wants_causes: bool,
@@ -93,7 +93,7 @@ impl CpuMeter {
             checkpoint: Default::default(),
             off_cpu: Ticks::ZERO,
             cpu_clock_lead: Ticks::ZERO,
-            samples: SampleReader::default(),
+            kernel_ticks: KernelTickReader::default(),
             budget: Budget::default(),
             gaps: Gaps::new(max_nodes)?,
             wants_causes: false,
@@ -124,7 +124,7 @@ impl CpuMeter {
         now
     }
 
-    /// Takes fresh readings, and forgets any waiting and samples that have not been charged. Returns
+    /// Takes fresh readings, and forgets any waiting and kernel ticks that have not been charged. Returns
     /// the time.
     pub fn restart(&mut self, owner: LaneOwner) -> Timestamp {
         let lane = owner.lane();
@@ -133,7 +133,7 @@ impl CpuMeter {
         self.gaps.forget_deferred();
         // A coarse clock may be about to step. Without this, the time until then would look like waiting.
         self.cpu_clock_lead = self.rate.ticks(lane.context.cpu_clock.step);
-        self.samples = SampleReader::start(owner, lane.threads.measured(), now);
+        self.kernel_ticks = KernelTickReader::start(owner, lane.threads.measured(), now);
         let mut read_at = None;
         for _ in 0..READ_TRIES {
             let before = lane.context.clock.stamp();
@@ -151,7 +151,7 @@ impl CpuMeter {
     /// Measures only wall time from now on.
     pub fn stop(&mut self) {
         (self.thread, self.reads_at_every_event) = (Moment::NO_THREAD, false);
-        self.samples.stop();
+        self.kernel_ticks.stop();
         self.causes.stop();
     }
 
@@ -171,7 +171,7 @@ impl CpuMeter {
 
     #[inline]
     pub fn next_kernel_tick(&self) -> Timestamp {
-        self.samples.next_due
+        self.kernel_ticks.next_due
     }
 
     /// The thread's running totals, given the time and its count of memory.
@@ -181,7 +181,7 @@ impl CpuMeter {
             thread: self.thread,
             stamp,
             off_cpu: self.off_cpu,
-            samples: self.samples.total,
+            kernel_ticks: self.kernel_ticks.total,
             bytes,
             off_cpu_error: u64::from(self.is_coarse || !self.gaps.is_empty())
                 .max(self.gaps.expected_wait().to_bits()),
@@ -203,7 +203,7 @@ impl CpuMeter {
     /// Makes what has yet to be charged to one node go to another, as when a lap gets its name.
     pub fn rename(&mut self, from: Node, to: Node) {
         self.gaps.rename(from, to);
-        self.samples.rename(from, to);
+        self.kernel_ticks.rename(from, to);
         self.causes.rename(from, to);
     }
 
@@ -227,7 +227,7 @@ impl CpuMeter {
     #[inline]
     pub fn is_short_gap(&self, owner: LaneOwner, now: Timestamp) -> bool {
         (now - owner.last_stamp()).is_within(self.long_gap)
-            && now.is_before(self.samples.next_due)
+            && now.is_before(self.kernel_ticks.next_due)
             && !self.reads_at_every_event
     }
 
@@ -243,14 +243,14 @@ impl CpuMeter {
         let (lane, last, mut now) = (owner.lane(), owner.last_stamp(), began);
         let is_asked_for = reading != CpuReading::WithinBudget || self.reads_at_every_event;
         let may_read = is_asked_for || !self.budget.is_overdrawn(now);
-        let is_tick_due = self.samples.is_due(now);
+        let is_tick_due = self.kernel_ticks.is_due(now);
         if is_tick_due || !(now - last).is_within(self.rate.ticks(SUSPECT_GAP)) {
             lane.context.start_missing_aggregator();
             now = lane.context.clock.read().stamp;
             if may_read {
-                self.samples.follow_ticks(owner, (node, now), charge);
+                self.kernel_ticks.follow_ticks(owner, (node, now), charge);
             } else if is_tick_due {
-                self.samples.miss_ticks(owner, now);
+                self.kernel_ticks.miss_ticks(owner, now);
             }
             self.follow_rate(owner);
         }
@@ -261,9 +261,9 @@ impl CpuMeter {
             let is_needed = is_asked_for || is_tick_due || (is_long && self.gaps.is_full());
             let is_allowed = self.budget.allows(now, is_long.then_some(now - last));
             if may_read && (is_allowed || is_needed) {
-                let wants_samples = is_tick_due || reading != CpuReading::WithinBudget;
-                let untimed = wants_samples
-                    .then(|| self.samples.take_untimed(owner))
+                let wants_kernel_ticks = is_tick_due || reading != CpuReading::WithinBudget;
+                let untimed = wants_kernel_ticks
+                    .then(|| self.kernel_ticks.take_untimed(owner))
                     .flatten();
                 let gap = EndingGap {
                     node,
@@ -274,9 +274,14 @@ impl CpuMeter {
                 };
                 let earlier_off_cpu = self.off_cpu;
                 now = self.checkpoint(owner, gap, charge).unwrap_or(now);
-                if let Some(samples) = untimed {
+                if let Some(kernel_ticks) = untimed {
                     let cpu_in_gap = now - last - (self.off_cpu - earlier_off_cpu);
-                    (self.samples).give_untimed(samples, (node, cpu_in_gap), (last, now), charge);
+                    (self.kernel_ticks).give_untimed(
+                        kernel_ticks,
+                        (node, cpu_in_gap),
+                        (last, now),
+                        charge,
+                    );
                 }
                 let max_cost = self.budget.cost_of_reads(MAX_READS_PER_CHECKPOINT);
                 self.spend(owner, now.since(began).min(max_cost));
@@ -359,14 +364,14 @@ impl CpuMeter {
         (self.causes.is_on()).then_some((self.causes.totals, self.causes.read_at))
     }
 
-    /// Charges the samples that have not been read yet to `node`.
-    pub fn read_samples(
+    /// Charges the kernel ticks that have not been read yet to `node`.
+    pub fn read_kernel_ticks(
         &mut self,
         owner: LaneOwner,
         node: Node,
         charge: &mut impl FnMut(Addition),
     ) {
-        self.samples.read(owner, Some(node), charge);
+        self.kernel_ticks.read(owner, Some(node), charge);
         self.share_checkpoint(owner);
     }
 
@@ -375,7 +380,7 @@ impl CpuMeter {
             owner.set_checkpoint(Checkpoint {
                 stamp: self.checkpoint.0,
                 cpu_time: self.checkpoint.1,
-                samples: self.samples.total,
+                kernel_ticks: self.kernel_ticks.total,
                 run_queue: self.causes.run_queue.filter(|_| self.causes.is_on()),
             });
         }

@@ -8,11 +8,10 @@ mod lanes;
 mod load;
 mod profiles;
 mod steps;
-mod whole;
+mod timed_build;
 
 pub use advice::{Advice, Finding};
 pub use critical_path::Basis;
 pub use lanes::lanes;
-pub use profiles::{ProfileSummary, attach};
 pub use steps::Step;
-pub use whole::Build;
+pub use timed_build::Build;

@@ -6,13 +6,16 @@
 //! Invariants: each process is in exactly one step, and a step comes after the one that encloses it.
 
 use crate::capture::kind::Kind;
+use crate::records::ProcessRecord;
 use std::ops::Range;
-use timevar::__private::ProcessRecord;
+use std::time::Duration;
 
 /// A shell is part of the one command that it starts, if it adds no more than this and a tenth.
 const SHELL_OVERHEAD_NS: u64 = 50_000_000;
 
 pub struct Step {
+    /// Its place among the steps of its build.
+    pub index: usize,
     pub name: String,
     pub kind: Kind,
     /// The step that encloses it.
@@ -35,7 +38,9 @@ pub struct Step {
     /// How much of the critical path is its own.
     pub critical_ns: u64,
     /// The phase with the most self time in any one profile of its processes, and that time.
-    pub slowest_phase: Option<(u64, String)>,
+    pub slowest_phase: Option<(Duration, String)>,
+    /// The indexes of its profiles among all processes that left one.
+    pub profiled: Vec<usize>,
 }
 
 impl Step {
@@ -77,6 +82,8 @@ impl Step {
             partitions: Vec::new(),
             critical_ns: 0,
             slowest_phase: None,
+            profiled: Vec::new(),
+            index: 0,
         }
     }
 
@@ -151,6 +158,7 @@ pub fn group(processes: &[ProcessRecord]) -> (Vec<Step>, Vec<usize>) {
                 steps[parent].encloses_others = true;
             }
             steps.push(Step {
+                index: steps.len(),
                 parent,
                 waited_for: process.waited_for.map(|earlier| step_of[earlier as usize]),
                 ..Step::new(process, main, &processes[main])

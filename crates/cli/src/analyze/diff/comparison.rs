@@ -1,10 +1,10 @@
 //! The rows of a comparison, and the gate on them.
 //!
-//! Invariant: all figures of one comparison are of one kind of time, which every sample has.
+//! Invariant: all figures of one comparison are of one kind of time, which every trial has.
 
 use super::change::Change;
 use super::measure::Measure;
-use super::sample::{By, Sample};
+use super::trial::{By, Trial};
 use itertools::Itertools;
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -25,13 +25,13 @@ pub struct ComparedRow<'a> {
 
 pub struct Comparison<'a> {
     pub measure: Measure,
-    /// The number of samples on each side.
-    pub samples: [usize; 2],
+    /// The number of trials on each side.
+    pub trials: [usize; 2],
     /// The largest change comes first, and changes that could be noise come last.
     pub rows: Vec<ComparedRow<'a>>,
     /// Percentiles have none.
     pub total: Option<Change>,
-    /// For each side, the units that were among the slowest in all of its samples and in none of the
+    /// For each side, the units that were among the slowest in all of its trials and in none of the
     /// other's, slowest first. They have no change, since there they may have been quicker or absent.
     pub one_sided_units: [Vec<(Duration, &'a str)>; 2],
     /// For each side, the source files that only it compiled.
@@ -39,22 +39,25 @@ pub struct Comparison<'a> {
 }
 
 impl<'a> Comparison<'a> {
-    /// Neither side may be empty, and all samples must have the measure.
-    pub fn of(sides: &'a [Vec<Sample>; 2], by: By, measure: Measure) -> Self {
-        let samples = || sides.iter().flatten();
-        let mut names = BTreeSet::from_iter(samples().flat_map(|sample| sample.rows.keys()));
+    /// What a gate calls the total.
+    pub const TOTAL: &'static str = "the total";
+
+    /// Neither side may be empty, and all trials must have the measure.
+    pub fn of(sides: &'a [Vec<Trial>; 2], by: By, measure: Measure) -> Self {
+        let trials = || sides.iter().flatten();
+        let mut names = BTreeSet::from_iter(trials().flat_map(|trial| trial.rows.keys()));
         if by == By::Unit {
-            names.retain(|&name| samples().all(|sample| sample.rows.contains_key(name)));
+            names.retain(|&name| trials().all(|trial| trial.rows.contains_key(name)));
         }
         if measure == Measure::P99 {
-            names.retain(|&name| samples().all(|sample| sample.row(name).time.p99.is_some()));
+            names.retain(|&name| trials().all(|trial| trial.row(name).time.p99.is_some()));
         }
         let mut rows = Vec::from_iter(names.into_iter().map(|name| ComparedRow {
             name,
-            change: measure.change(sides, |sample| sample.row(name).time),
+            change: measure.change(sides, |trial| trial.row(name).time),
             counts: sides.each_ref().map(|side| mean_count(side, name)),
-            is_estimated: on_each_side(sides, |sample| sample.estimated.contains(name)),
-            is_too_short: on_each_side(sides, |sample| sample.too_short.contains(name)),
+            is_estimated: on_each_side(sides, |trial| trial.estimated.contains(name)),
+            is_too_short: on_each_side(sides, |trial| trial.too_short.contains(name)),
         }));
         rows.sort_by(
             |ComparedRow { change: a, .. }, ComparedRow { change: b, .. }| {
@@ -67,9 +70,9 @@ impl<'a> Comparison<'a> {
         let each_way = [(old, new), (new, old)];
         Self {
             measure,
-            samples: sides.each_ref().map(Vec::len),
+            trials: sides.each_ref().map(Vec::len),
             rows,
-            total: (measure != Measure::P99).then(|| measure.change(sides, |sample| sample.total)),
+            total: (measure != Measure::P99).then(|| measure.change(sides, |trial| trial.total)),
             one_sided_units: each_way.map(|(ours, theirs)| match by {
                 By::Unit => rows_only_in(ours, theirs, measure),
                 _ => Vec::new(),
@@ -87,39 +90,39 @@ impl<'a> Comparison<'a> {
         rows.filter(|&(name, change)| {
             only == Some(name) || each_from.is_some_and(|least| change.new >= least)
         })
-        .chain(total.map(|total| ("the total", total)))
+        .chain(total.map(|total| (Self::TOTAL, total)))
         .collect()
     }
 }
 
-fn on_each_side(sides: &[Vec<Sample>; 2], holds: impl Fn(&Sample) -> bool) -> [bool; 2] {
+fn on_each_side(sides: &[Vec<Trial>; 2], holds: impl Fn(&Trial) -> bool) -> [bool; 2] {
     sides.each_ref().map(|side| side.iter().any(&holds))
 }
 
-fn mean_count(side: &[Sample], name: &str) -> Option<u64> {
-    let sum: Option<u64> = side.iter().map(|sample| sample.row(name).count).sum();
+fn mean_count(side: &[Trial], name: &str) -> Option<u64> {
+    let sum: Option<u64> = side.iter().map(|trial| trial.row(name).count).sum();
     Some(sum? / side.len() as u64)
 }
 
-fn files(side: &[Sample]) -> BTreeSet<&str> {
+fn files(side: &[Trial]) -> BTreeSet<&str> {
     side.iter()
-        .flat_map(|sample| &sample.files)
+        .flat_map(|trial| &trial.files)
         .map(String::as_str)
         .collect()
 }
 
 /// The rows that all of `ours` have and none of `theirs` has, with their mean times, longest first.
 fn rows_only_in<'a>(
-    ours: &'a [Sample],
-    theirs: &[Sample],
+    ours: &'a [Trial],
+    theirs: &[Trial],
     measure: Measure,
 ) -> Vec<(Duration, &'a str)> {
     let is_only_ours = |name: &&String| {
-        let has_it = |sample: &Sample| sample.rows.contains_key(*name);
+        let has_it = |trial: &Trial| trial.rows.contains_key(*name);
         ours.iter().all(has_it) && !theirs.iter().any(has_it)
     };
     let mean = |name: &str| {
-        let times = ours.iter().map(|sample| measure.of(sample.row(name).time));
+        let times = ours.iter().map(|trial| measure.of(trial.row(name).time));
         times.sum::<Duration>() / ours.len() as u32
     };
     let names = ours[0].rows.keys().filter(is_only_ours);

@@ -1,7 +1,7 @@
-//! The kinds of time that samples can be compared by.
+//! The kinds of time that trials can be compared by.
 
 use super::change::Change;
-use super::sample::{Figures, Sample};
+use super::trial::{Figures, Trial};
 use std::time::Duration;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -17,30 +17,37 @@ pub enum Measure {
 }
 
 impl Measure {
-    /// The steadiest kind of time that all samples have, if there is any.
-    pub fn shared_by(sides: &[Vec<Sample>; 2]) -> Option<Self> {
-        let has_only_user = sides
-            .iter()
-            .flatten()
-            .any(|sample| sample.is_user_time_only);
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Cpu => "CPU time",
+            Self::User => "user time",
+            Self::Wall => "wall time",
+            Self::CriticalPath => "critical path",
+            Self::P99 => "p99",
+        }
+    }
+
+    /// The steadiest kind of time that all trials have, if there is any.
+    pub fn shared_by(sides: &[Vec<Trial>; 2]) -> Option<Self> {
+        let has_only_user = sides.iter().flatten().any(|trial| trial.is_user_time_only);
         let mut candidates = [Self::Cpu, Self::Wall]
             .into_iter()
             .chain(has_only_user.then_some(Self::User));
         candidates.find(|measure| measure.is_in_all(sides))
     }
 
-    pub fn is_in_all(self, sides: &[Vec<Sample>; 2]) -> bool {
-        sides.iter().flatten().all(|sample| match self {
-            Self::User => sample.total.user.is_some(),
-            _ if sample.is_user_time_only => false,
-            Self::Cpu => sample.total.cpu.is_some(),
+    pub fn is_in_all(self, sides: &[Vec<Trial>; 2]) -> bool {
+        sides.iter().flatten().all(|trial| match self {
+            Self::User => trial.total.user.is_some(),
+            _ if trial.is_user_time_only => false,
+            Self::Cpu => trial.total.cpu.is_some(),
             Self::Wall => true,
-            Self::CriticalPath => sample.total.critical.is_some(),
-            Self::P99 => sample.rows.values().any(|row| row.time.p99.is_some()),
+            Self::CriticalPath => trial.total.critical.is_some(),
+            Self::P99 => trial.rows.values().any(|row| row.time.p99.is_some()),
         })
     }
 
-    /// A row of spans may have only wall time although its sample has more.
+    /// A row of spans may have only wall time although its trial has more.
     pub(super) fn of(self, figures: Figures) -> Duration {
         match self {
             Self::Cpu => figures.cpu,
@@ -54,10 +61,10 @@ impl Measure {
 
     pub(super) fn change(
         self,
-        sides: &[Vec<Sample>; 2],
-        figures_of: impl Fn(&Sample) -> Figures,
+        sides: &[Vec<Trial>; 2],
+        figures_of: impl Fn(&Trial) -> Figures,
     ) -> Change {
-        let seconds = |sample| self.of(figures_of(sample)).as_secs_f64();
+        let seconds = |trial| self.of(figures_of(trial)).as_secs_f64();
         Change::between(
             sides
                 .each_ref()

@@ -3,8 +3,8 @@
 use super::chains::Chains;
 use super::names::{HeaderId, HeaderNames};
 use super::removal;
+use crate::records::{FrontEnd, Include};
 use std::time::Duration;
-use timevar::__private::{FrontEnd, Include};
 
 /// Compilers stop at 200 nested includes. This keeps a damaged profile from taking long.
 const MAX_CHAIN: usize = 256;
@@ -73,7 +73,7 @@ struct Sums {
 
 #[derive(Default)]
 pub struct HeaderSums {
-    pub names: HeaderNames,
+    names: HeaderNames,
     /// By [`HeaderId`].
     sums: Vec<Sums>,
     sources: u64,

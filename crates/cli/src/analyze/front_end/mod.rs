@@ -11,5 +11,5 @@ mod survey;
 mod templates;
 
 pub use headers::HeaderRow;
-pub use survey::{FrontEndSurvey, FrontEndView};
+pub use survey::{FrontEndCosts, FrontEndSurvey};
 pub use templates::TemplateRow;

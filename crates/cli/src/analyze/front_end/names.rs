@@ -26,7 +26,7 @@ impl HeaderNames {
     }
 
     /// The name to show for `file`, which a compiler that ran in `folder` has given.
-    pub fn name_for(&self, folder: &str, file: &str) -> String {
+    fn name_for(&self, folder: &str, file: &str) -> String {
         let path = resolved(folder, file);
         let roots = self.roots.iter().filter(|root| !root.is_empty());
         let within = roots.filter_map(|root| path.strip_prefix(&**root)?.strip_prefix('/'));

@@ -4,7 +4,7 @@
 //! elsewhere would then be read there. The headers that would really go are those which every chain
 //! of `#include` lines reaches through it: its subtree in the dominator tree of the include graph.
 
-use timevar::__private::FrontEnd;
+use crate::records::FrontEnd;
 
 /// For each include, the last file that every chain to it passes through. This is the iterative
 /// algorithm of Cooper, Harvey and Kennedy. It needs a file's dominators to have lower indexes than
@@ -46,7 +46,7 @@ pub fn savings(front_end: &FrontEnd) -> Option<Vec<u64>> {
 
 #[cfg(test)]
 mod tests {
-    use timevar::__private::{FrontEnd, Include};
+    use crate::records::{FrontEnd, Include};
 
     #[test]
     fn a_header_that_another_needs_is_not_saved() {

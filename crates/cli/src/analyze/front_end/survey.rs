@@ -2,22 +2,17 @@
 
 use super::headers::{HeaderRow, HeaderSums};
 use super::templates::{TemplateRow, TemplateSums};
-use crate::analyze::selection::Selection;
 use crate::import::Index;
-use anyhow::Result;
+use crate::records::FrontEnd;
 use itertools::Itertools;
 use std::cmp::Reverse;
-use std::sync::Arc;
 use std::time::Duration;
-use timevar::__private::{FrontEnd, front_end_of};
 use timevar::{Order, Run};
-
-/// How many source files, those with the most time in headers, are also kept one by one.
-const SOURCES_KEPT: usize = 100;
+use timevar_profile::report::Selection;
 
 /// Both lists have the costliest first.
 #[derive(Default)]
-pub struct FrontEndView {
+pub struct FrontEndCosts {
     /// How many source files had their headers and templates timed.
     pub files: u64,
     /// How many of those have times from clang's traces. The others' are from samples of GCC.
@@ -27,17 +22,13 @@ pub struct FrontEndView {
     /// The time of all headers. It overlaps that of the templates.
     pub header_time: Duration,
     pub template_time: Duration,
-    /// Each with its name.
-    sources: Vec<(String, Arc<FrontEnd>)>,
     roots: Vec<String>,
 }
 
 pub struct FrontEndSurvey {
     headers: HeaderSums,
     templates: TemplateSums,
-    /// Each with its time in headers.
-    sources: Vec<(u64, Arc<FrontEnd>)>,
-    view: FrontEndView,
+    costs: FrontEndCosts,
 }
 
 impl FrontEndSurvey {
@@ -51,33 +42,27 @@ impl FrontEndSurvey {
         Self {
             headers: HeaderSums::under(roots.clone()),
             templates: TemplateSums::default(),
-            sources: Vec::new(),
-            view: FrontEndView {
+            costs: FrontEndCosts {
                 roots,
-                ..FrontEndView::default()
+                ..FrontEndCosts::default()
             },
         }
     }
 
     pub fn add(&mut self, run: &Run) {
-        if let Some(front_end) = front_end_of(run) {
-            self.add_source(front_end);
+        if let Some(front_end) = FrontEnd::of(run) {
+            self.add_source(&front_end);
         }
     }
 
-    fn add_source(&mut self, front_end: &Arc<FrontEnd>) {
+    fn add_source(&mut self, front_end: &FrontEnd) {
         self.headers.add(front_end);
         self.templates.add(front_end);
-        self.view.files += 1;
-        self.view.traced_files += u64::from(!front_end.sampled);
-        let times = front_end.includes[1..].iter().map(|it| it.self_ns);
-        let ns = times.fold(0, u64::saturating_add);
-        let place = self.sources.partition_point(|(other, _)| *other >= ns);
-        self.sources.insert(place, (ns, Arc::clone(front_end)));
-        self.sources.truncate(SOURCES_KEPT);
+        self.costs.files += 1;
+        self.costs.traced_files += u64::from(!front_end.sampled);
     }
 
-    pub fn finish(self) -> FrontEndView {
+    pub fn finish(self) -> FrontEndCosts {
         let mut headers = Vec::from_iter(self.headers.rows());
         // Of two headers with one cost, the outer one comes first.
         headers.sort_by(|a, b| {
@@ -85,20 +70,12 @@ impl FrontEndSurvey {
         });
         let mut templates = Vec::from_iter(self.templates.rows());
         templates.sort_by(|a, b| (b.total, &a.name).cmp(&(a.total, &b.name)));
-        let names = &self.headers.names;
-        let named = |(_, source): (u64, Arc<FrontEnd>)| {
-            (
-                names.name_for(&source.folder, &source.includes[0].file),
-                source,
-            )
-        };
-        FrontEndView {
+        FrontEndCosts {
             header_time: sum(headers.iter().map(|row| row.self_time)),
             template_time: sum(templates.iter().map(|row| row.self_time)),
-            sources: self.sources.into_iter().map(named).collect(),
             headers,
             templates,
-            ..self.view
+            ..self.costs
         }
     }
 }
@@ -127,14 +104,10 @@ fn select<'a, Row>(
     chosen
 }
 
-impl FrontEndView {
-    /// For when no other view of the runs is wanted.
-    pub fn of(index: &Index) -> Result<Self> {
-        let mut survey = FrontEndSurvey::new(index);
-        for run in index.read() {
-            survey.add(&run?);
-        }
-        Ok(survey.finish())
+impl FrontEndCosts {
+    /// Whether some of the times are from samples of GCC.
+    pub fn is_sampled(&self) -> bool {
+        self.traced_files < self.files
     }
 
     pub fn select_headers(&self, selection: Selection) -> Vec<&HeaderRow> {
@@ -149,12 +122,10 @@ impl FrontEndView {
         })
     }
 
-    /// The name and the view of each of the source files that spent the most in headers, in that order.
-    pub fn by_source(&self) -> impl Iterator<Item = (&str, Self)> {
-        self.sources.iter().map(|(name, front_end)| {
-            let mut survey = FrontEndSurvey::under(self.roots.clone());
-            survey.add_source(front_end);
-            (&**name, survey.finish())
-        })
+    /// The costs of one of the source files by itself.
+    pub fn of_source(&self, front_end: &FrontEnd) -> Self {
+        let mut survey = FrontEndSurvey::under(self.roots.clone());
+        survey.add_source(front_end);
+        survey.finish()
     }
 }

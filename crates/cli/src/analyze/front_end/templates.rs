@@ -1,8 +1,8 @@
 //! The cost of instantiating each template, added up over source files.
 
+use crate::records::FrontEnd;
 use std::collections::HashMap;
 use std::time::Duration;
-use timevar::__private::FrontEnd;
 
 #[derive(Clone, Default)]
 pub struct TemplateRow {

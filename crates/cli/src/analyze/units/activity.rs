@@ -1,7 +1,7 @@
 //! How busy threads were with units as time went by, and when that work died down.
 
 use std::time::Duration;
-use timevar::__private::BusyTime;
+use timevar_profile::BusyTime;
 
 const MAX_INTERVALS: u64 = 20;
 

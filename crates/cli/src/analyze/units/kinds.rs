@@ -1,9 +1,9 @@
 //! Which phases take the time in each kind of unit.
 
-use crate::analyze::Selection;
 use std::cmp::Reverse;
 use std::time::Duration;
 use timevar::{Profile, Stats};
+use timevar_profile::report::Selection;
 
 pub struct KindPhases<'a> {
     pub kind: &'a str,

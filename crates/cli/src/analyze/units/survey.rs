@@ -3,24 +3,17 @@
 //! A run with a census has every unit. Of any other run, only the slowest units are known.
 
 use super::activity::Activity;
-use crate::analyze::Selection;
-use crate::import::UNNAMED;
 use itertools::Itertools;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
-use timevar::__private::{
-    BusyTime, NameTotals, OTHER_UNITS, UnitNames, census_of, slowest_units_of,
-};
 use timevar::Run;
+use timevar_profile::report::Selection;
+use timevar_profile::report::units::shown_name;
+use timevar_profile::{BusyTime, NameTotals, OTHER_UNITS, UNNAMED, UnitNames};
 
 /// The most repeated names that are kept.
 const MAX_REPEATED: usize = 1000;
-
-/// What to call a unit that its source gave no name.
-pub fn shown_name(name: &str) -> &str {
-    if name.is_empty() { UNNAMED } else { name }
-}
 
 /// Whether the name stands for one thing, and not for all that have no name of their own.
 fn is_proper(name: &str) -> bool {
@@ -67,12 +60,12 @@ pub struct UnitSurvey {
 
 impl UnitSurvey {
     pub fn add(&mut self, run: &Run) {
-        let Some(census) = census_of(run) else {
+        let Some(census) = run.census() else {
             let mut names = UnitNames::default();
-            slowest_units_of(run)
+            run.slowest_units()
                 .iter()
                 .for_each(|unit| names.add_unit(unit));
-            self.has_only_slowest |= !slowest_units_of(run).is_empty();
+            self.has_only_slowest |= !run.slowest_units().is_empty();
             return self.add_names(&names);
         };
         self.censuses += 1;

@@ -6,10 +6,10 @@ use super::dependencies;
 use crate::capture::arguments::Kept;
 use crate::capture::classify::{Invocation, normalized, values_of};
 use crate::capture::follow::{Observations, Observed};
+use crate::records::{BuildRecord, ProcessRecord};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
-use timevar::__private::{BuildRecord, ProcessRecord};
 
 fn ns(time: Duration) -> u64 {
     time.as_nanos() as u64

@@ -14,10 +14,11 @@ use super::threads::Threads;
 use crate::import::contents::{run_from, run_id};
 use crate::import::query::Detail;
 use crate::import::sorter::Sorter;
+use crate::records::LtoModule;
 use anyhow::Result;
 use std::path::Path;
-use timevar::__private::{MeasuredTimes, RunBuilder, set_front_end};
-use timevar::Run;
+use timevar_profile::Run;
+use timevar_profile::{MeasuredTimes, RunBuilder};
 
 pub struct Calls {
     pub run: RunBuilder,
@@ -112,7 +113,7 @@ impl Calls {
         let tool = (!totals.is_empty() || beginning_us.is_some()).then_some("clang");
         let mut tree: Option<(usize, ThreadTree)> = None;
         let ((first, last), mut overlapping) = (self.extent, 0);
-        self.lto.finish(&mut run, threads);
+        let modules = self.lto.finish(threads);
         for record in self.sorter.sorted() {
             let slice = Slice::from_record(record?);
             if let Some((_, tree)) = tree.take_if(|(thread, _)| *thread != slice.thread) {
@@ -149,8 +150,9 @@ impl Calls {
         let mut run = run.finish(id, program, start, last.saturating_sub(first));
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         if let Some(front_end) = self.front_end.finish(&name) {
-            set_front_end(&mut run, front_end.into());
+            front_end.attach_to(&mut run)?;
         }
+        LtoModule::attach_all(&modules, &mut run)?;
         Ok((run, warnings))
     }
 }

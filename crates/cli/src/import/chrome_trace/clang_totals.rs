@@ -11,7 +11,7 @@
 
 use super::slice::Slice;
 use std::collections::{BTreeSet, HashMap};
-use timevar::__private::{PhaseIndex, RunBuilder};
+use timevar_profile::{PhaseIndex, RunBuilder};
 
 const NOTE: &str = "clang listed only its longer calls. Each phase's calls and total include the short ones, from \
     clang's own totals, but in the tree and in self times they are part of their callers. \

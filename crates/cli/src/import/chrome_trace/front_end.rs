@@ -8,11 +8,11 @@
 use super::event::Event;
 use super::template_name::without_arguments;
 use crate::import::contents::run_id;
+use crate::records::{FrontEnd, Include, Template};
 use indexmap::IndexSet;
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::ops::Range;
-use timevar::__private::{FrontEnd, Include, Template};
 
 /// The most readings of headers, and the most instantiations, that are kept of one trace.
 pub const MAX_SPANS: usize = 1 << 21;

@@ -6,8 +6,8 @@
 
 use super::event::Event;
 use super::threads::Threads;
+use crate::records::LtoModule;
 use std::collections::HashMap;
-use timevar::__private::{LtoModule, RunBuilder};
 
 const MAX_MODULES: usize = 1 << 17;
 
@@ -59,25 +59,26 @@ impl LtoEvents {
         }
     }
 
-    /// Adds the modules to `run`. It also numbers the backend threads, since lld 14 names all alike.
-    pub fn finish(self, run: &mut RunBuilder, threads: &mut Threads) {
+    /// Gives the modules. It also numbers the backend threads, since lld 14 names all alike.
+    pub fn finish(self, threads: &mut Threads) -> Vec<LtoModule> {
         let Some((linker, lto_start)) = self.linker else {
-            return;
+            return Vec::new();
         };
         let mut names = HashMap::from([(linker, "lld".to_owned())]);
         threads.rename(linker, "lld");
-        for module in self.modules {
+        let record_of = |module: Module| {
             let next = names.len();
             let name = names.entry(module.thread).or_insert_with(|| {
                 let name = format!("LTO backend {next}");
                 threads.rename(module.thread, &name);
                 name
             });
-            run.add_lto_module(LtoModule {
+            LtoModule {
                 name: module.name,
                 thread: name.clone(),
                 wall_ns: module.end.saturating_sub(module.start.max(lto_start)),
-            });
-        }
+            }
+        };
+        self.modules.into_iter().map(record_of).collect()
     }
 }

@@ -25,7 +25,7 @@ use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::Path;
 use threads::Threads;
-use timevar::__private::RunBuilder;
+use timevar_profile::RunBuilder;
 
 const LAYOUT: Layout = Layout {
     path: &["traceEvents"],

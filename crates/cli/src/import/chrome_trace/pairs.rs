@@ -5,7 +5,7 @@ use super::slice::{Slice, Track};
 use crate::import::nesting::Call;
 use anyhow::{Result, ensure};
 use std::collections::HashMap;
-use timevar::__private::{PhaseIndex, RunBuilder};
+use timevar_profile::{PhaseIndex, RunBuilder};
 
 /// The most calls and spans that may be open at once, over all threads.
 const MAX_OPEN: usize = 1 << 17;

@@ -2,7 +2,7 @@
 
 use crate::import::nesting::Call;
 use crate::import::sorter::Record;
-use timevar::__private::PhaseIndex;
+use timevar_profile::PhaseIndex;
 
 /// In a record, this stands for a CPU time that was not given.
 const ABSENT: u64 = u64::MAX;

@@ -8,7 +8,7 @@ use super::slice::{Slice, Track};
 use crate::import::nesting::Nesting;
 use anyhow::Result;
 use std::collections::HashMap;
-use timevar::__private::{PhaseIndex, RowIndex, RunBuilder, Spent};
+use timevar_profile::{PhaseIndex, RowIndex, RunBuilder, Spent};
 
 /// Turns the slices of one thread, in the order of their records, into rows.
 pub struct ThreadTree {

@@ -17,8 +17,8 @@ use crate::import::nesting::Call;
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 use std::collections::{HashMap, VecDeque};
-use timevar::__private::{MeasuredTimes, RunBuilder};
-use timevar::Run;
+use timevar_profile::Run;
+use timevar_profile::{MeasuredTimes, RunBuilder};
 
 /// V8 queues far fewer. Past this, the oldest job is taken to have been abandoned.
 const MAX_OPEN_JOBS: usize = 512;

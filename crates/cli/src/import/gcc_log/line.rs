@@ -6,7 +6,7 @@
 
 use regex::{Captures, Regex};
 use std::sync::LazyLock;
-use timevar::__private::RowTotals;
+use timevar_profile::RowTotals;
 
 /// The widths that the versions of GCC have padded names to.
 const NAME_WIDTHS: [usize; 3] = [22, 24, 35];

@@ -6,8 +6,8 @@
 use super::line::Row;
 use crate::import::contents::{run_from, run_id};
 use std::path::Path;
-use timevar::__private::{MeasuredTimes, RowTotals};
-use timevar::Run;
+use timevar_profile::Run;
+use timevar_profile::{MeasuredTimes, RowTotals};
 
 const MAX_ROWS: usize = 2000;
 

@@ -4,8 +4,7 @@ use super::read;
 use crate::import::contents::Contents;
 use proptest::prelude::*;
 use std::path::Path;
-use timevar::__private::is_user_time_only;
-use timevar::{Profile, Run};
+use timevar_profile::{Profile, Run};
 
 const OLD_HEADING: &str = "Execution times (seconds)";
 const HEADING: &str =
@@ -155,7 +154,7 @@ fn a_single_time_is_user_time_or_wall_time_as_the_table_says() {
         let total = line("TOTAL", width, "   0.41           2k");
         let profile = only_table(&[heading.into(), line("tree PRE", width, cells), total]);
         assert_eq!(rows(&profile)[0], ("tree PRE", 410, user, 2048));
-        assert_eq!(is_user_time_only(&profile), user.is_some());
+        assert_eq!(profile.is_user_time_only(), user.is_some());
     }
 }
 

@@ -5,4 +5,4 @@ pub mod dotnet;
 pub mod hotspot;
 mod run;
 
-pub use run::{Clock, Compilation, JitRun, Piece, UNNAMED};
+pub use run::{Clock, Compilation, JitRun, Piece};

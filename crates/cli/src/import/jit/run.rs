@@ -8,13 +8,10 @@ use crate::import::nesting::{Call, Nesting};
 use anyhow::{Context, Result, ensure};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
-use timevar::__private::{ImportedUnit, MeasuredTimes, RowIndex, RunBuilder, Spent};
-use timevar::Run;
+use timevar_profile::Run;
+use timevar_profile::{ImportedUnit, MeasuredTimes, RowIndex, RunBuilder, Spent, UNNAMED};
 
 const MAX_THREADS: usize = 4096;
-
-/// What a unit is called if its source gives it no name.
-pub const UNNAMED: &str = "(unnamed)";
 
 /// A stretch of one compilation on one thread.
 pub struct Piece {
@@ -187,7 +184,7 @@ impl JitRun {
             return self.builder.finish(id, program, None, self.total_ns);
         };
         let origin = origin.map_or(first, |origin| origin.min(first));
-        self.builder.set_origin(origin);
+        self.builder.set_busy_time_start(origin);
         let start = (self.clock == Clock::TimeOfDay).then_some(origin);
         self.builder.finish(id, program, start, last - origin)
     }

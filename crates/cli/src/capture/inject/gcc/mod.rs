@@ -3,8 +3,6 @@
 //! `gcc` is only a driver, which runs a compiler such as `cc1`. That one's command line has all flags,
 //! also those from specs files and from the environment, so that is where the plugin is added.
 
-#[cfg(test)]
-mod carried;
 mod driver;
 mod flags;
 mod hints;
@@ -24,7 +22,8 @@ use anyhow::{Result, ensure};
 use std::collections::HashSet;
 use std::fs::File;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use timevar_profile::folder::pid_of;
 
 /// A file in the scratch folder, with a line for the id of each process that got the plugin.
 const TIMED_FILE: &str = "timed-by-plugin";
@@ -38,11 +37,10 @@ pub fn build_usual_plugin() {
 /// How many compilers were given the plugin and have no profile in `folder`. The plugin cannot say so
 /// itself, since it must print nothing.
 pub fn lost_profiles(scratch: &Scratch, folder: &Path) -> u32 {
-    // A profile's name is `PROGRAM-PID-ID.json`.
-    let pid_of = |file: &PathBuf| Some(file.file_name()?.to_str()?.rsplit('-').nth(1)?.into());
-    let stored = HashSet::<String>::from_iter(entries_of(folder).iter().filter_map(pid_of));
+    let stored = HashSet::<u32>::from_iter(entries_of(folder).iter().filter_map(|it| pid_of(it)));
     let timed = std::fs::read_to_string(scratch.path().join(TIMED_FILE)).unwrap_or_default();
-    timed.lines().filter(|pid| !stored.contains(*pid)).count() as u32
+    let pids = timed.lines().filter_map(|pid| pid.parse().ok());
+    pids.filter(|pid| !stored.contains(pid)).count() as u32
 }
 
 pub fn plan(planner: &mut Planner, program: &Program) -> Result<Option<Plan>> {

@@ -3,7 +3,7 @@
 use crate::import::contents::run_id;
 use anyhow::{Result, ensure};
 use std::io::{BufRead, Read};
-use timevar::Run;
+use timevar_profile::Run;
 
 const MAX_LINE_BYTES: u64 = 1 << 20;
 

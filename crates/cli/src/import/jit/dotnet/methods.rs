@@ -11,7 +11,7 @@ use crate::import::jit::run::{Clock, Compilation, JitRun, Piece};
 use crate::import::nesting::Call;
 use anyhow::{Context, Result, anyhow, ensure};
 use std::io::BufRead;
-use timevar::__private::MeasuredTimes;
+use timevar_profile::MeasuredTimes;
 
 /// Past either limit, the rows of further processes go in the run of the last one.
 const MAX_PROCESSES: usize = 64;

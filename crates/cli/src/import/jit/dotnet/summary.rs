@@ -12,7 +12,7 @@ use anyhow::{Result, ensure};
 use regex::Regex;
 use std::io::BufRead;
 use std::sync::LazyLock;
-use timevar::__private::{MeasuredTimes, RowIndex, RowTotals};
+use timevar_profile::{MeasuredTimes, RowIndex, RowTotals};
 
 const MAX_SUMMARIES: usize = 1024;
 const MAX_PHASES: usize = 2048;

@@ -11,7 +11,7 @@ use crate::import::nesting::Call;
 use anyhow::{Result, bail, ensure};
 use std::collections::BTreeMap;
 use std::io::Read;
-use timevar::__private::MeasuredTimes;
+use timevar_profile::MeasuredTimes;
 
 /// The events that are read.
 pub const EVENTS: &str = "jdk.Compilation,jdk.CompilerPhase,jdk.CompilerStatistics,jdk.DataLoss";
@@ -90,7 +90,10 @@ impl Recording {
     }
 
     fn add_phase(&mut self, values: &Values) {
-        let call = self.call(values.phase.as_deref().unwrap_or("(unnamed)"), values);
+        let call = self.call(
+            values.phase.as_deref().unwrap_or(timevar_profile::UNNAMED),
+            values,
+        );
         self.phases.entry(values.compile_id).or_default().push(call);
         self.waiting_phases += 1;
         if self.waiting_phases > MAX_WAITING_PHASES {

@@ -1,0 +1,140 @@
+//! Showing some runs: where a view meets a format.
+
+use super::view_options::{Format, ViewOptions};
+use crate::analyze::build::Build;
+use crate::analyze::{Overview, stacks};
+use crate::formats::output::{Output, Syntax, warn_of_command_lines};
+use crate::formats::{csv, folded, markdown, page, perfetto, pprof};
+use crate::import::{Detail, Index};
+use crate::messages::say;
+use crate::records::CommandRecord;
+use crate::views::{self, Details, Request, Room};
+use anyhow::{Context, Result, ensure};
+use clap::ValueEnum;
+use std::io::Write;
+use timevar_document::{Block, Document};
+
+impl Format {
+    pub fn syntax(self) -> Syntax {
+        match self {
+            Self::Csv => Syntax::Csv,
+            Self::Json | Self::Perfetto => Syntax::Json,
+            Self::Pprof => Syntax::Binary,
+            _ => Syntax::Text,
+        }
+    }
+
+    /// How much of a view it can hold, or `None` if it is another tool's format, which holds no view.
+    pub fn room(self) -> Option<Room> {
+        match self {
+            Self::Text | Self::Markdown => Some(Room::Screen),
+            Self::Csv => Some(Room::Export),
+            Self::Html => Some(Room::Page),
+            _ => None,
+        }
+    }
+
+    pub fn write(self, document: Document, out: &mut dyn Write) -> Result<()> {
+        match self {
+            Self::Csv => csv::write(&document, out),
+            Self::Markdown => Ok(markdown::write(&document, out)?),
+            Self::Html => page::write(&document.into(), out),
+            _ => Ok(write!(out, "{document}")?),
+        }
+    }
+}
+
+impl ViewOptions {
+    /// How much of each run must be read.
+    pub fn detail(&self) -> Detail {
+        match (self.view, self.format.unwrap_or(Format::Text).room()) {
+            (Some(view), Some(Room::Screen | Room::Export)) => view.detail,
+            _ => Detail::Everything,
+        }
+    }
+
+    /// Writes the report, and gives what it was made from. `source` is the file that the runs were chosen by.
+    pub fn show(&self, runs: &Index, source: Option<&str>, output: Output) -> Result<Overview> {
+        let format = self.format.unwrap_or(Format::Text);
+        let request = format.room().map(|room| Request {
+            selection: self.selection(),
+            source,
+            shows_all: self.all,
+            room,
+        });
+        let mut details = request
+            .filter(|it| it.room == Room::Page)
+            .map(|it| Details::new(it, runs.len()));
+        let overview = Overview::of(runs, self.collapse_recursion, |run, profile| {
+            details.iter_mut().for_each(|it| it.add(run, profile));
+        })?;
+        let warn_of_secrets = || runs.holds_whole_command_lines().then(warn_of_command_lines);
+        output.write(format.syntax(), |out| match (request, details) {
+            (Some(request), Some(details)) => {
+                warn_of_secrets();
+                page::write(&views::site(&overview, details, request, self.view), out)
+            }
+            (Some(request), None) => {
+                let usual =
+                    (request.room == Room::Export).then(|| views::usual_for_export(&overview));
+                let view = self
+                    .view
+                    .or(usual)
+                    .map_or(views::first_screen as fn(&_, Request) -> _, |it| {
+                        it.document
+                    });
+                let mut document = view(&overview, request)?;
+                if document.shown().next().is_none() {
+                    document
+                        .blocks
+                        .push(Block::Notes(vec!["There are no such rows.".into()]));
+                }
+                if format == Format::Csv
+                    && csv::keys_of(&document).is_some_and(|it| it.contains(&"command"))
+                {
+                    warn_of_secrets();
+                }
+                format.write(document, out)
+            }
+            (None, _) if format.syntax() == Syntax::Json => {
+                warn_of_secrets();
+                write_whole(&overview, format, out)
+            }
+            (None, _) => self.write_phases(&overview, format, out),
+        })?;
+        Ok(overview)
+    }
+
+    fn write_phases(&self, overview: &Overview, format: Format, out: &mut dyn Write) -> Result<()> {
+        let (profile, stacks) = (
+            &overview.profile,
+            stacks::named(&overview.profile, &self.name),
+        );
+        match format {
+            Format::Pprof => pprof::write(profile, &Vec::from_iter(stacks), out)?,
+            Format::Folded => folded::write(stacks, out)?,
+            _ => {
+                let name = format.to_possible_value();
+                let layout =
+                    name.and_then(|name| timevar_layouts::render(profile, name.get_name()));
+                out.write_all(layout.context("there is no such layout")?.as_bytes())?;
+            }
+        }
+        // These formats have no way to mark a figure or to leave it empty.
+        overview.import_notes.iter().for_each(say);
+        folded::notes(profile)
+            .filter(|_| format == Format::Folded)
+            .for_each(say);
+        Ok(())
+    }
+}
+
+fn write_whole(overview: &Overview, format: Format, out: &mut dyn Write) -> Result<()> {
+    if format == Format::Perfetto {
+        ensure!(!overview.builds.is_empty(), Build::NONE);
+        return Ok(perfetto::write_builds(&overview.builds, out)?);
+    }
+    let mut profile = CommandRecord::profile_of(&overview.commands)?;
+    profile.merge(overview.profile.clone());
+    Ok(writeln!(out, "{}", profile.to_json())?)
+}

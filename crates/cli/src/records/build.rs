@@ -1,0 +1,102 @@
+//! The processes of one build, as `timevar build` saw them or as a build tool's log lists them.
+//! Steps, the critical path and advice are all worked out from these records by the command.
+//!
+//! Invariant: a process comes after its parent, and only the first process has none. A record from
+//! a file is checked for that, so its indexes can be followed without a panic.
+
+use super::is_default;
+use serde::{Deserialize, Serialize};
+
+/// One build.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct BuildRecord {
+    /// When it started, unless it comes from a log that has no time of day.
+    #[serde(skip_serializing_if = "is_default")]
+    pub start_unix_ns: Option<u64>,
+    /// The CPU time that the kernel reported for the whole command.
+    #[serde(skip_serializing_if = "is_default")]
+    pub cpu_ns: Option<u64>,
+    /// How many cores it could use.
+    #[serde(skip_serializing_if = "is_default")]
+    pub cores: Option<u32>,
+    /// The folder that the names of files are relative to.
+    #[serde(skip_serializing_if = "is_default")]
+    pub root: String,
+    /// Processes were found by looking at intervals, so short ones are missing.
+    #[serde(skip_serializing_if = "is_default")]
+    pub sampled: bool,
+    /// Whether command lines were stored whole. The first release did not say.
+    #[serde(skip_serializing_if = "is_default")]
+    pub whole_command_lines: Option<bool>,
+    /// Sentences on whatever could not be measured as usual.
+    #[serde(skip_serializing_if = "is_default")]
+    pub notes: Vec<String>,
+    /// The first is the command itself.
+    pub processes: Vec<ProcessRecord>,
+}
+
+/// One process of a build. Other processes are named by their indexes in the build.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ProcessRecord {
+    /// The process that started it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub parent: Option<u32>,
+    /// Its process id.
+    #[serde(skip_serializing_if = "is_default")]
+    pub pid: Option<u32>,
+    /// Its command line as a shell would take it, with `…` for words left out, or only its program.
+    #[serde(skip_serializing_if = "is_default")]
+    pub command: String,
+    /// What it did, such as `compile`. This is text, so that a later release can add kinds.
+    pub kind: String,
+    /// What it did that to, such as `src/a.cc`.
+    pub subject: String,
+    /// From the start of the build.
+    pub start_ns: u64,
+    /// How long it lived, or for one that outlived the build, how long it had by then.
+    pub wall_ns: u64,
+    /// Its own user and system time, with that of any children that have no figure of their own.
+    #[serde(skip_serializing_if = "is_default")]
+    pub cpu_ns: Option<u64>,
+    /// The most memory that it had resident.
+    #[serde(skip_serializing_if = "is_default")]
+    pub peak_bytes: Option<u64>,
+    /// Its exit code, or 128 plus the number of the signal that killed it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub status: Option<i32>,
+    /// It was still running when the command ended.
+    #[serde(skip_serializing_if = "is_default")]
+    pub outlived: bool,
+    /// Where the build tool gave dependencies: the one that ended last, or the tool if none ran.
+    #[serde(skip_serializing_if = "is_default")]
+    pub waited_for: Option<u32>,
+}
+
+impl ProcessRecord {
+    /// When it ended, from the start of the build.
+    pub fn end_ns(&self) -> u64 {
+        self.start_ns.saturating_add(self.wall_ns)
+    }
+}
+
+impl BuildRecord {
+    /// Whether it may hold secrets. The first release left no mark, and stored either whole command
+    /// lines or the bare names of programs.
+    pub fn holds_whole_command_lines(&self) -> bool {
+        self.whole_command_lines.unwrap_or_else(|| {
+            let mut processes = self.processes.iter();
+            processes.any(|process| process.command.contains([' ', '/']))
+        })
+    }
+
+    /// Whether the invariant of this module holds.
+    pub(super) fn is_valid(&self) -> bool {
+        let is_in_order = |(index, process): (u32, &ProcessRecord)| {
+            process.parent.map_or(index == 0, |parent| parent < index)
+                && process.waited_for.is_none_or(|earlier| earlier < index)
+        };
+        !self.processes.is_empty() && (0..).zip(&self.processes).all(is_in_order)
+    }
+}

@@ -1,0 +1,37 @@
+//! What only the command knows of: how a command ended, the processes of a build, the headers and
+//! templates of a source file, and the modules of a link.
+//!
+//! They travel in a stored profile as attachments, which the model keeps without understanding them.
+//! So it is [`check`] and [`CommandRecord::all_of`] that find a damaged one, when its file is read.
+
+mod build;
+mod command;
+mod front_end;
+mod lto;
+
+pub use build::{BuildRecord, ProcessRecord};
+pub use command::{CommandRecord, dedup_commands};
+pub use front_end::{FrontEnd, Include, Template};
+pub use lto::LtoModule;
+
+use std::path::Path;
+use timevar_profile::{Error, Profile, Run};
+
+/// Fails if a record of `run` is damaged. Each is parsed here, and is then at hand for the views.
+pub fn check(run: &Run) -> Result<(), Error> {
+    FrontEnd::read(run)?;
+    LtoModule::read(run).map(drop)
+}
+
+/// Reads a stored profile, and fails if any of its records is damaged.
+pub fn load(path: &Path) -> Result<Profile, Error> {
+    let profile = Profile::load(path)?;
+    let checked = CommandRecord::all_of(&profile).and(profile.runs().iter().try_for_each(check));
+    checked.map_err(|error| error.in_file(path))?;
+    Ok(profile)
+}
+
+/// Tells serde to leave out a field that is zero, false or empty.
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

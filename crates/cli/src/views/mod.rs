@@ -1,0 +1,62 @@
+//! The views. Each is one function that returns a document, which any format can then write.
+//!
+//! Invariant: a view lays no table out, and escapes no name. The formats do both.
+
+mod advice;
+mod build;
+pub mod comparison;
+mod details;
+mod front_end;
+mod lto;
+mod phases;
+mod processes;
+mod request;
+mod site;
+mod summary;
+mod units;
+
+pub use details::Details;
+pub use request::{Request, Room};
+pub use site::site;
+pub use summary::first_screen;
+
+use crate::analyze::Overview;
+use crate::import::Detail;
+use anyhow::Result;
+use timevar_document::Document;
+
+pub struct View {
+    /// What `--view` takes. The first is shown in the help, and any others mean the same.
+    pub names: &'static [&'static str],
+    /// That of its tab on the page.
+    title: &'static str,
+    pub help: &'static str,
+    /// How much of each run it needs.
+    pub detail: Detail,
+    /// Whether it has something to say that the page's other tabs do not.
+    has_tab: fn(&Overview) -> bool,
+    pub document: fn(&Overview, Request) -> Result<Document>,
+}
+
+/// In the order of the page's tabs.
+pub const VIEWS: &[View] = &[
+    summary::VIEW,
+    build::STEPS,
+    front_end::HEADERS,
+    front_end::TEMPLATES,
+    lto::VIEW,
+    phases::TREE,
+    phases::FLAT,
+    phases::THREADS,
+    processes::VIEW,
+    units::UNITS,
+    units::NAMES,
+];
+
+/// The view whose rows are exported when the user names none.
+pub fn usual_for_export(overview: &Overview) -> &'static View {
+    match overview.processes.is_empty() && !overview.builds.is_empty() {
+        true => &build::STEPS,
+        false => &phases::FLAT,
+    }
+}

@@ -1,0 +1,135 @@
+//! What is shown first: the answer in a sentence, and the top of the other views' tables.
+
+use super::{Request, Room, View, build, front_end, lto, phases, processes, units};
+use crate::analyze::Overview;
+use crate::analyze::outcomes::first_failure;
+use crate::analyze::processes::{is_gcc_build, select, slowest_phase};
+use crate::import::Detail;
+use anyhow::Result;
+use itertools::chain;
+use timevar_document::{Block, Cell, Document, Table, quoted};
+use timevar_profile::report::{self, PhaseTables, Selection};
+
+/// The length of each list, but for those of a build on a screen.
+pub const TOP: usize = 10;
+const PASSES_OF_GCC: usize = 25;
+const MOST_LINKS: usize = 3;
+
+pub const VIEW: View = View {
+    names: &["summary"],
+    title: "Summary",
+    help: "What held a build up, or the top of each table",
+    detail: Detail::Everything,
+    has_tab: |_| true,
+    document: summary,
+};
+
+/// What is printed when the user names no view.
+pub fn first_screen(overview: &Overview, mut request: Request) -> Result<Document> {
+    if !overview.builds.is_empty() && request.source.is_none() {
+        return summary(overview, request);
+    }
+    let more = within_compilers(overview, request);
+    let document = if is_gcc_build(&overview.processes) {
+        // GCC's passes do not nest, and there are hundreds, so they get a short flat table.
+        request.selection = request.rows(PASSES_OF_GCC, PASSES_OF_GCC);
+        let roles = (!request.shows_all).then(|| processes::roles(&overview.processes));
+        (phases::FLAT.document)(overview, request)?.with(roles)
+    } else if overview.units.censuses > 0 {
+        request.selection = request.rows(units::ROWS_ON_SCREEN, units::ROWS_ON_SCREEN);
+        units::units(overview, request)?
+    } else {
+        (phases::TREE.document)(overview, request)?
+    };
+    Ok(document.with(more))
+}
+
+fn summary(overview: &Overview, request: Request) -> Result<Document> {
+    let mut more = within_compilers(overview, request);
+    let Some((last, earlier)) = overview.builds.split_last() else {
+        return Ok(of_profile(overview, request, more));
+    };
+    more.extend(report::findings(&overview.profile).filter(|_| request.room == Room::Page));
+    // What is in `more` is of all builds together, so it is shown once, with the last.
+    let earlier = earlier
+        .iter()
+        .flat_map(|it| build::summary(it, request, Vec::new()));
+    Ok(Document::default()
+        .with(earlier)
+        .with(build::summary(last, request, more)))
+}
+
+fn within_compilers(overview: &Overview, request: Request) -> Vec<Block> {
+    let costliest = front_end::costliest(&overview.front_end, request.largest(build::TOP, TOP));
+    let hint = "`--view headers` and `--view templates` list and explain them all.";
+    let hint = (!costliest.is_empty()).then(|| Block::Hint(hint.into()));
+    let links = overview.lto_links.iter().take(MOST_LINKS);
+    let links = links.map(|link| lto::table(link, Selection::default().at_most(0)));
+    let excerpt = |table: Table| Block::Table(table.excerpt());
+    chain!(costliest.into_iter().map(excerpt), hint, links.map(excerpt)).collect()
+}
+
+fn of_profile(overview: &Overview, request: Request, more: Vec<Block>) -> Document {
+    let (profile, few) = (&overview.profile, request.largest(TOP, TOP));
+    let (tables, activity) = (
+        PhaseTables::of(profile, few).roomy(),
+        overview.units.activity(),
+    );
+    let longest = slowest_phase(profile)
+        .filter(|it| !it.0.is_zero())
+        .map(|(time, name)| {
+            let whole = profile.total_time().wall();
+            vec![format!(
+                "The phase with the most self time is {}, with {} of the {} that all threads took.",
+                quoted(&name),
+                Cell::share(time, whole),
+                tables.wall(whole, false),
+            )]
+        });
+    let failure = first_failure(&overview.commands);
+    let failure = failure.map(|it| {
+        vec![format!(
+            "These profiles may be of only a part of the work: {it}."
+        )]
+    });
+    let mut runs = select(
+        &overview.processes,
+        Selection {
+            order: None,
+            ..request.all_rows()
+        },
+    );
+    runs.retain(|_| overview.processes.len() > 1);
+    let mut longest_phases = tables.flat("Phases with the most time");
+    longest_phases.rows.retain(|row| !row.is_footer);
+    let [kinds, _, slowest_units, ..] =
+        tables.unit_tables(&|unit| processes::of_unit(overview, unit));
+    let excerpt = |table: Table| Block::Table(table.excerpt());
+    Document::default().with(chain!(
+        activity
+            .as_ref()
+            .map(units::warm_up)
+            .or(longest)
+            .map(Block::Lead),
+        failure.map(Block::Lead),
+        report::findings(profile),
+        (overview.units.censuses > 0).then(|| excerpt(kinds)),
+        activity.map(|it| units::activity(&it).into()),
+        processes::timeline(&runs),
+        [excerpt(processes::table(
+            "Slowest processes",
+            &runs[..runs.len().min(few.limit())]
+        ))],
+        request.phase_tables(profile).flame(),
+        [
+            longest_phases,
+            tables.causes(profile.phases().iter()),
+            slowest_units
+        ]
+        .map(excerpt),
+        more,
+        [Block::Notes(
+            [report::legend(profile, false), report::warnings(profile)].concat()
+        )],
+    ))
+}

@@ -1,0 +1,184 @@
+//! The views of units, such as the functions that a compiler or a JIT compiled.
+
+use super::{Request, Room, View, phases};
+use crate::analyze::Overview;
+use crate::analyze::units::{Activity, KindPhases, NameRow, Repeated, phases_by_kind};
+use crate::import::Detail;
+use anyhow::Result;
+use itertools::{Itertools, chain};
+use timevar_document::{Block, Cell, Document, Link, Readable, Table, Value};
+use timevar_profile::report::Selection;
+use timevar_profile::report::units::shown_name;
+use timevar_profile::{Profile, UnitPhase, UnitRecord};
+
+/// The length of each table but that of the slowest, unless the user asks for a number.
+pub const ROWS_ON_SCREEN: usize = 5;
+const ROWS_ON_PAGE: usize = 50;
+
+pub const UNITS: View = View {
+    names: &["units", "unit", "slowest"],
+    title: "Units",
+    help: "Units, such as a JIT's methods: the slowest, the repeated, and when they ran",
+    detail: Detail::Everything,
+    has_tab: |it| !it.profile.units().is_empty() || it.units.listed() > 0,
+    document: units,
+};
+
+pub const NAMES: View = View {
+    names: &["names", "methods"],
+    title: "Units by name",
+    help: "The units of each name, added up",
+    detail: Detail::Everything,
+    has_tab: |it| it.units.listed() > 0,
+    document: names,
+};
+
+pub fn units(overview: &Overview, request: Request) -> Result<Document> {
+    let (survey, few) = (&overview.units, request.rows(ROWS_ON_SCREEN, ROWS_ON_PAGE));
+    let slow_for_their_size = Table::of("Slow for its size", &survey.slow_for_their_size(few))
+        .column("slow for its size", |it| it.row.name)
+        .column("kind", |it| it.row.kind)
+        .column("size", |it| it.row.totals.size)
+        .column("time", |it| it.row.totals.time.wall())
+        .column("expected", |it| it.expected)
+        .table();
+    let kinds = |it: &Repeated| {
+        it.kinds
+            .iter()
+            .map(|(kind, count)| format!("{count}× {kind}"))
+            .join("; ")
+    };
+    let repeated = Table::of("Most often repeated in one run", survey.repeated(few))
+        .column("most often repeated in one run", |it| &it.name)
+        .column("count", |it| it.count)
+        .column("time", |it| it.wall)
+        .column("kinds", kinds)
+        .table();
+    let activity = survey
+        .activity()
+        .map(|it| activity(&it).with_caption(warm_up(&it)));
+    let tables = chain!(
+        [
+            phases_of_kinds(&overview.profile, few),
+            slow_for_their_size,
+            repeated
+        ],
+        activity
+    );
+    let more = tables
+        .map(Block::Table)
+        .chain([gaps(overview, true)])
+        .collect();
+    let records =
+        (request.room == Room::Export).then(|| records(&overview.profile, request.selection));
+    Ok(phases::report(overview, request, timevar::View::Units, more).with(records))
+}
+
+fn names(overview: &Overview, request: Request) -> Result<Document> {
+    let selection = request.all_rows();
+    let rows: Vec<NameRow> = overview.units.by_name(selection);
+    let cut = (rows.len() == selection.limit())
+        .then(|| "Only the names with the most time are listed.".into());
+    let table = Table::of("The units of each name, added up", &rows)
+        .column("unit", |it| shown_name(it.name))
+        .field("unit", |it| it.name)
+        .keyed("kind", "kind", |it| it.kind)
+        .keyed("count", "count", |it| it.totals.count)
+        .field("size", |it| it.totals.size)
+        .keyed("time", "wall_ns", |it| it.totals.time.wall())
+        .keyed("CPU", "cpu_ns", |it| it.totals.time.cpu())
+        .column("size", |it| it.totals.size)
+        .table();
+    Ok(Document::default().with([table.with_caption(cut).into(), gaps(overview, false)]))
+}
+
+/// Every figure of each of the slowest units.
+fn records(profile: &Profile, selection: Selection) -> Table {
+    let named = profile
+        .slowest_units()
+        .into_iter()
+        .filter(|it| it.name().contains(selection.name));
+    let columns = Table::of("", named.take(selection.limit()))
+        .field("unit", UnitRecord::name)
+        .field("kind", UnitRecord::kind)
+        .field("size", UnitRecord::size)
+        .field("wall_ns", |it| it.time().wall())
+        .field("cpu_ns", |it| it.time().cpu())
+        .field("slowest_phase", |it| {
+            it.slowest_phase().map(UnitPhase::name)
+        })
+        .field("thread", |it| it.labels().get("thread"));
+    phases::with_causes(columns, ["blocked_ns", "preempted_ns"], UnitRecord::causes)
+        .field("queued_ns", UnitRecord::queued)
+        .field("labels", |it| {
+            it.labels()
+                .iter()
+                .map(|(key, value)| format!("{key}={value}"))
+                .join(" ")
+        })
+        .table()
+}
+
+fn phases_of_kinds(profile: &Profile, selection: Selection) -> Table {
+    let phases = |kind: &KindPhases| {
+        let table = Table::of("", kind.phases.iter().copied())
+            .column("phase", |(name, _)| name.unwrap_or("(unattributed)"))
+            .column("self", |(_, time)| time)
+            .column("share", |(_, time)| Cell::share(time, kind.total))
+            .bar("self", |(_, time)| time)
+            .link(|(name, _)| name.map(Link::named))
+            .table();
+        match kind.rest {
+            (0, _) => table,
+            (more, time) => {
+                let cells = [
+                    ("self", time.into()),
+                    ("share", Cell::share(time, kind.total)),
+                ];
+                table.with_footer(&format!("({more} more)"), &cells)
+            }
+        }
+    };
+    Table::of("Phases of each kind", &phases_by_kind(profile, selection))
+        .column("phases of each kind", |it| it.kind)
+        .column("self", |it| it.total)
+        .column("share", |it| Cell::share(it.total, it.total))
+        .bar("self", |it| it.total)
+        .with_parts(phases)
+}
+
+pub fn activity(activity: &Activity) -> Table {
+    Table::of("When the units ran", activity.intervals.iter().copied())
+        .column("since the start", |(start, _)| start)
+        .column("busy threads", |(_, threads)| Value::Decimal(threads, 2))
+        .bar("busy threads", |(_, threads)| Value::Ratio(threads))
+        .table()
+        .excerpt()
+}
+
+pub fn warm_up(activity: &Activity) -> Vec<String> {
+    let [warm, half, all] = [activity.warm, activity.half_done, activity.all_done].map(Readable);
+    let percent = Activity::WARM_PERCENT;
+    vec![
+        format!("Warm-up ended at {warm}, when {percent}% of the units' time had been spent."),
+        format!("Half had been spent at {half}, and all at {all}."),
+    ]
+}
+
+/// Says which units the tables lack, and why.
+fn gaps(Overview { profile, units, .. }: &Overview, needs_starts: bool) -> Block {
+    let counts = profile.units().iter().map(|kind| kind.whole().count());
+    let all = counts.fold(0, u64::saturating_add);
+    let of_all = |some| format!("{} of {} units", Readable(some), Readable(all));
+    Block::Notes(Vec::from_iter(chain!(
+        (units.listed() < all)
+            .then(|| format!("Names are known for only {}.", of_all(units.listed()))),
+        (needs_starts && units.placed < all).then(|| match units.placed {
+            0 => "The units' starts are not known, so there is no table of busy threads.".into(),
+            placed => format!("Starts are known for only {}.", of_all(placed)),
+        }),
+        (units.has_only_slowest).then(|| {
+            "A program keeps only its slowest units, unless TIMEVAR_CENSUS=on is set.".into()
+        }),
+    )))
+}

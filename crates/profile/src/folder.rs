@@ -1,0 +1,68 @@
+//! The names of the files in a `TIMEVAR_OUT` folder, on which processes and the command must agree.
+//!
+//! A profile is called `PROGRAM-PID-ID.json`, and a trace `PROGRAM-PID-ID-OCCASION.trace.json`.
+
+use crate::raw::random_id;
+use crate::run::Run;
+use std::path::Path;
+
+/// A process with a flight recorder answers each new text in this file with a trace.
+pub const DUMP_REQUEST: &str = ".dump-request";
+/// The occasion of such a trace.
+pub const DUMP: &str = "dump";
+
+const TRACE_ENDING: &str = ".trace.json";
+
+fn stem(run: &Run) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "+-_".contains(c);
+    let characters = run.program().chars().take(64);
+    let program = String::from_iter(characters.map(|c| if is_plain(c) { c } else { '_' }));
+    format!("{program}-{}-{}", run.pid(), run.id())
+}
+
+/// The name of a run's profile, which no other run's has.
+pub fn profile_name(run: &Run) -> String {
+    stem(run) + ".json"
+}
+
+/// The name of the trace that a run writes on some occasion.
+pub fn trace_name(run: &Run, occasion: &str) -> String {
+    format!("{}-{occasion}{TRACE_ENDING}", stem(run))
+}
+
+/// A new name for a file to have until it has been written whole.
+pub(crate) fn draft_name() -> String {
+    format!(".{}.tmp", random_id())
+}
+
+/// Whether a file has yet to be written whole.
+pub fn is_draft(name: &str) -> bool {
+    name.starts_with('.') && name.ends_with(".tmp")
+}
+
+/// The id of the process that wrote a profile.
+pub fn pid_of(profile: &Path) -> Option<u32> {
+    profile
+        .file_name()?
+        .to_str()?
+        .rsplit('-')
+        .nth(1)?
+        .parse()
+        .ok()
+}
+
+/// Whether the name is that of a trace.
+pub fn is_trace(path: &Path) -> bool {
+    path.to_string_lossy().ends_with(TRACE_ENDING)
+}
+
+/// Whether the name is that of an answer to a [`DUMP_REQUEST`].
+pub fn is_dump(path: &Path) -> bool {
+    path.to_string_lossy()
+        .ends_with(&format!("-{DUMP}{TRACE_ENDING}"))
+}
+
+/// Whether the name is that of a profile.
+pub fn is_profile(path: &Path) -> bool {
+    path.extension() == Some("json".as_ref()) && !is_trace(path)
+}

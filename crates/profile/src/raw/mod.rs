@@ -1,0 +1,23 @@
+//! The parts that a [`Run`](crate::Run) consists of, just as they are stored, and the rules by which
+//! a recorder fills them.
+//!
+//! They are for a recorder that keeps its own totals and shares them with each snapshot, as `timevar`
+//! does. Nothing checks them until they are stored and read again, so whoever makes them must keep the
+//! invariants that [`Run`](crate::Run) and [`ThreadRecord`] state. [`RunBuilder`](crate::RunBuilder)
+//! keeps them for you.
+
+mod coverage;
+mod histogram;
+mod id;
+mod phase;
+mod row;
+mod slowest;
+mod thread;
+
+pub use coverage::{Coverage, Overlap, Stretch};
+pub use histogram::{Histogram, bucket_of};
+pub use id::random_id;
+pub use phase::{BUILT_IN, MAX_ANCESTORS, POLLS_NAME, PhaseRecord, WAKE_DELAYS_NAME, truncated};
+pub use row::{Measured, OmittedCalls, Row, Section, Sums, Under, widest};
+pub use slowest::{MAX_KEPT, MAX_SLOWEST, Rank, outranked, rank, rank_within_kind};
+pub use thread::{MAX_THREAD_NAMES, OTHER_THREADS, ThreadRecord};
