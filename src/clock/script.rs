@@ -199,7 +199,10 @@ impl Source for Script {
         let (usage, cost) = {
             let state = self.state();
             (
-                state.usage.filter(|_| !state.refuses_usage)?,
+                Usage {
+                    cpu_time: Nanos(state.cpu_ns),
+                    ..state.usage.filter(|_| !state.refuses_usage)?
+                },
                 state.cpu_read_ns,
             )
         };

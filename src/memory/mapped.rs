@@ -116,3 +116,13 @@ unsafe fn unmap(start: NonNull<u8>, layout: Layout) {
     #[cfg(not(loom))]
     crate::os::calling_libc(|| unsafe { crate::os::unmap_pages(start, layout) });
 }
+
+/// Starts to fetch the cache line at an address, which need not be valid.
+#[inline(always)]
+pub(crate) fn prefetch<T>(_address: *const T) {
+    #[cfg(all(target_arch = "x86_64", not(miri)))]
+    // SAFETY: it is a hint, which no address makes fault.
+    unsafe {
+        std::arch::asm!("prefetcht0 [{}]", in(reg) _address, options(readonly, nostack, preserves_flags));
+    }
+}

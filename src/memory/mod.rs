@@ -6,4 +6,4 @@ mod list;
 mod mapped;
 
 pub(crate) use list::MappedList;
-pub(crate) use mapped::{Mapped, Region};
+pub(crate) use mapped::{Mapped, Region, prefetch};

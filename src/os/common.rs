@@ -49,6 +49,8 @@ impl KernelTicks {
 /// What the kernel has counted of the calling thread.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Usage {
+    /// Its CPU time when the scheduler last looked, which was no earlier than when it last woke.
+    pub cpu_time: Nanos,
     /// How often it gave up its core to sleep.
     pub sleeps: u64,
     /// How often its core was taken from it.

@@ -1,5 +1,6 @@
 //! What all the lanes of a run share. Any thread may use it.
 
+use super::allowance::Allowance;
 use super::tuning::CpuMode;
 use super::waker::Waker;
 use crate::clock::{Clock, CpuClock, CpuStamp, KernelTimer};
@@ -31,6 +32,7 @@ pub(crate) struct Context {
     pub clock: Clock,
     pub kernel_timer: KernelTimer,
     pub cpu_clock: CpuClock,
+    pub allowance: Allowance,
     pub aggregator: Waker,
     /// In a forked child that has no aggregator yet, what may start one.
     pub missing_aggregator: Latest<fn()>,
@@ -46,6 +48,7 @@ impl Context {
         Self {
             kernel_timer: KernelTimer::new(clock.source()),
             cpu_clock: CpuClock::new(&clock),
+            allowance: Allowance::new(clock.stamp()),
             clock,
             aggregator: Waker::default(),
             missing_aggregator: Latest::new(),

@@ -21,6 +21,7 @@
 //! 5. A thread is in at most one event at a time. An event that interrupts another, from a signal
 //!    handler, is counted as skipped.
 
+mod allowance;
 mod context;
 mod fast;
 #[allow(unsafe_code, reason = "two threads share a lane with no lock")]

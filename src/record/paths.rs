@@ -7,13 +7,15 @@
 use super::fast::unlikely;
 use super::lane::LaneOwner;
 use crate::event::Tag;
-use crate::memory::{MappedList, Region};
+use crate::memory::{MappedList, Region, prefetch};
 use crate::phase::PhaseId;
 use crate::sync::keep_order;
 use crate::tree::{CallTree, Edge, Node, Purpose};
 use bytemuck::Zeroable;
 
 const CHAIN_BITS: u32 = 13;
+/// It is odd, so that one phase under many parents is spread over all the chains.
+const PARENT_STRIDE: u32 = 61;
 
 /// An entry's offset in bytes. The root is in no chain, so 0 ends one.
 type Link = u32;
@@ -44,10 +46,14 @@ fn shortcut_key(top: Tag, phase: PhaseId) -> u64 {
     top.0 << 16 | u64::from(phase.0)
 }
 
-/// Fibonacci hashing of the low 32 bits of a key or an edge.
+/// From the low 32 bits of a key or an edge, this gives about `phase + PARENT_STRIDE * parent`. Both
+/// are numbered from zero, so a small tree's chains lie together. A thread that has just woken pays
+/// about 0.5 µs for each page that it touches, and a hash that scatters them would touch up to eight.
 #[inline(always)]
 fn chain_of(bits: u64) -> usize {
-    ((bits as u32).wrapping_mul(0x9e37_79b9) >> (32 - CHAIN_BITS)) as usize
+    const SHIFT: u32 = 32 - CHAIN_BITS;
+    const FACTOR: u32 = (1 << SHIFT) + (PARENT_STRIDE << (SHIFT - 16));
+    ((bits as u32).wrapping_mul(FACTOR) >> SHIFT) as usize
 }
 
 impl PathTable {
@@ -97,6 +103,13 @@ impl PathTable {
         let key = std::hint::black_box(key);
         let mut rest = self.links(first.next).map(|link| self.follow(link));
         rest.find(|entry| entry.key == key).map(|entry| entry.tag)
+    }
+
+    /// Starts to fetch the table's first pages, which a thread that has just woken is about to need.
+    #[inline]
+    pub fn prefetch(&self) {
+        prefetch(self.chains.as_ptr());
+        prefetch(self.entries.as_ptr());
     }
 
     /// Lets the fast path open a frame with the tag `pushed` on one with the tag `top`. The shortcut

@@ -71,7 +71,7 @@ impl Limits {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Tuning {
     pub cpu: CpuMode,
-    /// The fraction of a thread's time that it may spend on reading its CPU clock.
+    /// The fraction of a thread's CPU time that it may spend on reading its clocks.
     pub budget: f64,
     /// Whether to find out why the thread waited, which takes two more kinds of system call.
     pub causes: bool,

@@ -22,6 +22,12 @@ impl RelaxedWord {
         self.0.store(value, Relaxed);
     }
 
+    /// As `add`, for a word that nothing else writes meanwhile. It does not wait for earlier stores.
+    #[inline(always)]
+    pub fn add_alone(&self, amount: u64) {
+        self.set(self.get().wrapping_add(amount));
+    }
+
     /// Adds in one indivisible step, so that an addition by a signal handler is not lost.
     pub fn add(&self, amount: u64) {
         // Relaxed: the word publishes no other data.

@@ -50,11 +50,11 @@ fn phases_are_told_apart_within_the_budget_at_every_length() {
 }
 
 #[test]
-fn the_exact_mode_sees_waits_that_are_too_short_for_the_default() {
+fn brief_waits_are_placed_once_they_prove_common_and_always_in_the_exact_mode() {
     let waiting = |mode| {
         let rig = Rig::new(mode, Limits::DEFAULT);
         let thread = rig.thread();
-        for _ in 0..2000 {
+        for _ in 0..50_000 {
             thread.call("pipe", Doing::Waiting, 10_000);
         }
         thread.end();
@@ -69,10 +69,10 @@ fn the_exact_mode_sees_waits_that_are_too_short_for_the_default() {
             profile.health().unplaced_wait_ns,
         )
     };
-    assert_eq!(
-        [CpuMode::Exact, CpuMode::Sampled].map(waiting),
-        [(20_000_000, 0), (0, 20_000_000)]
-    );
+    assert_eq!(waiting(CpuMode::Exact), (500_000_000, 0));
+    let (placed, unplaced) = waiting(CpuMode::Sampled);
+    assert_eq!(placed + unplaced, 500_000_000);
+    assert!(unplaced < 10_000_000, "{unplaced}");
 }
 
 #[test]

@@ -14,6 +14,7 @@ mod model;
 mod progress;
 #[cfg(loom)]
 mod races;
+mod rests;
 mod slow_calls;
 
 use super::engine::Engine;

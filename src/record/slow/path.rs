@@ -2,8 +2,9 @@
 
 use super::call_stack::top_frame;
 use super::state::OwnerState;
+use crate::memory::prefetch;
 use crate::record::fast::FastLimits;
-use crate::record::lane::{LaneOwner, Position};
+use crate::record::lane::{LaneOwner, Position, ROOT_DEPTH};
 use crate::record::token::{Place, Token};
 use crate::sync::{fence, keep_order};
 use crate::time::Ticks;
@@ -31,6 +32,12 @@ impl<'a> SlowPath<'a> {
         fence(Release);
         state.is_in_slow_event = true;
         keep_order();
+        if state.meter.is_resting() {
+            // Its caches are probably cold, and these can all be fetched in the time of one.
+            prefetch(owner.lane().frames_up_to(ROOT_DEPTH).as_ptr());
+            owner.prefetch_after(owner.position());
+            state.stack.paths.prefetch();
+        }
         if !state.units.is_empty() {
             state.units.read_back(owner, &state.stack.paths);
         }
@@ -114,6 +121,7 @@ impl Drop for SlowPath<'_> {
             };
             table.set_place(untimed.map_or_else(of_top, |node| lane.place_of(node)));
         }
+        self.state.meter.end_event(self.owner);
         keep_order();
         self.state.is_in_slow_event = false;
         self.owner.end_event();

@@ -49,14 +49,20 @@ impl SlowPath<'_> {
     }
 
     #[inline(never)]
-    fn end_long_gap(&mut self, node: Node, now: Timestamp, reading: CpuReading) -> Timestamp {
+    fn end_long_gap(&mut self, node: Node, now: Timestamp, mut reading: CpuReading) -> Timestamp {
         let owner = self.owner;
         if top_frame(owner).is_laps() {
             // The meter may charge this gap later, so it must be told which phase the lap becomes.
             top_frame(owner).require_slow_path();
+            if reading == CpuReading::WithinBudget && node == top_node(owner) {
+                reading = CpuReading::OfUnnamedLap;
+            }
         }
         let (meter, mut charge) = self.state.meter_and_charge(owner);
-        meter.end_long_gap(owner, (node, now), reading, &mut charge)
+        match meter.is_resting() {
+            true => meter.end_gap_at_rest(owner, (node, now), reading, &mut charge),
+            false => meter.end_long_gap(owner, (node, now), reading, &mut charge),
+        }
     }
 
     /// Brings the thread's CPU time and kernel ticks right up to date, and returns the time.

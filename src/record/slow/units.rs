@@ -33,6 +33,7 @@ impl SlowPath<'_> {
         let has_room = has_frame_to_spare(self.owner) && self.state.units.has_room();
         let token = self.open(frame_kind, kind, None);
         let (frame, causes) = (top_frame(self.owner), self.state.meter.causes());
+        self.state.meter.begin_unit(self.owner, frame.start());
         let start = self.moment_at(frame.start());
         let Some(unit) = has_room.then(|| self.state.units.open()).flatten() else {
             self.owner.lane().counters.skipped.add(1);

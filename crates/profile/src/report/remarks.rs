@@ -116,9 +116,18 @@ pub fn legend(profile: &Profile, has_calls: bool) -> Vec<String> {
             }
             _ => Vec::from_iter(clocks).join(", "),
         };
-        let (cost, share) = (Readable(overhead), Cell::share(overhead, whole));
+        // Waiting costs nothing, so a share of wall time would flatter a program that mostly sleeps.
+        let background = Duration::from_nanos(profile.health().aggregator_ns);
+        let share = match profile.total_time().cpu() {
+            Some(cpu) => format!(
+                "{} of the CPU time",
+                Cell::share(overhead, cpu.saturating_add(background))
+            ),
+            None => format!("{} of the sum", Cell::share(overhead, whole)),
+        };
         lines.push(format!(
-            "Timing itself cost about {cost}, {share} of the sum. Clock: {clock}."
+            "Timing itself cost about {}, {share}. Clock: {clock}.",
+            Readable(overhead)
         ));
     }
     lines.extend(too_short(profile));

@@ -11,6 +11,9 @@
 //! and the next reading tries again.
 
 use super::gaps::Gap;
+use super::habit::Figures;
+use super::routine::Correction;
+use crate::clock::Rate;
 use crate::event::{Addition, Quantity};
 use crate::fold::CauseTotals;
 use crate::os::Usage;
@@ -20,6 +23,8 @@ use crate::tree::Node;
 use timevar_profile::Metric;
 
 const MAX_PENDING: usize = 64;
+/// Even on a calm machine, the delays after sleeps may come to this much each.
+const DOUBT_PER_SLEEP: Nanos = Nanos::from_micros(50);
 /// A node that has this share of a reading, or a cause that has this share of the waiting, is as good
 /// as the only one. Below that, the result is marked as an estimate.
 const NEARLY_ALL: f64 = 0.9;
@@ -32,7 +37,11 @@ pub(super) struct KernelCounts {
     run_queue: Option<Nanos>,
 }
 
+/// The order is fixed so that what a guess needs lies together.
+#[repr(C)]
 pub(super) struct CauseMeter {
+    /// All that has been charged.
+    pub totals: CauseTotals,
     /// The last reading. With `None`, causes are not measured.
     usage: Option<Usage>,
     /// The kernel has refused every reading since that one.
@@ -47,8 +56,6 @@ pub(super) struct CauseMeter {
     unplaced_wait: Ticks,
     /// Faults that fell in short gaps. They go to the node that is running at the next kernel tick.
     carried_faults: [u64; 2],
-    /// All that has been charged.
-    pub totals: CauseTotals,
 }
 
 impl CauseMeter {
@@ -167,6 +174,111 @@ impl CauseMeter {
         (self.len, self.unplaced_wait) = (0, Ticks::ZERO);
     }
 
+    /// Charges a gap of a thread at rest with the causes that were guessed for it. Its faults go only
+    /// into the totals, since the node gets its share of the true number at the next reading.
+    #[inline]
+    pub fn charge_guess(
+        &mut self,
+        node: Node,
+        (wait, preempted, faults): (Ticks, Ticks, u64),
+        rate: Rate,
+        charge: &mut impl FnMut(Addition),
+    ) {
+        if self.is_on() {
+            charge(Addition::of_ticks(node, Quantity::Preempted, preempted));
+            charge(Addition::of_ticks(
+                node,
+                Quantity::Blocked,
+                wait - preempted,
+            ));
+            self.totals.preempted += preempted;
+            self.totals.blocked += wait - preempted;
+            self.totals.page_faults += faults;
+            self.run_queue = self.run_queue.map(|time| time + rate.nanos(preempted));
+        }
+    }
+
+    /// Takes the part of a rest's guessed gaps out of `counts`, so that `charge` finds only that of the
+    /// last gap. `lacking` is all the waiting that was not guessed, `guessed` is the sum of the guesses,
+    /// and `mark` was read at some time before the last gap.
+    /// Returns the pre-empted time that the guesses lack, and their faults.
+    pub fn take_for_guesses(
+        &mut self,
+        counts: Option<KernelCounts>,
+        (last_gap, lacking): (Gap, Ticks),
+        (guessed, mark): (Figures, Option<Usage>),
+        rate: Rate,
+    ) -> (Ticks, [u64; 2]) {
+        let Some((earlier, KernelCounts { usage, run_queue })) = self.usage.as_mut().zip(counts)
+        else {
+            return Default::default();
+        };
+        let all = usage.page_faults.saturating_sub(earlier.page_faults);
+        let faults = match mark {
+            _ if last_gap.length <= Ticks::ZERO => all,
+            Some(mark) => all.min(mark.page_faults.saturating_sub(earlier.page_faults)),
+            None => all.min(guessed.faults as u64),
+        };
+        let major = usage.major_faults.saturating_sub(earlier.major_faults);
+        let major = (major as f64 * faults as f64 / all.max(1) as f64) as u64;
+        earlier.page_faults += faults;
+        earlier.major_faults += major;
+        let preempted = match run_queue.zip(self.run_queue) {
+            Some((now, before)) => {
+                let queued = rate.ticks(now - before) - rate.ticks(before - now);
+                let of_last_gap = match mark.is_some_and(|it| it.sleeps == usage.sleeps) {
+                    true => last_gap.wait,
+                    false => {
+                        let sleeps = (usage.sleeps.saturating_sub(earlier.sleeps)).max(1) as f64;
+                        let guessed = Ticks(guessed.preempted as i64);
+                        delay_after_sleep(last_gap.wait, (guessed, queued), sleeps, rate)
+                    }
+                };
+                self.run_queue = Some(now - rate.nanos(of_last_gap));
+                queued - of_last_gap
+            }
+            // The thread never slept, so all of its waiting was for a core.
+            None if usage.sleeps == earlier.sleeps => {
+                let blocked = Ticks((guessed.wait() - guessed.preempted) as i64);
+                let more = blocked + lacking - last_gap.wait;
+                self.run_queue =
+                    (self.run_queue).map(|it| it + rate.nanos(more) - rate.nanos(-more));
+                more
+            }
+            None => Ticks::ZERO,
+        };
+        (preempted, [faults, major])
+    }
+
+    pub fn charge_correction(&self, correction: &Correction, charge: &mut impl FnMut(Addition)) {
+        let &Correction {
+            node,
+            wait,
+            preempted,
+            faults: [all, major],
+        } = correction;
+        if self.is_on() {
+            charge(Addition::of_ticks(node, Quantity::Preempted, preempted));
+            charge(Addition::of_ticks(
+                node,
+                Quantity::Blocked,
+                wait - preempted,
+            ));
+            for (metric, count) in [
+                (Metric::PageFaults, all),
+                (Metric::SharedFaults, all),
+                (Metric::MajorFaults, major),
+            ] {
+                charge(Addition::new(node, Quantity::Metric(metric), count));
+            }
+        }
+    }
+
+    /// Whether the last reading has explained all that has been seen, and the next can be trusted to.
+    pub fn is_up_to_date(&self) -> bool {
+        !self.is_on() || (self.len == 0 && !self.is_refused && self.run_queue.is_some())
+    }
+
     fn pending(&self) -> &[Gap] {
         self.pending.get(..self.len).unwrap_or_default()
     }
@@ -251,5 +363,21 @@ impl CauseMeter {
         if let Some(node) = running {
             give(node, std::mem::take(&mut self.carried_faults), true);
         }
+    }
+}
+
+/// How much of a `wait` that held a sleep was for a core. It ends a rest of several `sleeps`, whose time
+/// on the run queue was `guessed`, and turned out longer by `excess`.
+fn delay_after_sleep(
+    wait: Ticks,
+    (guessed, excess): (Ticks, Ticks),
+    sleeps: f64,
+    rate: Rate,
+) -> Ticks {
+    let doubt = (guessed.times(2.0)).max(rate.ticks(DOUBT_PER_SLEEP).times(sleeps - 1.0));
+    // An excess that the earlier sleeps could well explain says only what the usual delay is.
+    match doubt < excess && excess <= wait + doubt {
+        true => excess.min(wait),
+        false => (guessed + excess).times(1.0 / sleeps).clamped_to(wait),
     }
 }

@@ -113,6 +113,7 @@ impl KernelTickReader {
     }
 
     /// As `follow_ticks`, for a thread that may make no system call.
+    #[inline]
     pub fn miss_ticks(&mut self, owner: LaneOwner, now: Timestamp) {
         let context = owner.lane().context;
         (self.has_missed_ticks, self.awaiting_tick) = (true, None);

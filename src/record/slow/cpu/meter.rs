@@ -1,9 +1,13 @@
 //! Ends the gaps between a thread's events, and charges the waiting in them to the right nodes.
 
+use super::brief_waits::BriefWaits;
 use super::budget::Budget;
 use super::causes::CauseMeter;
 use super::gaps::{Gaps, LatestGap};
+use super::habit::Figures;
 use super::kernel_ticks::KernelTickReader;
+use super::rest::Mark;
+use super::routine::Routine;
 use crate::clock::{CpuStamp, Rate};
 use crate::event::{Addition, Quantity};
 use crate::fold::CauseTotals;
@@ -18,6 +22,8 @@ use timevar_profile::raw::Measured;
 
 /// Going to sleep and waking again takes about this long, so a shorter gap rarely holds a wait.
 const LONG_GAP: Nanos = Nanos::from_micros(25);
+/// It can be this quick, so a thread that is found to wait in shorter gaps looks at those too.
+const BRIEF_GAP: Nanos = Nanos::from_micros(4);
 /// A gap this long may really be a jump of the counter, so it is checked against the OS clock.
 const SUSPECT_GAP: Nanos = Nanos::from_micros(200);
 /// A read of the CPU clock that took longer than this was probably pre-empted, and is repeated.
@@ -28,7 +34,7 @@ const QUICK_READ_OF_CAUSES: Nanos = Nanos::from_micros(200);
 const QUICK_READ_IN_READS: f64 = 4.0;
 const QUICK_READ_OF_CAUSES_IN_READS: f64 = 32.0;
 /// If this many reads in a row are slow, the calls themselves are.
-const READ_TRIES: u32 = 3;
+pub(super) const READ_TRIES: u32 = 3;
 /// Beyond what this many reads usually take, the time of a checkpoint must have been a pre-emption.
 const MAX_READS_PER_CHECKPOINT: f64 = 16.0;
 /// About how many system calls a thread makes to take a lane.
@@ -43,6 +49,8 @@ const WORTH_ITS_CAUSES: Nanos = Nanos::from_micros(900);
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum CpuReading {
     WithinBudget,
+    /// As `WithinBudget`, for a gap whose phase is not known yet, and so has no habit to go by.
+    OfUnnamedLap,
     Exact,
     /// As `Exact`, and why the thread waited is read as well.
     WithCauses,
@@ -58,27 +66,42 @@ struct EndingGap {
     is_own_work: bool,
 }
 
+/// The order is fixed so that what a thread at rest needs lies together.
+#[repr(C)]
 pub(in crate::record::slow) struct CpuMeter {
     /// A gap up to this long needs no attention.
-    long_gap: Ticks,
-    worth_its_causes: Ticks,
+    pub(super) long_gap: Ticks,
+    pub(super) worth_its_causes: Ticks,
     reads_at_every_event: bool,
-    /// A number that no other thread has had, or `Moment::NO_THREAD` if CPU time is not measured.
-    thread: u64,
     /// The CPU clock moves in large steps.
     is_coarse: bool,
-    rate: Rate,
+    wants_causes: bool,
+    /// A number that no other thread has had, or `Moment::NO_THREAD` if CPU time is not measured.
+    thread: u64,
+    pub(super) rate: Rate,
     /// The time and the CPU clock at the last checkpoint.
-    checkpoint: (Timestamp, CpuStamp),
-    /// All of the thread's time off the CPU up to then.
-    off_cpu: Ticks,
+    pub(super) checkpoint: (Timestamp, CpuStamp),
+    /// All of the thread's time off the CPU up to then, but for `unsettled`.
+    pub(super) off_cpu: Ticks,
+    /// The time of the current event, if that has guessed what its gap held.
+    pub(super) guessing_since: Option<Timestamp>,
+    /// The end of the latest gap that was guessed to be a sleep, until a mark or a reading follows it.
+    pub(super) woke_at: Option<Timestamp>,
+    /// The marks that have been taken during this rest.
+    pub(super) marks: u32,
+    /// About how far the waiting that was guessed since a unit last began may be out.
+    pub(super) recent_error: Ticks,
+    pub(super) kernel_ticks: KernelTickReader,
+    pub(super) routine: Routine,
+    pub(super) causes: CauseMeter,
+    /// The waiting that guesses were found to lack.
+    pub(super) unsettled: Ticks,
+    pub(super) mark: Option<Mark>,
     /// The CPU clock has run ahead of the counter by this much, which the next waiting makes up for.
     cpu_clock_lead: Ticks,
-    kernel_ticks: KernelTickReader,
+    brief_waits: BriefWaits,
     budget: Budget,
     gaps: Gaps,
-    wants_causes: bool,
-    causes: CauseMeter,
 }
 
 impl CpuMeter {
@@ -92,12 +115,20 @@ impl CpuMeter {
             rate: Rate::NANOSECONDS,
             checkpoint: Default::default(),
             off_cpu: Ticks::ZERO,
+            guessing_since: None,
+            woke_at: None,
+            recent_error: Ticks::ZERO,
+            mark: None,
+            marks: 0,
             cpu_clock_lead: Ticks::ZERO,
             kernel_ticks: KernelTickReader::default(),
             budget: Budget::default(),
             gaps: Gaps::new(max_nodes)?,
             wants_causes: false,
             causes: CauseMeter::off(),
+            routine: Routine::new(max_nodes),
+            unsettled: Ticks::ZERO,
+            brief_waits: BriefWaits::default(),
         })
     }
 
@@ -115,7 +146,9 @@ impl CpuMeter {
         }
         let clock = &owner.lane().context.clock;
         self.budget = Budget::new(tuning.budget, clock.rate(), clock.stamp());
+        (self.brief_waits, self.unsettled) = Default::default();
         let now = self.restart(owner);
+        self.routine.begin_thread(tuning.budget, self.rate, now);
         // Where calls are quick, a brief thread should have its whole bucket for its few gaps.
         if self.budget.are_calls_slow(self.rate) {
             self.spend(owner, self.budget.cost_of_reads(CALLS_TO_BEGIN));
@@ -131,6 +164,7 @@ impl CpuMeter {
         let now = lane.context.clock.read().stamp;
         self.follow_rate(owner);
         self.gaps.forget_deferred();
+        self.stop_resting();
         // A coarse clock may be about to step. Without this, the time until then would look like waiting.
         self.cpu_clock_lead = self.rate.ticks(lane.context.cpu_clock.step);
         self.kernel_ticks = KernelTickReader::start(owner, lane.threads.measured(), now);
@@ -153,9 +187,15 @@ impl CpuMeter {
         (self.thread, self.reads_at_every_event) = (Moment::NO_THREAD, false);
         self.kernel_ticks.stop();
         self.causes.stop();
+        self.stop_resting();
     }
 
-    fn measures_cpu(&self) -> bool {
+    #[inline]
+    pub fn is_resting(&self) -> bool {
+        self.routine.is_resting()
+    }
+
+    pub(super) fn measures_cpu(&self) -> bool {
         self.thread != Moment::NO_THREAD
     }
 
@@ -177,14 +217,15 @@ impl CpuMeter {
     /// The thread's running totals, given the time and its count of memory.
     #[inline]
     pub fn moment(&self, stamp: Timestamp, bytes: u64) -> Moment {
+        let has_guesses = self.routine.is_resting() || self.unsettled != Ticks::ZERO;
         Moment {
             thread: self.thread,
             stamp,
             off_cpu: self.off_cpu,
             kernel_ticks: self.kernel_ticks.total,
             bytes,
-            off_cpu_error: u64::from(self.is_coarse || !self.gaps.is_empty())
-                .max(self.gaps.expected_wait().to_bits()),
+            off_cpu_error: u64::from(self.is_coarse || !self.gaps.is_empty() || has_guesses)
+                .max((self.gaps.expected_wait() + self.recent_error).to_bits()),
         }
     }
 
@@ -194,7 +235,7 @@ impl CpuMeter {
         // Nested units that end together share one reading.
         let read_at = || self.causes().map_or(self.checkpoint.0, |it| it.1);
         let is_worth_it = now - start >= self.worth_its_causes && now - read_at() > self.long_gap;
-        match is_worth_it && !self.budget.is_overdrawn(now) {
+        match is_worth_it && !self.routine.is_resting() && !self.budget.is_overdrawn(now) {
             true => CpuReading::WithCauses,
             false => CpuReading::WithinBudget,
         }
@@ -210,14 +251,16 @@ impl CpuMeter {
     /// Forgets what it has learnt about nodes, whose numbers will be used again.
     pub fn forget_nodes(&mut self) {
         self.gaps.forget_nodes();
+        self.stop_resting();
+        self.routine.forget_nodes();
     }
 
-    fn follow_rate(&mut self, owner: LaneOwner) {
+    pub(super) fn follow_rate(&mut self, owner: LaneOwner) {
         self.rate = owner.lane().context.clock.rate();
-        let gap = if self.measures_cpu() {
-            LONG_GAP
-        } else {
-            SUSPECT_GAP
+        let gap = match self.measures_cpu() {
+            true if self.brief_waits.are_common() => BRIEF_GAP,
+            true => LONG_GAP,
+            false => SUSPECT_GAP,
         };
         self.long_gap = self.rate.ticks(gap);
         self.worth_its_causes = self.rate.ticks(WORTH_ITS_CAUSES);
@@ -233,6 +276,7 @@ impl CpuMeter {
 
     /// Ends a gap in which `node` ran, and which the counter says ends at `began`. Returns the time of
     /// the event, which is after any clocks that were read for it.
+    #[inline(never)]
     pub fn end_long_gap(
         &mut self,
         owner: LaneOwner,
@@ -241,7 +285,8 @@ impl CpuMeter {
         charge: &mut impl FnMut(Addition),
     ) -> Timestamp {
         let (lane, last, mut now) = (owner.lane(), owner.last_stamp(), began);
-        let is_asked_for = reading != CpuReading::WithinBudget || self.reads_at_every_event;
+        let is_exact = matches!(reading, CpuReading::Exact | CpuReading::WithCauses);
+        let is_asked_for = is_exact || self.reads_at_every_event;
         let may_read = is_asked_for || !self.budget.is_overdrawn(now);
         let is_tick_due = self.kernel_ticks.is_due(now);
         if is_tick_due || !(now - last).is_within(self.rate.ticks(SUSPECT_GAP)) {
@@ -258,10 +303,14 @@ impl CpuMeter {
             lane.counters.backward_steps.add(1);
         } else if self.measures_cpu() {
             let is_long = now - last > self.long_gap || self.reads_at_every_event;
-            let is_needed = is_asked_for || is_tick_due || (is_long && self.gaps.is_full());
+            let is_lesson = is_long && self.routine.is_in_lesson() && self.may_rest();
+            let is_alone = self.gaps.is_empty() && self.causes.is_up_to_date();
+            let (causes_before, off_cpu_before) = (self.causes.totals, self.off_cpu);
+            let is_needed =
+                is_asked_for || is_tick_due || is_lesson || (is_long && self.gaps.is_full());
             let is_allowed = self.budget.allows(now, is_long.then_some(now - last));
             if may_read && (is_allowed || is_needed) {
-                let wants_kernel_ticks = is_tick_due || reading != CpuReading::WithinBudget;
+                let wants_kernel_ticks = is_tick_due || is_exact;
                 let untimed = wants_kernel_ticks
                     .then(|| self.kernel_ticks.take_untimed(owner))
                     .flatten();
@@ -272,10 +321,9 @@ impl CpuMeter {
                     may_wait: is_long || untimed.is_some() && self.is_coarse,
                     is_own_work: false,
                 };
-                let earlier_off_cpu = self.off_cpu;
                 now = self.checkpoint(owner, gap, charge).unwrap_or(now);
                 if let Some(kernel_ticks) = untimed {
-                    let cpu_in_gap = now - last - (self.off_cpu - earlier_off_cpu);
+                    let cpu_in_gap = now - last - (self.off_cpu - off_cpu_before);
                     (self.kernel_ticks).give_untimed(
                         kernel_ticks,
                         (node, cpu_in_gap),
@@ -283,15 +331,36 @@ impl CpuMeter {
                         charge,
                     );
                 }
+                let wait = self.off_cpu - off_cpu_before;
+                self.routine.earn(now, wait);
+                self.settle_if(reading);
                 let max_cost = self.budget.cost_of_reads(MAX_READS_PER_CHECKPOINT);
                 self.spend(owner, now.since(began).min(max_cost));
                 let wants_causes = is_tick_due
+                    || is_lesson
                     || reading == CpuReading::WithCauses
                     || now - last >= self.worth_its_causes
                     || self.causes.is_half_full()
                     || self.budget.has_surplus();
                 if wants_causes && self.causes.is_on() {
                     now = self.read_causes(owner, (node, is_long), charge);
+                }
+                if reading == CpuReading::OfUnnamedLap {
+                    self.routine.plan_lesson();
+                } else if is_lesson && is_alone {
+                    let (length, causes) =
+                        (began.since(last), self.causes.totals.since(causes_before));
+                    let measured = Figures {
+                        length: length.0 as f32,
+                        cpu: (length - wait.clamped_to(length)).0 as f32,
+                        preempted: causes.preempted.clamped_to(wait.clamped_to(length)).0 as f32,
+                        faults: causes.page_faults as f32,
+                        error: 0.0,
+                    };
+                    self.routine.learn(node, length, measured);
+                }
+                if self.may_rest() && self.causes.is_up_to_date() {
+                    self.rest_if_due(owner, now);
                 }
             } else if is_long && may_read {
                 self.gaps.defer(node, now - last);
@@ -307,6 +376,11 @@ impl CpuMeter {
         self.share_checkpoint(owner);
         owner.set_last_stamp(now.latest(last));
         now.latest(last)
+    }
+
+    /// Guesses cannot be corrected by a coarse clock, and the exact mode allows none.
+    fn may_rest(&self) -> bool {
+        !self.is_coarse && !self.reads_at_every_event
     }
 
     /// Reads why the thread has waited up to the checkpoint that has just ended a gap of `node`, and
@@ -348,12 +422,13 @@ impl CpuMeter {
         now
     }
 
-    fn spend(&mut self, owner: LaneOwner, cost: Ticks) {
+    pub(super) fn spend(&mut self, owner: LaneOwner, cost: Ticks) {
+        self.routine.spend(cost, owner.lane().context, self.rate);
         self.budget.spend(cost, self.rate);
         owner.lane().counters.checkpoint_ticks.add(cost.to_bits());
     }
 
-    fn is_quick_for_causes(&self, took: Ticks) -> bool {
+    pub(super) fn is_quick_for_causes(&self, took: Ticks) -> bool {
         let where_slow = self.budget.cost_of_reads(QUICK_READ_OF_CAUSES_IN_READS);
         took <= self.rate.ticks(QUICK_READ_OF_CAUSES).max(where_slow)
     }
@@ -375,7 +450,8 @@ impl CpuMeter {
         self.share_checkpoint(owner);
     }
 
-    fn share_checkpoint(&self, owner: LaneOwner) {
+    #[inline]
+    pub(super) fn share_checkpoint(&self, owner: LaneOwner) {
         if self.measures_cpu() {
             owner.set_checkpoint(Checkpoint {
                 stamp: self.checkpoint.0,
@@ -387,7 +463,7 @@ impl CpuMeter {
     }
 
     /// Reads the CPU clock until a read is quick, and returns the time after that one.
-    fn read_cpu_clock(&mut self, owner: LaneOwner) -> Option<Timestamp> {
+    pub(super) fn read_cpu_clock(&mut self, owner: LaneOwner) -> Option<Timestamp> {
         let (lane, clock) = (owner.lane(), &owner.lane().context.clock);
         let where_slow = self.budget.cost_of_reads(QUICK_READ_IN_READS);
         let quick = self.rate.ticks(QUICK_READ).max(where_slow);
@@ -440,6 +516,10 @@ impl CpuMeter {
         let unplaced_wait = &owner.lane().counters.unplaced_wait_ticks;
         unplaced_wait.add(unplaced.to_bits());
         self.causes.add(gaps, unplaced);
+        if !self.is_coarse {
+            self.brief_waits
+                .note(now.since(earlier), unplaced, self.rate);
+        }
         let min_measurable = self.rate.ticks(context.min_cpu_interval());
         for gap in gaps {
             charge(Addition::of_ticks(gap.node, Quantity::Wait, gap.wait));

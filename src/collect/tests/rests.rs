@@ -1,0 +1,173 @@
+//! Threads that sleep too often to pay for a reading after each gap.
+
+use super::*;
+use crate::os::Usage;
+use crate::record::CpuReading;
+
+const US: u64 = 1000;
+const MS: u64 = 1000 * US;
+/// What one system call costs a thread that has just woken.
+const READ: u64 = 4 * US;
+/// After this many requests, the process's allowance is spent.
+const WARM_UP: u64 = 400;
+
+fn rig() -> Rig {
+    let rig = Rig::plain();
+    let mut state = rig.script.state();
+    (state.usage, state.cpu_read_ns) = (Some(Usage::default()), READ);
+    drop(state);
+    rig
+}
+
+/// A sleep of 10 ms, which takes 20 µs of CPU time and is followed by 30 µs on the run queue.
+fn wait(thread: &Actor) {
+    let token = thread.begin("wait", 20 * US);
+    thread.rig.script.spend(Doing::Waiting, 10 * MS);
+    thread.rig.script.spend(Doing::Preempted, 30 * US);
+    thread.pop(token);
+}
+
+/// Every fourth call of "look up" sleeps, and the others work.
+fn work(thread: &Actor, number: u64) {
+    thread.call("parse", Doing::User, (40 + number * 7 % 20) * US);
+    match number % 4 {
+        0 => thread.call("look up", Doing::Waiting, 300 * US),
+        _ => thread.call("look up", Doing::User, 40 * US),
+    }
+}
+
+fn serve(thread: &Actor, requests: u64) {
+    for number in 0..requests {
+        wait(thread);
+        work(thread, number);
+    }
+}
+
+fn cpu(profile: &Profile, name: &str) -> u64 {
+    ns(profile.phase(name).unwrap().self_time().cpu().unwrap())
+}
+
+#[track_caller]
+fn assert_close(got: u64, expected: u64, part: f64) {
+    let error = got.abs_diff(expected) as f64 / expected as f64;
+    assert!(error <= part, "{got} is not within {part} of {expected}");
+}
+
+#[test]
+fn readings_take_the_budgets_share_of_cpu_time_and_the_figures_stay_close() {
+    const REQUESTS: u64 = 20_000;
+    let rig = rig();
+    let thread = rig.thread();
+    serve(&thread, REQUESTS);
+    thread.end();
+    let (profile, true_cpu) = (rig.profile(), rig.script.state().cpu_ns);
+    let own_work = REQUESTS * (20 * US + 49_500 + 30 * US);
+    let allowance = 3 * MS + REQUESTS * 10 * MS / 5000;
+    let cost = true_cpu - own_work;
+    assert!(cost < own_work / 100 + allowance, "{cost}");
+    assert_close(ns(profile.total_time().cpu().unwrap()), true_cpu, 0.001);
+    assert_close(cpu(&profile, "parse"), REQUESTS * 49_500, 0.05);
+    assert_close(cpu(&profile, "look up"), REQUESTS * 30 * US, 0.05);
+    assert_close(cpu(&profile, "wait"), REQUESTS * 20 * US, 0.1);
+    let causes = |name| profile.phase(name).unwrap().causes().unwrap();
+    assert_close(ns(causes("wait").preempted()), REQUESTS * 30 * US, 0.05);
+    assert_close(ns(causes("look up").blocked()), REQUESTS * 75 * US, 0.05);
+    for name in ["wait", "parse", "look up"] {
+        assert!(profile.phase(name).unwrap().is_cpu_estimated(), "{name}");
+    }
+}
+
+#[test]
+fn a_brief_program_is_measured_in_full() {
+    let rig = rig();
+    let thread = rig.thread();
+    (0..20).for_each(|_| wait(&thread));
+    thread.end();
+    assert!(!rig.profile().phase("wait").unwrap().is_cpu_estimated());
+}
+
+#[test]
+fn snapshots_during_rests_lose_nothing() {
+    let rig = rig();
+    let thread = rig.thread();
+    for _ in 0..100 {
+        serve(&thread, 40);
+        let counted = ns(rig.profile().total_time().cpu().unwrap());
+        // The first eight sleeps in "look up" pass for work, until a reading shows what they were.
+        assert!(counted.abs_diff(rig.script.state().cpu_ns) < 3 * MS);
+    }
+    thread.end();
+    let counted = ns(rig.profile().total_time().cpu().unwrap());
+    assert_close(counted, rig.script.state().cpu_ns, 0.01);
+}
+
+#[test]
+fn a_phase_that_turns_from_sleeping_to_spinning_gets_that_cpu_time() {
+    let rig = rig();
+    let thread = rig.thread();
+    serve(&thread, 2 * WARM_UP);
+    for number in 0..100 {
+        thread.call("wait", Doing::User, 10 * MS);
+        work(&thread, number);
+    }
+    thread.end();
+    assert_close(cpu(&rig.profile(), "wait"), 1000 * MS, 0.05);
+}
+
+#[test]
+fn a_slow_unit_says_what_held_it_up() {
+    let plans: [&[(Doing, u64)]; 4] = [
+        &[(Doing::Waiting, 8)],
+        &[(Doing::Preempted, 8)],
+        &[(Doing::User, 8)],
+        &[(Doing::User, 2), (Doing::Waiting, 6), (Doing::Preempted, 9)],
+    ];
+    for (plan, late) in plans
+        .into_iter()
+        .flat_map(|it| [(it, 7), (it, 30), (it, 45)])
+    {
+        let rig = rig();
+        let thread = rig.thread();
+        for number in 0..2 * WARM_UP + 50 {
+            wait(&thread);
+            let unit = thread.write(|path| path.begin_unit(id("request"), "one"));
+            if number == 2 * WARM_UP + late {
+                let token = thread.push("look up");
+                (plan.iter()).for_each(|&(doing, ms)| rig.script.spend(doing, ms * MS));
+                thread.pop(token);
+            } else {
+                work(&thread, number);
+            }
+            thread.pop(unit);
+        }
+        let profile = rig.profile();
+        let unit = &profile.slowest_units()[0];
+        let (time, causes) = (unit.time(), unit.causes().unwrap());
+        let got = [time.cpu().unwrap(), causes.blocked(), causes.preempted()].map(ns);
+        let of = |wanted| {
+            plan.iter()
+                .find(|it| it.0 == wanted)
+                .map_or(0, |it| it.1 * MS)
+        };
+        let expected = [Doing::User, Doing::Waiting, Doing::Preempted].map(of);
+        let is_close = |at: usize| got[at].abs_diff(expected[at]) < 300 * US;
+        assert!((0..3).all(is_close), "{got:?} for {expected:?}");
+    }
+}
+
+#[test]
+fn two_exact_stamps_have_all_the_waiting_between_them() {
+    let rig = rig();
+    let thread = rig.thread();
+    serve(&thread, WARM_UP);
+    let waited = || {
+        let moment = thread.write(|path| path.moment(CpuReading::Exact));
+        let state = rig.script.state();
+        (moment, state.ns - state.cpu_ns)
+    };
+    let (start, before) = waited();
+    serve(&thread, 3 * WARM_UP);
+    let (end, after) = waited();
+    let wait = end.wait_since(&start).unwrap().to_bits() / crate::clock::script::TICKS_PER_NS;
+    assert!(wait.abs_diff(after - before) < 20 * US, "{wait}");
+}
