@@ -56,7 +56,7 @@ impl Bench {
     /// The work runs on a new thread, once that has settled into sampling.
     fn against_floor_when_hot(&mut self, name: &str, scopes: u64, work: impl Fn() + Copy + Sync) {
         let when_hot = |n: u64| {
-            time(2_000_000, work);
+            time(2_000_000 / scopes, work);
             time(n.div_ceil(scopes), work)
         };
         self.compare(

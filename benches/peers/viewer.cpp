@@ -54,7 +54,7 @@ static size_t item_size(const char *item) {
 int main(int, char **arguments) {
     const int client = connect_to(atoi(arguments[1]));
     const long expected = atol(arguments[2]);
-    const timeval patience = {1, 0};
+    const timeval patience = {10, 0};
     setsockopt(client, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
     send(client, HandshakeShibboleth, HandshakeShibbolethSize, 0);
     send(client, &ProtocolVersion, sizeof ProtocolVersion, 0);
@@ -69,7 +69,7 @@ int main(int, char **arguments) {
     LZ4_streamDecode_t *stream = LZ4_createStreamDecode();
     long zones = 0, quiet_frames = 0;
     size_t offset = 0;
-    for (lz4sz_t size; zones < expected && quiet_frames < 100 && receive(client, &size, sizeof size) && receive(client, packed.data(), size);) {
+    for (lz4sz_t size; zones < expected && quiet_frames < 1000 && receive(client, &size, sizeof size) && receive(client, packed.data(), size);) {
         const char *item = &frames[offset];
         const int length = LZ4_decompress_safe_continue(stream, packed.data(), &frames[offset], size, TargetFrameSize);
         if (length < 0) return 1;

@@ -99,7 +99,7 @@ impl Builder {
         self.with(|settings| settings.set_hot(mode))
     }
 
-    /// The percentage of a thread's time, from 0.1 to 100, that reading its CPU clock may take. The
+    /// The percentage of a thread's CPU time, from 0.1 to 100, that reading its CPU clock may take. The
     /// default is 1 (`TIMEVAR_BUDGET`).
     pub fn budget_percent(self, percent: f64) -> Self {
         self.checked("budget_percent", |settings| settings.set_budget(percent))

@@ -2,6 +2,8 @@
 
 #[path = "../../common/mod.rs"]
 pub mod common;
+pub mod sleepy;
+pub mod viewer;
 
 use common::*;
 use serde::{Deserialize, Serialize};

@@ -42,7 +42,8 @@ counters! {
         recording_ns,
         /// Reads of a thread's CPU clock.
         checkpoints,
-        /// What those reads, and those of the kernel's samples, cost.
+        /// What those reads, and those of the kernel's samples, cost. It includes the cost of the
+        /// events that a thread which sleeps often records without such a read.
         checkpoint_ns,
         /// The background threads' CPU time.
         aggregator_ns,

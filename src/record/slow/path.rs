@@ -33,6 +33,7 @@ impl<'a> SlowPath<'a> {
         state.is_in_slow_event = true;
         keep_order();
         if state.meter.is_resting() {
+            state.meter.time_event(owner.lane().context.clock.stamp());
             // Its caches are probably cold, and these can all be fetched in the time of one.
             prefetch(owner.lane().frames_up_to(ROOT_DEPTH).as_ptr());
             owner.prefetch_after(owner.position());

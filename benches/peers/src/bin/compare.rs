@@ -4,7 +4,7 @@
 use plotters::prelude::*;
 use std::error::Error;
 use std::process::{Command, Stdio};
-use timevar_peers::{Figures, common::median};
+use timevar_peers::{Figures, common::median, viewer::free_port};
 
 const PEERS: [&str; 12] = [
     "timevar, sampled",
@@ -24,9 +24,6 @@ const THREADS: [u32; 3] = [1, 2, 16];
 const ROUNDS: usize = 5;
 
 fn run(peer: &str, threads: u32) -> Result<Figures, Box<dyn Error>> {
-    let port = std::net::TcpListener::bind("127.0.0.1:0")?
-        .local_addr()?
-        .port();
     let mut command = Command::new(std::env::current_exe()?.with_file_name(if peer == "Tracy" {
         "tracy"
     } else {
@@ -39,7 +36,7 @@ fn run(peer: &str, threads: u32) -> Result<Figures, Box<dyn Error>> {
     ]);
     Ok(serde_json::from_slice(
         &command
-            .env("TRACY_PORT", port.to_string())
+            .env("TRACY_PORT", free_port()?)
             // hotpath would otherwise listen on a fixed port.
             .env("HOTPATH_METRICS_SERVER_OFF", "1")
             .stderr(Stdio::inherit())

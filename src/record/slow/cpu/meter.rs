@@ -83,8 +83,8 @@ pub(in crate::record::slow) struct CpuMeter {
     pub(super) checkpoint: (Timestamp, CpuStamp),
     /// All of the thread's time off the CPU up to then, but for `unsettled`.
     pub(super) off_cpu: Ticks,
-    /// The time of the current event, if that has guessed what its gap held.
-    pub(super) guessing_since: Option<Timestamp>,
+    /// When the current event began, if its cost is being measured.
+    pub(super) timed_from: Option<Timestamp>,
     /// The end of the latest gap that was guessed to be a sleep, until a mark or a reading follows it.
     pub(super) woke_at: Option<Timestamp>,
     /// The marks that have been taken during this rest.
@@ -115,7 +115,7 @@ impl CpuMeter {
             rate: Rate::NANOSECONDS,
             checkpoint: Default::default(),
             off_cpu: Ticks::ZERO,
-            guessing_since: None,
+            timed_from: None,
             woke_at: None,
             recent_error: Ticks::ZERO,
             mark: None,
@@ -301,7 +301,9 @@ impl CpuMeter {
         }
         if now.is_before(last) {
             lane.counters.backward_steps.add(1);
-        } else if self.measures_cpu() {
+        } else if !self.measures_cpu() {
+            self.time_event(began);
+        } else {
             let is_long = now - last > self.long_gap || self.reads_at_every_event;
             let is_lesson = is_long && self.routine.is_in_lesson() && self.may_rest();
             let is_alone = self.gaps.is_empty() && self.causes.is_up_to_date();

@@ -59,7 +59,6 @@ impl CpuMeter {
         self.kernel_ticks.miss_ticks(owner, now);
         self.share_checkpoint(owner);
         owner.set_last_stamp(now);
-        self.guessing_since = Some(now);
         now
     }
 
@@ -77,15 +76,19 @@ impl CpuMeter {
                 lag: now.since(woke) + self.long_gap,
             });
             self.marks += 1;
-            self.guessing_since.get_or_insert(now);
         }
     }
 
-    /// Counts what the event that is ending cost, if it guessed. With cold caches that is far more than
-    /// the two reads of the counter that every call is taken to cost.
+    /// Has the rest of the current event, from `now`, count towards the cost of timing. With cold caches,
+    /// that is far more than the two reads of the counter that every call is taken to cost.
+    #[inline]
+    pub fn time_event(&mut self, now: Timestamp) {
+        self.timed_from = Some(now);
+    }
+
     #[inline]
     pub fn end_event(&mut self, owner: LaneOwner) {
-        if let Some(start) = self.guessing_since.take() {
+        if let Some(start) = self.timed_from.take() {
             let lane = owner.lane();
             // Anything longer was a pre-emption.
             let took = lane.context.clock.stamp().since(start).min(self.long_gap);
@@ -137,6 +140,8 @@ impl CpuMeter {
         charge: &mut impl FnMut(Addition),
     ) -> Timestamp {
         let (lane, (earlier, earlier_cpu_time)) = (owner.lane(), self.checkpoint);
+        // The reading's cost is counted below.
+        self.timed_from = None;
         let mut now = lane.context.clock.read().stamp;
         self.kernel_ticks.follow_ticks(owner, (node, now), charge);
         self.follow_rate(owner);
@@ -237,7 +242,8 @@ impl CpuMeter {
     /// Ends a rest with no reading, so that its guesses stand.
     pub(super) fn stop_resting(&mut self) {
         self.routine.correct([Ticks::ZERO; 2], [0; 2], |_| ());
-        (self.woke_at, self.mark, self.recent_error) = (None, None, Ticks::ZERO);
+        (self.woke_at, self.mark, self.timed_from) = (None, None, None);
+        (self.marks, self.recent_error) = (0, Ticks::ZERO);
     }
 
     /// Two exact readings must have all the waiting between them, including what guesses lacked.
