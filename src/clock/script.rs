@@ -199,10 +199,7 @@ impl Source for Script {
         let (usage, cost) = {
             let state = self.state();
             (
-                Usage {
-                    cpu_time: Nanos(state.cpu_ns),
-                    ..state.usage.filter(|_| !state.refuses_usage)?
-                },
+                state.usage.filter(|_| !state.refuses_usage)?,
                 state.cpu_read_ns,
             )
         };

@@ -41,6 +41,11 @@ impl KernelTicks {
         self.user + self.system
     }
 
+    pub fn times(self, factor: f64) -> Self {
+        let [user, system] = [self.user, self.system].map(|it| it.times(factor));
+        Self { user, system }
+    }
+
     pub fn system_share(self) -> Option<f64> {
         (self.total() > Nanos::ZERO).then(|| self.system.as_f64() / self.total().as_f64())
     }
@@ -49,8 +54,6 @@ impl KernelTicks {
 /// What the kernel has counted of the calling thread.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Usage {
-    /// Its CPU time when the scheduler last looked, which was no earlier than when it last woke.
-    pub cpu_time: Nanos,
     /// How often it gave up its core to sleep.
     pub sleeps: u64,
     /// How often its core was taken from it.

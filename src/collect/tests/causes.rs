@@ -132,11 +132,17 @@ fn a_long_unit_has_all_its_waiting_and_its_cause_though_the_budget_is_spent() {
     let [blocked, preempted, ..] = amounts(profile.phase("nap").unwrap().causes());
     assert!(blocked > 780 * MS && preempted == 0, "{profile}");
     let units = profile.slowest_units_by_kind();
-    let is_asleep = |time: crate::Time| time.cpu().unwrap() < time.wall() / 20;
-    assert!(
-        units.len() >= 3 && units.iter().all(|it| is_asleep(it.time())),
-        "{profile}"
-    );
+    assert!(units.len() >= 3, "{profile}");
+    for unit in units {
+        let naps = unit
+            .phases()
+            .iter()
+            .find(|it| it.name() == "nap")
+            .unwrap()
+            .count();
+        let waiting = ns(unit.time().waiting().unwrap());
+        assert!(waiting.abs_diff(naps * 40_000) < 10_000, "{profile}");
+    }
 }
 
 #[test]

@@ -68,7 +68,8 @@ fn readings_take_the_budgets_share_of_cpu_time_and_the_figures_stay_close() {
     assert_close(ns(profile.total_time().cpu().unwrap()), true_cpu, 0.001);
     assert_close(cpu(&profile, "parse"), REQUESTS * 49_500, 0.05);
     assert_close(cpu(&profile, "look up"), REQUESTS * 30 * US, 0.05);
-    assert_close(cpu(&profile, "wait"), REQUESTS * 20 * US, 0.1);
+    // Most readings end a sleep, and so are part of this phase.
+    assert_close(cpu(&profile, "wait"), REQUESTS * 20 * US + cost, 0.05);
     let causes = |name| profile.phase(name).unwrap().causes().unwrap();
     assert_close(ns(causes("wait").preempted()), REQUESTS * 30 * US, 0.05);
     assert_close(ns(causes("look up").blocked()), REQUESTS * 75 * US, 0.05);
@@ -153,6 +154,78 @@ fn a_slow_unit_says_what_held_it_up() {
         let is_close = |at: usize| got[at].abs_diff(expected[at]) < 300 * US;
         assert!((0..3).all(is_close), "{got:?} for {expected:?}");
     }
+}
+
+#[test]
+fn a_slow_unit_of_ordinary_gaps_is_measured_and_no_other_has_a_wrong_cpu_time() {
+    let rig = rig();
+    let thread = rig.thread();
+    for number in 0..3 * WARM_UP {
+        thread.call("wait", Doing::Waiting, 300 * US);
+        let unit = thread.write(|path| path.begin_unit(id("request"), "one"));
+        if number == 2 * WARM_UP {
+            for _ in 0..40 {
+                let token = thread.begin("look up", 200 * US);
+                rig.script.spend(Doing::Preempted, 100 * US);
+                thread.pop(token);
+            }
+        } else {
+            thread.call("look up", Doing::Waiting, 300 * US);
+        }
+        thread.pop(unit);
+    }
+    let profile = rig.profile();
+    let units = profile.slowest_units();
+    let (slowest, others) = units.split_first().unwrap();
+    assert_close(ns(slowest.time().cpu().unwrap()), 8 * MS, 0.02);
+    assert_close(ns(slowest.causes().unwrap().preempted()), 4 * MS, 0.02);
+    assert_eq!(slowest.causes().unwrap().blocked(), Duration::ZERO);
+    let cpu = others.iter().filter_map(|it| it.time().cpu());
+    assert!(cpu.max() < Some(Duration::from_micros(60)));
+}
+
+#[test]
+fn causes_that_cannot_be_told_from_earlier_delays_are_absent() {
+    let causes = |delay_us: u64| {
+        let rig = rig();
+        let thread = rig.thread();
+        for number in 0..2 * WARM_UP + 40 {
+            let token = thread.push("wait");
+            rig.script.spend(Doing::Waiting, 10 * MS);
+            (rig.script).spend(Doing::Preempted, number * 7 % 10 * delay_us * US / 10);
+            thread.pop(token);
+            let unit = thread.write(|path| path.begin_unit(id("request"), "one"));
+            match number == 2 * WARM_UP + 39 {
+                true => thread.call("look up", Doing::Waiting, 3 * MS),
+                false => work(&thread, number),
+            }
+            thread.pop(unit);
+        }
+        let causes = rig.profile().slowest_units()[0].causes();
+        causes.map(|it| it.blocked().as_micros().div_ceil(1000))
+    };
+    assert_eq!([10, 900].map(causes), [Some(3), None]);
+}
+
+#[test]
+fn user_and_system_time_are_still_told_apart() {
+    let rig = rig();
+    let thread = rig.thread();
+    for number in 0..20 * WARM_UP {
+        wait(&thread);
+        // The phases change their ways once the first lessons are over.
+        let [first, second] = match number < WARM_UP {
+            true => [Doing::System, Doing::User],
+            false => [Doing::User, Doing::System],
+        };
+        thread.call("parse", first, (40 + number * 7 % 20) * US);
+        thread.call("map", second, 60 * US);
+    }
+    thread.end();
+    let profile = rig.profile();
+    let system = |name| ns(profile.phase(name).unwrap().self_time().sys().unwrap());
+    assert!(system("parse") < cpu(&profile, "parse") / 5, "{profile}");
+    assert!(system("map") > cpu(&profile, "map") * 4 / 5, "{profile}");
 }
 
 #[test]

@@ -113,9 +113,7 @@ pub fn is_newly_sandboxed() -> bool {
 
 pub fn usage() -> Option<Usage> {
     let usage = calling_libc(own_usage)?;
-    let micros = |time: libc::timeval| time.tv_sec as u64 * 1_000_000 + time.tv_usec as u64;
     Some(Usage {
-        cpu_time: Nanos::from_micros(micros(usage.ru_utime) + micros(usage.ru_stime)),
         sleeps: usage.ru_nvcsw as u64,
         preemptions: usage.ru_nivcsw as u64,
         page_faults: (usage.ru_minflt + usage.ru_majflt) as u64,

@@ -142,6 +142,14 @@ impl OpenUnits {
         self.units.get_mut(self.nesting.checked_sub(1)?)
     }
 
+    /// Notes that the waiting of each open unit may be out by this much more.
+    #[inline]
+    pub fn add_wait_error(&mut self, error: Ticks) {
+        for unit in self.units.iter_mut().take(self.nesting) {
+            unit.start.off_cpu_error = unit.start.off_cpu_error.saturating_add(error.to_bits());
+        }
+    }
+
     /// The outermost unit whose frame is at `depth` or above it.
     #[inline]
     pub fn outermost_from(&self, depth: usize) -> Option<&OpenUnit> {

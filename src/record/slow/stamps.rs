@@ -25,9 +25,15 @@ impl SlowPath<'_> {
     /// its CPU time and its causes are read.
     #[inline]
     pub(super) fn stamp_to_close(&mut self, depth: usize) -> Timestamp {
-        let (now, meter) = (self.owner.lane().context.clock.stamp(), &self.state.meter);
+        let (now, meter) = (
+            self.owner.lane().context.clock.stamp(),
+            &mut self.state.meter,
+        );
         let reading = match self.state.units.outermost_from(depth) {
-            Some(unit) => meter.reading_for_unit(self.owner.frame(unit.depth).start(), now),
+            Some(unit) => meter.reading_for_unit(
+                (unit.figures.kind, self.owner.frame(unit.depth).start()),
+                now,
+            ),
             None => CpuReading::WithinBudget,
         };
         self.end_gap_at(None, now, reading)
@@ -58,9 +64,10 @@ impl SlowPath<'_> {
                 reading = CpuReading::OfUnnamedLap;
             }
         }
+        let is_in_unit = !self.state.units.is_empty();
         let (meter, mut charge) = self.state.meter_and_charge(owner);
         match meter.is_resting() {
-            true => meter.end_gap_at_rest(owner, (node, now), reading, &mut charge),
+            true => meter.end_gap_at_rest(owner, (node, now), (reading, is_in_unit), &mut charge),
             false => meter.end_long_gap(owner, (node, now), reading, &mut charge),
         }
     }

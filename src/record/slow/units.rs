@@ -33,7 +33,8 @@ impl SlowPath<'_> {
         let has_room = has_frame_to_spare(self.owner) && self.state.units.has_room();
         let token = self.open(frame_kind, kind, None);
         let (frame, causes) = (top_frame(self.owner), self.state.meter.causes());
-        self.state.meter.begin_unit(self.owner, frame.start());
+        let error = self.state.meter.begin_unit(self.owner);
+        self.state.units.add_wait_error(error);
         let start = self.moment_at(frame.start());
         let Some(unit) = has_room.then(|| self.state.units.open()).flatten() else {
             self.owner.lane().counters.skipped.add(1);
@@ -111,6 +112,7 @@ impl SlowPath<'_> {
         units.add_up_totals();
         if let Some(((totals, read_at), unit)) = causes.zip(units.innermost_mut()) {
             unit.set_causes(totals, read_at, &end);
+            unit.figures.has_causes = self.state.meter.knows_causes(length);
         }
         Some(end)
     }

@@ -24,7 +24,7 @@ use timevar_profile::Metric;
 
 const MAX_PENDING: usize = 64;
 /// Even on a calm machine, the delays after sleeps may come to this much each.
-const DOUBT_PER_SLEEP: Nanos = Nanos::from_micros(50);
+const DOUBT_PER_SLEEP: Nanos = Nanos::from_micros(30);
 /// A node that has this share of a reading, or a cause that has this share of the waiting, is as good
 /// as the only one. Below that, the result is marked as an estimate.
 const NEARLY_ALL: f64 = 0.9;
@@ -32,7 +32,7 @@ const NEARLY_ALL: f64 = 0.9;
 /// What the kernel has counted for the thread so far.
 #[derive(Clone, Copy)]
 pub(super) struct KernelCounts {
-    usage: Usage,
+    pub usage: Usage,
     /// It is read only if the thread has slept since the last reading, or if that reading lacked it.
     run_queue: Option<Nanos>,
 }
@@ -43,7 +43,7 @@ pub(super) struct CauseMeter {
     /// All that has been charged.
     pub totals: CauseTotals,
     /// The last reading. With `None`, causes are not measured.
-    usage: Option<Usage>,
+    pub usage: Option<Usage>,
     /// The kernel has refused every reading since that one.
     is_refused: bool,
     pub read_at: Timestamp,
@@ -201,38 +201,50 @@ impl CauseMeter {
     /// Takes the part of a rest's guessed gaps out of `counts`, so that `charge` finds only that of the
     /// last gap. `lacking` is all the waiting that was not guessed, `guessed` is the sum of the guesses,
     /// and `mark` was read at some time before the last gap.
-    /// Returns the pre-empted time that the guesses lack, and their faults.
+    /// Returns the pre-empted time that the guesses lack, their faults,
+    /// and how far the pre-empted time since the mark may be out.
     pub fn take_for_guesses(
         &mut self,
         counts: Option<KernelCounts>,
         (last_gap, lacking): (Gap, Ticks),
         (guessed, mark): (Figures, Option<Usage>),
         rate: Rate,
-    ) -> (Ticks, [u64; 2]) {
+    ) -> (Ticks, [u64; 2], Ticks) {
         let Some((earlier, KernelCounts { usage, run_queue })) = self.usage.as_mut().zip(counts)
         else {
             return Default::default();
         };
         let all = usage.page_faults.saturating_sub(earlier.page_faults);
-        let faults = match mark {
-            _ if last_gap.length <= Ticks::ZERO => all,
-            Some(mark) => all.min(mark.page_faults.saturating_sub(earlier.page_faults)),
-            None => all.min(guessed.faults as u64),
+        let before_mark = mark.map_or(0, |it| it.page_faults.saturating_sub(earlier.page_faults));
+        let unexpected = all.saturating_sub(before_mark.max(guessed.faults as u64));
+        // Faults take CPU time, so the last gap gets its share of that, unless a unit's mark says more.
+        let cpu = (last_gap.length - last_gap.wait).as_f64();
+        let share = match mark.is_some_and(|it| it.sleeps != earlier.sleeps) && cpu > 0.0 {
+            true => 1.0,
+            false => cpu / (cpu + f64::from(guessed.cpu)).max(1.0),
         };
+        let faults = all - unexpected.min((unexpected as f64 * share) as u64);
         let major = usage.major_faults.saturating_sub(earlier.major_faults);
         let major = (major as f64 * faults as f64 / all.max(1) as f64) as u64;
         earlier.page_faults += faults;
         earlier.major_faults += major;
+        let mut doubt = Ticks::ZERO;
         let preempted = match run_queue.zip(self.run_queue) {
             Some((now, before)) => {
                 let queued = rate.ticks(now - before) - rate.ticks(before - now);
+                let sleeps = (usage.sleeps.saturating_sub(earlier.sleeps)).max(1) as f64;
+                let guessed = Ticks(guessed.preempted as i64);
+                let usual = (guessed + queued).times(1.0 / sleeps);
+                // The guesses may be out by twice what they came to, and plainly are by whatever
+                // part of the excess the last gap cannot hold.
+                let noise =
+                    (guessed.times(2.0)).max(rate.ticks(DOUBT_PER_SLEEP).times(sleeps - 1.0));
+                let noise = noise.max((queued - last_gap.wait).times(2.0));
+                doubt = noise.min(guessed + queued);
                 let of_last_gap = match mark.is_some_and(|it| it.sleeps == usage.sleeps) {
                     true => last_gap.wait,
-                    false => {
-                        let sleeps = (usage.sleeps.saturating_sub(earlier.sleeps)).max(1) as f64;
-                        let guessed = Ticks(guessed.preempted as i64);
-                        delay_after_sleep(last_gap.wait, (guessed, queued), sleeps, rate)
-                    }
+                    false if queued > noise => queued.min(last_gap.wait),
+                    false => usual.clamped_to(last_gap.wait),
                 };
                 self.run_queue = Some(now - rate.nanos(of_last_gap));
                 queued - of_last_gap
@@ -247,7 +259,20 @@ impl CauseMeter {
             }
             None => Ticks::ZERO,
         };
-        (preempted, [faults, major])
+        (preempted, [faults, major], doubt)
+    }
+
+    /// Makes what the totals have gained since they were `before` add up to `wait`, which is measured.
+    pub fn restate_since(&mut self, before: CauseTotals, wait: Ticks, never_slept: bool) {
+        let gained = self.totals.since(before);
+        let wait = (wait - gained.unexplained).max(Ticks::ZERO);
+        let preempted = if never_slept {
+            wait
+        } else {
+            gained.preempted.clamped_to(wait)
+        };
+        self.totals.preempted = before.preempted + preempted;
+        self.totals.blocked = before.blocked + wait - preempted;
     }
 
     pub fn charge_correction(&self, correction: &Correction, charge: &mut impl FnMut(Addition)) {
@@ -363,21 +388,5 @@ impl CauseMeter {
         if let Some(node) = running {
             give(node, std::mem::take(&mut self.carried_faults), true);
         }
-    }
-}
-
-/// How much of a `wait` that held a sleep was for a core. It ends a rest of several `sleeps`, whose time
-/// on the run queue was `guessed`, and turned out longer by `excess`.
-fn delay_after_sleep(
-    wait: Ticks,
-    (guessed, excess): (Ticks, Ticks),
-    sleeps: f64,
-    rate: Rate,
-) -> Ticks {
-    let doubt = (guessed.times(2.0)).max(rate.ticks(DOUBT_PER_SLEEP).times(sleeps - 1.0));
-    // An excess that the earlier sleeps could well explain says only what the usual delay is.
-    match doubt < excess && excess <= wait + doubt {
-        true => excess.min(wait),
-        false => (guessed + excess).times(1.0 / sleeps).clamped_to(wait),
     }
 }

@@ -82,12 +82,16 @@ impl Habit {
         !self.is_known() && self.guesses >= GUESSES_NEEDED
     }
 
+    pub fn usually_blocks(&self) -> bool {
+        self.usual.wait() - self.usual.preempted > self.usual.length / 4.0
+    }
+
     pub fn is_rare(&self) -> bool {
         self.spacing > RARE
     }
 
-    /// Notes a long gap, which is the thread's `number`th. Returns whether it is like many others, so
-    /// that it cannot be what made a unit one of the slowest.
+    /// Notes a long gap, which is the thread's `number`th. Returns whether it is a sleep like many
+    /// others, so that it cannot be what made a unit one of the slowest.
     #[inline]
     pub fn is_commonplace(&mut self, length: f32, number: u32) -> bool {
         let spacing = number.wrapping_sub(std::mem::replace(&mut self.last_number, number)) as f32;
@@ -98,7 +102,8 @@ impl Habit {
         } else {
             BAR_STEPS.0
         };
-        is_below_bar && !self.is_rare()
+        // Work pays for its reading, and pre-emptions vary too much to be guessed.
+        is_below_bar && !self.is_rare() && self.usually_blocks()
     }
 
     #[inline]

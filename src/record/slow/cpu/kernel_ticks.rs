@@ -42,6 +42,10 @@ pub(super) struct KernelTickReader {
     awaiting_tick: Option<Node>,
     /// Ticks have passed unseen, so it is not known whose the unread ones are.
     has_missed_ticks: bool,
+    /// A node whose gaps were mostly sleep has passed ticks since the last read, and may have got some.
+    pub sleeper: Option<Node>,
+    /// How many ticks have come since then in other gaps.
+    ticks_awake: u64,
     /// When `follow_ticks` must next be called.
     pub next_due: Timestamp,
 }
@@ -69,8 +73,8 @@ impl KernelTickReader {
     }
 
     pub fn rename(&mut self, from: Node, to: Node) {
-        if self.awaiting_tick == Some(from) {
-            self.awaiting_tick = Some(to);
+        for node in [&mut self.awaiting_tick, &mut self.sleeper] {
+            *node = node.map(|it| if it == from { to } else { it });
         }
     }
 
@@ -92,6 +96,7 @@ impl KernelTickReader {
         );
         let position = timer.position(clock.source());
         let new_ticks = position.number.saturating_sub(self.last_tick);
+        self.ticks_awake = self.ticks_awake.saturating_add(new_ticks);
         // Only the latest tick can still be on its way.
         let has_arrived = position.age >= ARRIVAL_DELAY;
         let has_new = new_ticks > 1 || (new_ticks == 1 && has_arrived);
@@ -120,6 +125,26 @@ impl KernelTickReader {
         self.next_due = now + context.clock.rate().ticks(context.kernel_timer.period());
     }
 
+    /// As `follow_ticks`, with no system call, for a gap that was mostly sleep and so probably got no tick.
+    #[inline]
+    pub fn sleep_through_ticks(&mut self, owner: LaneOwner, (node, now): (Node, Timestamp)) {
+        let context = owner.lane().context;
+        // A tick that is awaited has to be read.
+        if self.awaiting_tick.is_some() || now.is_before(self.next_due) {
+            return;
+        }
+        let period = context
+            .clock
+            .rate()
+            .ticks(context.kernel_timer.period())
+            .0
+            .max(1);
+        let passed = now.since(self.next_due).0 / period + 1;
+        self.next_due = self.next_due + Ticks(passed * period);
+        self.last_tick = self.last_tick.saturating_add(passed as u64);
+        self.sleeper = Some(node);
+    }
+
     /// Reads the new timed kernel ticks. A node that is awaiting one gets it, and `latest` gets the rest,
     /// if any tick has come while that node was running.
     pub fn read(
@@ -129,6 +154,7 @@ impl KernelTickReader {
         charge: &mut impl FnMut(Addition),
     ) {
         let has_missed_ticks = std::mem::take(&mut self.has_missed_ticks);
+        let (sleeper, awake) = (self.sleeper.take(), std::mem::take(&mut self.ticks_awake));
         let new = (self.mode == Mode::Timed).then(|| self.take_new(owner));
         let Some(mut kernel_ticks) = new.flatten() else {
             return;
@@ -137,14 +163,20 @@ impl KernelTickReader {
             // They still count towards the thread's split, which rows with too few of their own take.
             return give(Node::ROOT, kernel_ticks, charge);
         }
+        let period = owner.lane().context.kernel_timer.period();
+        let surplus = kernel_ticks.total() - period.times(awake as f64);
+        if let Some(sleeper) = sleeper.filter(|_| surplus > period.times(0.5)) {
+            // It is not known which are whose. Leaving such ticks out does not bias the others' split.
+            let part = surplus.as_f64() / kernel_ticks.total().as_f64();
+            let sleepers = kernel_ticks.times(part);
+            self.awaiting_tick = None;
+            give(sleeper, sleepers, charge);
+            return give(Node::ROOT, kernel_ticks.since(sleepers), charge);
+        }
         if let Some(earlier) = self.awaiting_tick.take() {
-            let period = owner.lane().context.kernel_timer.period();
             let one_tick = (period.as_f64() / kernel_ticks.total().as_f64()).min(1.0);
             let part = if latest.is_some() { one_tick } else { 1.0 };
-            let awaited = KernelTicks {
-                user: kernel_ticks.user.times(part),
-                system: kernel_ticks.system.times(part),
-            };
+            let awaited = kernel_ticks.times(part);
             give(earlier, awaited, charge);
             kernel_ticks = kernel_ticks.since(awaited);
         }

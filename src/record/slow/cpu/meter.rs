@@ -6,12 +6,13 @@ use super::causes::CauseMeter;
 use super::gaps::{Gaps, LatestGap};
 use super::habit::Figures;
 use super::kernel_ticks::KernelTickReader;
-use super::rest::Mark;
+use super::marks::Marks;
 use super::routine::Routine;
 use crate::clock::{CpuStamp, Rate};
 use crate::event::{Addition, Quantity};
 use crate::fold::CauseTotals;
 use crate::os::ThreadId;
+use crate::phase::PhaseId;
 use crate::record::lane::{Checkpoint, LaneOwner};
 use crate::record::slow::moment::Moment;
 use crate::record::tuning::{CpuMode, Tuning};
@@ -51,6 +52,8 @@ pub(crate) enum CpuReading {
     WithinBudget,
     /// As `WithinBudget`, for a gap whose phase is not known yet, and so has no habit to go by.
     OfUnnamedLap,
+    /// As `WithCauses`, for a slow unit that ends during a rest.
+    OfSlowUnit,
     Exact,
     /// As `Exact`, and why the thread waited is read as well.
     WithCauses,
@@ -85,22 +88,16 @@ pub(in crate::record::slow) struct CpuMeter {
     pub(super) off_cpu: Ticks,
     /// When the current event began, if its cost is being measured.
     pub(super) timed_from: Option<Timestamp>,
-    /// The end of the latest gap that was guessed to be a sleep, until a mark or a reading follows it.
-    pub(super) woke_at: Option<Timestamp>,
-    /// The marks that have been taken during this rest.
-    pub(super) marks: u32,
-    /// About how far the waiting that was guessed since a unit last began may be out.
-    pub(super) recent_error: Ticks,
+    pub(super) marks: Marks,
     pub(super) kernel_ticks: KernelTickReader,
     pub(super) routine: Routine,
     pub(super) causes: CauseMeter,
     /// The waiting that guesses were found to lack.
     pub(super) unsettled: Ticks,
-    pub(super) mark: Option<Mark>,
     /// The CPU clock has run ahead of the counter by this much, which the next waiting makes up for.
     cpu_clock_lead: Ticks,
     brief_waits: BriefWaits,
-    budget: Budget,
+    pub(super) budget: Budget,
     gaps: Gaps,
 }
 
@@ -116,10 +113,7 @@ impl CpuMeter {
             checkpoint: Default::default(),
             off_cpu: Ticks::ZERO,
             timed_from: None,
-            woke_at: None,
-            recent_error: Ticks::ZERO,
-            mark: None,
-            marks: 0,
+            marks: Marks::default(),
             cpu_clock_lead: Ticks::ZERO,
             kernel_ticks: KernelTickReader::default(),
             budget: Budget::default(),
@@ -146,7 +140,7 @@ impl CpuMeter {
         }
         let clock = &owner.lane().context.clock;
         self.budget = Budget::new(tuning.budget, clock.rate(), clock.stamp());
-        (self.brief_waits, self.unsettled) = Default::default();
+        (self.brief_waits, self.unsettled, self.marks) = Default::default();
         let now = self.restart(owner);
         self.routine.begin_thread(tuning.budget, self.rate, now);
         // Where calls are quick, a brief thread should have its whole bucket for its few gaps.
@@ -225,17 +219,28 @@ impl CpuMeter {
             kernel_ticks: self.kernel_ticks.total,
             bytes,
             off_cpu_error: u64::from(self.is_coarse || !self.gaps.is_empty() || has_guesses)
-                .max((self.gaps.expected_wait() + self.recent_error).to_bits()),
+                .max((self.gaps.expected_wait() + self.marks.error).to_bits()),
         }
     }
 
     /// What has to be read `now` for a unit that has been running since `start`, and stops.
     #[inline]
-    pub fn reading_for_unit(&self, start: Timestamp, now: Timestamp) -> CpuReading {
+    pub fn reading_for_unit(
+        &mut self,
+        (kind, start): (PhaseId, Timestamp),
+        now: Timestamp,
+    ) -> CpuReading {
+        if self.is_resting() {
+            let is_slow = self.marks.is_slow(kind, now - start, self.worth_its_causes);
+            return match is_slow {
+                true => CpuReading::OfSlowUnit,
+                false => CpuReading::WithinBudget,
+            };
+        }
         // Nested units that end together share one reading.
         let read_at = || self.causes().map_or(self.checkpoint.0, |it| it.1);
         let is_worth_it = now - start >= self.worth_its_causes && now - read_at() > self.long_gap;
-        match is_worth_it && !self.routine.is_resting() && !self.budget.is_overdrawn(now) {
+        match is_worth_it && !self.budget.is_overdrawn(now) {
             true => CpuReading::WithCauses,
             false => CpuReading::WithinBudget,
         }
@@ -251,6 +256,7 @@ impl CpuMeter {
     /// Forgets what it has learnt about nodes, whose numbers will be used again.
     pub fn forget_nodes(&mut self) {
         self.gaps.forget_nodes();
+        self.kernel_ticks.sleeper = None;
         self.stop_resting();
         self.routine.forget_nodes();
     }
@@ -362,7 +368,7 @@ impl CpuMeter {
                     self.routine.learn(node, length, measured);
                 }
                 if self.may_rest() && self.causes.is_up_to_date() {
-                    self.rest_if_due(owner, now);
+                    self.rest_if_due(now);
                 }
             } else if is_long && may_read {
                 self.gaps.defer(node, now - last);

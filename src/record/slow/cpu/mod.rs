@@ -11,6 +11,7 @@ mod causes;
 mod gaps;
 mod habit;
 mod kernel_ticks;
+mod marks;
 mod meter;
 mod rest;
 mod routine;

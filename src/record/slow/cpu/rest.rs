@@ -1,28 +1,22 @@
 //! The meter's part in a rest, which `routine` describes: ending gaps by guesses, and the reading that
 //! corrects those.
 
+use super::causes::KernelCounts;
 use super::gaps::Gap;
 use super::meter::{CpuMeter, CpuReading, READ_TRIES};
+use super::routine::Correction;
 use crate::event::{Addition, Quantity};
-use crate::os::Usage;
 use crate::record::lane::LaneOwner;
-use crate::time::{Nanos, Ticks, Timestamp};
+use crate::time::{Ticks, Timestamp};
 use crate::tree::Node;
 
-/// A reading follows this many marks, so that a slow unit's causes are not lost among those of the guesses.
-const MARKS_PER_READING: u32 = 48;
-
-/// The cheapest reading there is, from the start of a unit. If that unit turns out slow, this tells
-/// whether it slept, and keeps the errors of earlier guesses out of it.
-#[derive(Clone, Copy)]
-pub(super) struct Mark {
-    usage: Usage,
-    /// The time, less all the waiting that had been charged by then.
-    stamp: Timestamp,
-    /// The CPU time in `usage` may be this far behind.
-    lag: Ticks,
-    /// How far the rest's guesses until then may be out.
-    error: f32,
+/// What the clocks say at the end of a rest.
+struct Reading {
+    now: Timestamp,
+    took: Ticks,
+    counts: Option<KernelCounts>,
+    /// The waiting during the rest that has not been charged. It is negative if too much was guessed.
+    lacking: Ticks,
 }
 
 impl CpuMeter {
@@ -33,7 +27,7 @@ impl CpuMeter {
         &mut self,
         owner: LaneOwner,
         (node, now): (Node, Timestamp),
-        reading: CpuReading,
+        (reading, is_in_unit): (CpuReading, bool),
         charge: &mut impl FnMut(Addition),
     ) -> Timestamp {
         let length = now - owner.last_stamp();
@@ -43,39 +37,44 @@ impl CpuMeter {
             false => self.charge_guess(node, length, charge),
         };
         let Some(wait) = wait else {
-            return self.end_rest(owner, (node, owner.last_stamp(), now), reading, charge);
+            let gap = (node, owner.last_stamp(), now);
+            return self.end_rest(owner, gap, (reading, is_in_unit), charge);
         };
         self.routine.earn(now, wait);
-        if wait >= self.worth_its_causes {
-            self.woke_at = Some(now);
+        if wait > length.times(0.5) {
+            self.kernel_ticks.sleep_through_ticks(owner, (node, now));
         }
-        if reading != CpuReading::WithinBudget || !self.routine.is_in_debt() {
+        if self.kernel_ticks.is_due(now) {
+            self.follow_ticks_at_rest(owner, (node, now), charge);
+        }
+        let is_for_units = reading == CpuReading::OfSlowUnit || self.marks.need_reading();
+        let is_repaid = !self.routine.is_in_debt();
+        if is_repaid {
             self.routine.plan_lesson();
-            return self.end_rest(owner, (node, now, now), reading, charge);
         }
-        if self.marks >= MARKS_PER_READING || self.routine.wants_reading {
-            return self.end_rest(owner, (node, now, now), reading, charge);
+        if is_for_units
+            || is_repaid
+            || self.routine.wants_reading
+            || reading != CpuReading::WithinBudget
+        {
+            return self.end_rest(owner, (node, now, now), (reading, is_in_unit), charge);
         }
-        self.kernel_ticks.miss_ticks(owner, now);
         self.share_checkpoint(owner);
         owner.set_last_stamp(now);
         now
     }
 
-    /// It is called as a unit begins, with the time of that event. The first unit after a sleep takes a
-    /// mark, since it is too late for that once the unit has turned out slow.
-    #[inline]
-    pub fn begin_unit(&mut self, owner: LaneOwner, now: Timestamp) {
-        self.recent_error = Ticks::ZERO;
-        if let Some(woke) = self.woke_at.take() {
-            let usage = || owner.lane().context.clock.source().usage();
-            self.mark = self.causes.is_on().then(usage).flatten().map(|usage| Mark {
-                usage,
-                stamp: now + -self.off_cpu,
-                error: self.routine.error,
-                lag: now.since(woke) + self.long_gap,
-            });
-            self.marks += 1;
+    /// Ticks come only while the thread runs, so following them costs a fixed share of its CPU time.
+    #[cold]
+    fn follow_ticks_at_rest(
+        &mut self,
+        owner: LaneOwner,
+        (node, now): (Node, Timestamp),
+        charge: &mut impl FnMut(Addition),
+    ) {
+        match self.budget.are_calls_slow(self.rate) {
+            true => self.kernel_ticks.miss_ticks(owner, now),
+            false => self.kernel_ticks.follow_ticks(owner, (node, now), charge),
         }
     }
 
@@ -121,7 +120,13 @@ impl CpuMeter {
             self.rate,
             charge,
         );
-        self.recent_error += Ticks(guess.error as i64);
+        // A habit is true of many gaps together. A single one that seems to wait may hold anything.
+        self.marks.error += match wait > length.times(0.1) {
+            true => length,
+            false => Ticks(guess.error as i64),
+        };
+        self.marks.cause_error += wait;
+        self.marks.is_stale = true;
         // With the checkpoint moved on, the next reading finds only the waiting that the guesses lack.
         self.checkpoint.0 = self.checkpoint.0 + wait;
         self.off_cpu += wait;
@@ -136,13 +141,111 @@ impl CpuMeter {
         &mut self,
         owner: LaneOwner,
         (node, start, began): (Node, Timestamp, Timestamp),
-        reading: CpuReading,
+        (reading, is_in_unit): (CpuReading, bool),
         charge: &mut impl FnMut(Addition),
     ) -> Timestamp {
-        let (lane, (earlier, earlier_cpu_time)) = (owner.lane(), self.checkpoint);
-        // The reading's cost is counted below.
+        let lane = owner.lane();
+        let Reading {
+            now,
+            took,
+            counts,
+            lacking,
+        } = self.read_after_rest(owner, node, charge);
+        if now.is_before(start) {
+            lane.counters.backward_steps.add(1);
+        }
+        let is_for_units = reading == CpuReading::OfSlowUnit || self.marks.need_reading();
+        let (length, guessed) = (now.since(start), self.routine.guessed());
+        let mark = self.marks.end_rest().filter(|_| self.measures_cpu());
+        // A mark keeps the errors of the guesses before it out of the last gap.
+        let wait = mark.map_or(lacking, |mark| self.lacking_since(owner, mark, now));
+        let error = Ticks((guessed.error - mark.map_or(0.0, |it| it.error)) as i64);
+        // If the gap was guessed, what is left of it is our own work, which waited only if it was slow.
+        let room = match start == began {
+            true => (length - took - self.long_gap).max(Ticks::ZERO),
+            false => length,
+        };
+        let gap = Gap {
+            node,
+            length: room,
+            wait: wait.clamped_to(room),
+            is_estimate: error > length.times(0.01),
+        };
+        charge(Addition::of_ticks(node, Quantity::Wait, gap.wait));
+        if gap.is_estimate {
+            charge(Addition::of_ticks(node, Quantity::Estimated, length));
+        }
+
+        let usage_at_mark = mark.and_then(|it| it.usage);
+        let [sleeps, sleeps_since_mark] = [self.causes.usage, usage_at_mark]
+            .map(|it| Some(counts?.usage.sleeps.saturating_sub(it?.sleeps)));
+        let (preempted, faults, doubt) = (self.causes).take_for_guesses(
+            counts,
+            (gap, lacking),
+            (guessed, usage_at_mark),
+            self.rate,
+        );
+        let give = |correction: Correction| {
+            charge(Addition::of_ticks(
+                correction.node,
+                Quantity::Wait,
+                correction.wait,
+            ));
+            self.causes.charge_correction(&correction, charge);
+        };
+        let unplaced =
+            (self.routine).correct([lacking - gap.wait, preempted], (faults, sleeps), give);
+        lane.counters
+            .unplaced_wait_ticks
+            .add(unplaced.max(Ticks::ZERO).to_bits());
+        if self.causes.is_on() {
+            self.causes.read_at = start;
+            self.causes.add(&[Gap { length, ..gap }], Ticks::ZERO);
+            (self.causes).charge((owner, counts), (now, Some(node)), charge);
+        }
+
+        // Only what has happened since its mark belongs to a unit that is open.
+        let off_cpu_before = self.off_cpu;
+        match mark.filter(|_| is_in_unit) {
+            Some(mark) => {
+                self.correct_unit(mark, (wait, length), (sleeps_since_mark == Some(0), doubt))
+            }
+            None => {
+                self.off_cpu += gap.wait;
+                self.marks.error += error.min(room);
+                self.marks.cause_error += doubt.min(room);
+            }
+        }
+        self.unsettled += lacking - (self.off_cpu - off_cpu_before);
+        self.settle_if(reading);
+        self.routine.earn(now, gap.wait);
+        let cost = took.min(now.since(began));
+        // If these went on the thread's debt, it might never afford another lesson.
+        if is_for_units || start != began {
+            self.budget.spend(cost, self.rate);
+            lane.counters.checkpoint_ticks.add(cost.to_bits());
+        } else {
+            self.spend(owner, cost);
+        }
+        if !matches!(reading, CpuReading::WithinBudget | CpuReading::OfSlowUnit) {
+            self.routine.plan_lesson();
+        }
+        self.rest_if_due(now);
+        self.share_checkpoint(owner);
+        owner.set_last_stamp(now.latest(start));
+        now.latest(start)
+    }
+
+    fn read_after_rest(
+        &mut self,
+        owner: LaneOwner,
+        node: Node,
+        charge: &mut impl FnMut(Addition),
+    ) -> Reading {
+        let (context, (earlier, earlier_cpu_time)) = (owner.lane().context, self.checkpoint);
+        // The cost of a reading is counted by itself.
         self.timed_from = None;
-        let mut now = lane.context.clock.read().stamp;
+        let mut now = context.clock.read().stamp;
         self.kernel_ticks.follow_ticks(owner, (node, now), charge);
         self.follow_rate(owner);
         let (mut counts, mut took) = (None, Ticks::ZERO);
@@ -156,111 +259,44 @@ impl CpuMeter {
                 break;
             }
         }
-        if now.is_before(start) {
-            lane.counters.backward_steps.add(1);
-        }
-        let on_cpu =
-            (lane.context.cpu_clock).between((earlier_cpu_time, self.checkpoint.1), self.rate);
-        let lacking = if self.measures_cpu() {
-            now - earlier - on_cpu
-        } else {
-            Ticks::ZERO
+        let on_cpu = (context.cpu_clock).between((earlier_cpu_time, self.checkpoint.1), self.rate);
+        let lacking = match self.measures_cpu() {
+            true => now - earlier - on_cpu,
+            false => Ticks::ZERO,
         };
-        // If the gap was guessed, what is left of it is our own work, which waited only if it was slow.
-        let (length, guessed, mark) = (now.since(start), self.routine.guessed(), self.mark.take());
-        let since_mark = mark.filter(|_| counts.is_some()).map(|mark| {
-            // Wherever there is a `Usage`, the CPU clock counts nanoseconds.
-            let on_cpu = Nanos(self.checkpoint.1.0) - mark.usage.cpu_time;
-            let wait = now - mark.stamp - self.rate.ticks(on_cpu) - self.off_cpu;
-            (wait, Ticks((guessed.error - mark.error) as i64) + mark.lag)
-        });
-        let error = Ticks(guessed.error as i64);
-        let (wait, error) = since_mark
-            .filter(|it| it.1 < error)
-            .unwrap_or((lacking, error));
-        let room = if start == began {
-            (length - took - self.long_gap).max(Ticks::ZERO)
-        } else {
-            length
-        };
-        let gap = Gap {
-            node,
-            length,
-            wait: wait.clamped_to(room),
-            is_estimate: error > length.times(0.01),
-        };
-        charge(Addition::of_ticks(node, Quantity::Wait, gap.wait));
-        if gap.is_estimate {
-            charge(Addition::of_ticks(node, Quantity::Estimated, length));
+        Reading {
+            now,
+            took,
+            counts,
+            lacking,
         }
-        let last_gap = Gap {
-            length: room,
-            ..gap
-        };
-        let (waits, earlier) = ((last_gap, lacking), (guessed, mark.map(|it| it.usage)));
-        let (preempted, faults) = (self.causes).take_for_guesses(counts, waits, earlier, self.rate);
-        let causes = &self.causes;
-        let unplaced =
-            self.routine
-                .correct([lacking - gap.wait, preempted], faults, |correction| {
-                    charge(Addition::of_ticks(
-                        correction.node,
-                        Quantity::Wait,
-                        correction.wait,
-                    ));
-                    causes.charge_correction(&correction, charge);
-                });
-        lane.counters
-            .unplaced_wait_ticks
-            .add(unplaced.max(Ticks::ZERO).to_bits());
-        if self.causes.is_on() {
-            self.causes.read_at = start;
-            self.causes.add(&[gap], Ticks::ZERO);
-            self.causes
-                .charge((owner, counts), (now, Some(node)), charge);
-        }
-        // The correction is of earlier gaps, so a unit that is open now must not be charged with it.
-        self.off_cpu += gap.wait;
-        self.unsettled += lacking - gap.wait;
-        (self.woke_at, self.recent_error) = (None, self.recent_error + error.min(room));
-        self.settle_if(reading);
-        self.routine.earn(now, gap.wait);
-        match std::mem::take(&mut self.marks) >= MARKS_PER_READING {
-            // If this went on the thread's debt, it would never afford another lesson.
-            true => lane.counters.checkpoint_ticks.add(took.to_bits()),
-            false => self.spend(owner, took.min(now.since(began))),
-        }
-        if reading == CpuReading::OfUnnamedLap {
-            self.routine.plan_lesson();
-        }
-        self.rest_if_due(owner, now);
-        self.share_checkpoint(owner);
-        owner.set_last_stamp(now.latest(start));
-        now.latest(start)
     }
 
     /// Ends a rest with no reading, so that its guesses stand.
     pub(super) fn stop_resting(&mut self) {
-        self.routine.correct([Ticks::ZERO; 2], [0; 2], |_| ());
-        (self.woke_at, self.mark, self.timed_from) = (None, None, None);
-        (self.marks, self.recent_error) = (0, Ticks::ZERO);
+        self.routine
+            .correct([Ticks::ZERO; 2], ([0; 2], None), |_| ());
+        self.marks.end_rest();
+        self.timed_from = None;
     }
 
     /// Two exact readings must have all the waiting between them, including what guesses lacked.
     pub(super) fn settle_if(&mut self, reading: CpuReading) {
         if reading == CpuReading::Exact {
             self.off_cpu += std::mem::take(&mut self.unsettled);
-            self.recent_error = Ticks::ZERO;
+            self.marks.error = Ticks::ZERO;
         }
     }
 
     /// It is called just after a reading that has left nothing to be charged.
-    pub(super) fn rest_if_due(&mut self, owner: LaneOwner, now: Timestamp) {
-        if self.measures_cpu() {
+    pub(super) fn rest_if_due(&mut self, now: Timestamp) {
+        // Even a rest has some readings, and an overdrawn thread must make none.
+        if self.measures_cpu() && !self.budget.is_overdrawn(now) {
             self.routine.rest_if_due();
         }
-        if self.routine.is_resting() {
-            self.kernel_ticks.miss_ticks(owner, now);
+        if self.is_resting() {
+            let mark = self.mark_at(self.checkpoint, self.causes.usage);
+            self.marks.begin_rest(mark);
         }
     }
 }

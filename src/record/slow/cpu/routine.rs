@@ -1,7 +1,7 @@
 //! Going without readings, for a thread that sleeps too often to pay for them.
 //!
 //! Readings are paid for out of the thread's CPU time. Once it is in debt, it measures a few gaps in
-//! full as a *lesson*, and then *rests*: it makes no system call, and charges each gap with what the
+//! full as a *lesson*, and then *rests*: it does not read its CPU clock, and charges each gap with what the
 //! node's habit suggests. One reading ends the rest, and corrects the guesses so that their sums are
 //! true. That reading comes when the debt is repaid, or at once after a long gap that is unusual.
 //!
@@ -28,9 +28,9 @@ const MAX_DEBT: Nanos = Nanos::from_millis(1);
 /// A reading ends the rest once this many habits have guesses.
 const MAX_GUESSED: usize = 64;
 /// A few lessons miss what is rare. So in sharing out a correction, every wait is taken to hold this
-/// part of `LONG` as a delay for a core, and every gap this many faults, beside what its habit says.
+/// part of `LONG` as a delay for a core, and that much CPU time to hold this many faults.
 const UNSEEN_DELAY: f32 = 0.03;
-const UNSEEN_FAULTS: f32 = 0.25;
+const UNSEEN_FAULTS: f32 = 4.0;
 /// How many habits are fetched ahead after a long gap.
 const PREFETCHED: usize = 8;
 /// The habit of all the thread's brief gaps, which stands in for a node's own until that is known.
@@ -264,11 +264,12 @@ impl Routine {
     }
 
     /// Ends the rest, and shares out what the guesses lack: some waiting, the pre-empted part of that,
-    /// and all the faults. The least certain guesses change most. Returns the waiting that fitted in no gap.
+    /// and all the faults. `sleeps` is how often the thread slept.
+    /// The least certain guesses change most. Returns the waiting that fitted in no gap.
     pub fn correct(
         &mut self,
         [wait, preempted]: [Ticks; 2],
-        faults: [u64; 2],
+        (faults, sleeps): ([u64; 2], Option<u64>),
         mut give: impl FnMut(Correction),
     ) -> Ticks {
         let mut preempted = preempted.0 as f32;
@@ -287,7 +288,28 @@ impl Routine {
             false => it.guessed.wait(),
         };
         let unplaced = self.share(left, by_room, add_wait);
-        let delay = self.long.0 as f32 * UNSEEN_DELAY;
+        // If the gaps that usually sleep, and the last one, account for every sleep, no other gap has slept.
+        let expected = self.sum(|it| {
+            if it.usually_blocks() {
+                it.guesses as f32
+            } else {
+                0.0
+            }
+        });
+        if sleeps.is_some_and(|sleeps| sleeps as f32 <= expected + 1.0) {
+            self.share(0.0, by_error, |habit, _| {
+                let time = if habit.usually_blocks() {
+                    0.0
+                } else {
+                    habit.add_preempted(f32::MAX)
+                };
+                preempted -= time;
+                give(Correction::of_times(habit.node, 0.0, time));
+                0.0
+            });
+        }
+        let long = self.long.0 as f32;
+        let delay = long * UNSEEN_DELAY;
         let by_delays = |it: &Habit| match preempted > 0.0 {
             true => it.room_for_delays(delay),
             false => it.guessed.preempted,
@@ -297,7 +319,7 @@ impl Routine {
             give(Correction::of_times(habit.node, 0.0, preempted));
             preempted
         });
-        let by_faults = |it: &Habit| it.guessed.faults + UNSEEN_FAULTS * it.guesses as f32;
+        let by_faults = |it: &Habit| it.guessed.faults + UNSEEN_FAULTS * it.guessed.cpu / long;
         for (kind, total) in faults.into_iter().enumerate() {
             self.share(total as f32, by_faults, |habit, part| {
                 let mut correction = Correction::of_times(habit.node, 0.0, 0.0);
