@@ -107,7 +107,49 @@ fn stall() {
     );
 }
 
+/// Runs `steady` beside `spiky`, of which one call in 4,096 is long, for 3 s of CPU time in all.
+fn shares(case: &str, threads: u64, spike: fn(u64) -> u64, spike_steps: f64) {
+    const ROUNDS: u64 = 12_000 * 4096;
+    let work = move || {
+        let (_guard, mut value) = (scope!("caller"), 3);
+        for round in 0..ROUNDS / threads {
+            value = timed!("steady", chain::<40>(value));
+            value = timed!("spiky", {
+                let is_long = round % 4096 == 0;
+                chain::<20>(if is_long { spike(value) } else { value })
+            });
+            value = chain::<15>(value);
+        }
+        black_box(value);
+    };
+    let mut cursor = Cursor::new();
+    std::thread::scope(|scope| (0..threads).for_each(|_| drop(scope.spawn(work))));
+    let profile = cursor.advance();
+    let steps = [40.0, 20.0 + spike_steps / 4096.0, 15.0];
+    let phases = ["steady", "spiky", "caller"].map(|it| profile.phase(it).expect("it has run"));
+    let cpu = phases.each_ref().map(|it| it.self_time().cpu().unwrap_or_default().as_secs_f64());
+    let cells = (0..3).map(|at| {
+        let mark = if phases[at].is_share_unknown() { "?" } else { "" };
+        let [found, truth] = [cpu, steps].map(|all| 100.0 * all[at] / all.iter().sum::<f64>());
+        format!(" {mark}{found:.1} for {truth:.1} |")
+    });
+    println!("| {case} | {threads} |{}", String::from_iter(cells));
+}
+
+fn long_chain(value: u64) -> u64 {
+    (0..400).fold(value, |value, _| chain::<500>(value))
+}
+
 fn main() {
+    if std::env::args().any(|it| it == "shares") {
+        timevar::init();
+        println!("| Share of CPU time, % | Threads | steady | spiky | caller |\n|---|---|---|---|---|");
+        for threads in [1, 2, 8, 64] {
+            shares("Even calls", threads, |value| value, 0.0);
+            shares("One in 4,096 is long", threads, long_chain, 200_000.0);
+        }
+        return;
+    }
     // `TIMEVAR_HOT=time` overrides this, for a comparison.
     Builder::new().hot(HotMode::Sample).init();
     println!(

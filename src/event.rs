@@ -28,6 +28,10 @@ pub(crate) enum Quantity {
     SampledCalls,
     /// The time of those calls as the samples suggest, in signed ticks.
     SampledTime,
+    /// The time of those calls as the watchdog's looks suggest. For the root, it is what all looks stand for.
+    LookedTime,
+    /// For the root: the number of those looks.
+    Looks,
     /// Ticks of waiting in which the thread slept.
     Blocked,
     /// Ticks of waiting in which it had no core.
@@ -39,7 +43,7 @@ pub(crate) enum Quantity {
 
 impl Quantity {
     /// The quantities that the ledger works calls and times out from.
-    const OF_TIME: [Self; 11] = [
+    const OF_TIME: [Self; 13] = [
         Self::Calls,
         Self::SelfTime,
         Self::Wait,
@@ -51,6 +55,8 @@ impl Quantity {
         Self::Blocked,
         Self::Preempted,
         Self::CausesReadAt,
+        Self::LookedTime,
+        Self::Looks,
     ];
     const COUNT: usize = Self::OF_TIME.len() + Metric::ALL.len();
 
@@ -75,6 +81,8 @@ impl Quantity {
             Self::Blocked => 8,
             Self::Preempted => 9,
             Self::CausesReadAt => 10,
+            Self::LookedTime => 11,
+            Self::Looks => 12,
             Self::Metric(metric) => Self::OF_TIME.len() + metric as usize,
         }
     }

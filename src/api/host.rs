@@ -2,5 +2,5 @@
 //! of units. These are the means by which timevar itself keeps from disturbing that program.
 
 pub use crate::runtime::descriptors::with_own_descriptors_and;
-pub use crate::runtime::{silence_warnings, warn};
+pub use crate::runtime::{share_hot_tables, silence_warnings, warn};
 pub use timevar_profile::without_cancellation;

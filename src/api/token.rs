@@ -93,7 +93,7 @@ pub(super) fn pop_with(token: Token, timed: impl FnOnce(Token)) {
 /// Opens an untimed call, if the path is hot.
 #[inline(always)]
 pub(super) fn push_untimed(phase: Phase) -> Option<Token> {
-    local::hot_table()?.push(phase.id()).map(sampled_if_due)
+    local::hot_table()?.push(phase.id()).map(Token)
 }
 
 #[inline(always)]
@@ -135,11 +135,11 @@ pub(super) extern "C" fn push_site_slowly(site: &Site) -> Token {
 #[inline(never)]
 extern "C" fn push_unless_hot(phase: Phase) -> Token {
     let timed = match local::hot_table().zip(local::recorder()) {
-        Some((table, recorder)) => match table.push_displaced(phase.id()) {
+        Some((table, recorder)) => match table.push_any(phase.id()) {
             Some(call) => return sampled_if_due(call),
             None => recorder.try_push_and_move(table, phase.id(), counter::read),
         },
-        // The thread began to record before sampling was switched on, or has yet to begin.
+        // The thread has no need to sample, or has yet to begin.
         None => local::try_push(phase.id()),
     };
     timed.map_or_else(|| push_slowly(phase), Token)
@@ -204,7 +204,10 @@ pub(super) extern "C" fn pop_slowly(token: Token) {
         return isolation::end_visit();
     }
     match local::slow_path() {
-        Some(mut path) => _ = path.pop(token.0),
+        Some(mut path) => {
+            path.pop(token.0);
+            local::begin_sampling_if_due(&mut path);
+        }
         None => pop_without_slow_path(token),
     }
 }

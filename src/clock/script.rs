@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 pub(crate) const TICKS_PER_NS: u64 = 2;
 pub(crate) const TICK_PERIOD_NS: u64 = 4_000_000;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Doing {
     User,
     System,

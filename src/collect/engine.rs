@@ -248,6 +248,8 @@ impl Engine {
         health.checkpoint_ns = ns(|it| &it.checkpoint_ticks).max(earlier.checkpoint_ns);
         health.unplaced_wait_ns = ns(|it| &it.unplaced_wait_ticks).max(earlier.unplaced_wait_ns);
         health.aggregator_ns = self.aggregator_ns.get() + self.watchdog_ns.get();
+        health.looks = collector.totals.evidence.looks;
+        health.looked_ns = (rate.nanos(collector.totals.evidence.watched).0).max(earlier.looked_ns);
         health.self_folded = self.sum(|it| &it.self_folded);
         health.skipped = self.sum(|it| &it.skipped) + without_lane + collector.totals.lost_events;
         health.units_dropped = self.sum(|it| &it.units_dropped);

@@ -185,6 +185,12 @@ impl Ledger {
             added.ticks(Quantity::SampledTime),
         );
         self.estimates.add_samples(sums.node, calls, time);
+        if sums.node == Node::ROOT {
+            run.evidence.looks += added.get(Quantity::Looks);
+            run.evidence.watched += added.ticks(Quantity::LookedTime);
+        } else {
+            (self.estimates).add_looks(sums.node, added.ticks(Quantity::LookedTime));
+        }
         let totals = self.change(sums.node);
         totals.finished.add(Amounts {
             calls: sums.lengths.calls.wrapping_add(added.get(Quantity::Calls)),
@@ -323,9 +329,10 @@ impl Ledger {
                 self.cover_shortfalls(&family, balance);
             }
         }
-        let with_parent =
-            |(node, time): (Node, _)| (self.nodes[node.index()].edge.parent, node, time);
-        let mut growth = Vec::from_iter(self.estimates.take_growth().map(with_parent));
+        let edge = |node: Node| self.nodes[node.index()].edge;
+        let growth = self.estimates.take_growth(edge, &mut run.evidence);
+        let with_parent = |(node, time)| (edge(node).parent, node, time);
+        let mut growth = Vec::from_iter(growth.into_iter().map(with_parent));
         // A parent has a lower number than its children, so a hot one gets its time before it gives.
         growth.sort_unstable();
         for children in growth.chunk_by(|a, b| a.0 == b.0) {

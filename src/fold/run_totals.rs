@@ -1,6 +1,7 @@
 //! What the threads of a run have in common: the phases, and what is known of each over all
 //! threads. Only the collector uses it.
 
+use super::estimates::Evidence;
 use super::triggers::Triggers;
 use crate::os::KernelTicks;
 use crate::phase::{self, PhaseId};
@@ -32,6 +33,7 @@ pub(crate) struct RunTotals {
     /// It is shared with snapshots, and copied only if it changes while one is alive.
     pub census: Option<Arc<UnitCensus>>,
     pub triggers: Triggers,
+    pub evidence: Evidence,
     /// Events that could not be folded for want of memory.
     pub lost_events: u64,
     /// Some calls had to go at the top of the tree, apart from the phases that enclosed them.

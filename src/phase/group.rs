@@ -4,6 +4,7 @@
 //! affects only later pushes, so a phase that is already open still ends as usual.
 
 use super::names::{Case, Names};
+use crate::sync::Latest;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU8};
 
@@ -52,6 +53,9 @@ static USED: [AtomicBool; 256] = [const { AtomicBool::new(false) }; 256];
 /// a group, because the begin may have gone unrecorded. Relaxed: it guards no data.
 static WAS_OFF: [AtomicBool; 256] = [const { AtomicBool::new(false) }; 256];
 
+/// What has to follow once a group has stopped recording.
+static AFTER_STOP: Latest<fn()> = Latest::new();
+
 fn set(groups: std::ops::RangeInclusive<usize>, switch: u8, on: bool) {
     for (switches, was_off) in SWITCHES[groups.clone()].iter().zip(&WAS_OFF[groups]) {
         // Relaxed: see `WAS_OFF`.
@@ -62,6 +66,11 @@ fn set(groups: std::ops::RangeInclusive<usize>, switch: u8, on: bool) {
         } else {
             switches.fetch_and(!switch, Relaxed)
         };
+    }
+    if !on {
+        // SeqCst: if we find no function, then `start_sampling` has yet to let any path become hot.
+        std::sync::atomic::fence(std::sync::atomic::Ordering::SeqCst);
+        AFTER_STOP.get().inspect(|after| after());
     }
 }
 
@@ -165,8 +174,10 @@ pub(crate) fn set_started(started: bool) {
     set(0..=255, STARTED, started);
 }
 
-/// It cannot be undone, because a thread that has begun to sample does so for life.
-pub(crate) fn start_sampling() {
+/// It cannot be undone, because a thread that has begun to sample does so for life. From now on,
+/// `after_stop` is called whenever a group has been switched off.
+pub(crate) fn start_sampling(after_stop: &'static fn()) {
+    AFTER_STOP.set(Some(after_stop));
     set(0..=255, SAMPLING, true);
 }
 

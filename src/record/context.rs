@@ -5,7 +5,7 @@ use super::tuning::CpuMode;
 use super::waker::Waker;
 use crate::clock::{Clock, CpuClock, CpuStamp, KernelTimer};
 use crate::os::ThreadId;
-use crate::sync::Latest;
+use crate::sync::{Latest, RelaxedWord};
 use crate::time::Nanos;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -37,6 +37,10 @@ pub(crate) struct Context {
     /// In a forked child that has no aggregator yet, what may start one.
     pub missing_aggregator: Latest<fn()>,
     pub watchdog: Waker,
+    /// Some thread has paths that should be hot, and waits for the aggregator to start the watchdog.
+    pub wants_watchdog: Latch,
+    /// The CPU time that threads have had while they had hot paths.
+    pub watched_ticks: RelaxedWord,
     /// The program wants every finished unit.
     pub logs_units: Latch,
     /// The flight recorder is on. It sees only the events that the collector takes from a ring.
@@ -53,6 +57,8 @@ impl Context {
             aggregator: Waker::default(),
             missing_aggregator: Latest::new(),
             watchdog: Waker::default(),
+            wants_watchdog: Latch::default(),
+            watched_ticks: RelaxedWord::default(),
             logs_units: Latch::default(),
             keeps_history: Latch::default(),
         }

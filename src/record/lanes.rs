@@ -178,12 +178,19 @@ impl Lanes {
         }
     }
 
-    /// Asks each thread that has hot paths to check in. Returns whether any had answered the last time.
-    pub fn request_check_ins(&self) -> bool {
+    /// Looks at each thread that has hot paths. Returns whether any had moved since the last look.
+    pub fn look_at_threads(&self) -> bool {
         let live = self.iter().filter(|(_, it)| it.has_status(Status::Live));
         let tables = live.filter_map(|(_, lane)| lane.hot_table());
-        let answered = tables.filter(|table| table.request_check_in(|| self.context.clock.stamp()));
-        answered.count() > 0
+        let moved = tables.filter(|table| table.look(|| self.context.clock.stamp()));
+        moved.count() > 0
+    }
+
+    /// It follows each switching off of a group, because an untimed push tests no switch.
+    pub fn close_paths_that_are_off(&self) {
+        // SeqCst: pairs with `HotSampler::promote`. Either we see its slot, or it sees the switch.
+        crate::sync::fence(std::sync::atomic::Ordering::SeqCst);
+        self.iter().for_each(|(_, it)| it.close_paths_that_are_off());
     }
 
     /// If the lane is retired, has `drain` take its last events, frees it, and returns true.

@@ -46,7 +46,7 @@ pub(crate) use pending::{PendingFuture, pending_futures};
 pub(crate) use reader::{Reader, peek_open_frames};
 pub(crate) use recorder::{Lane, Recorder};
 pub(crate) use slow::{
-    CpuReading, FiberStack, FutureUnit, Lineage, Misuse, Moment, SampleTimes, SlowPath,
+    CpuReading, FiberStack, FutureUnit, Lineage, Misuse, Moment, Random, SampleTimes, SlowPath,
     WATCHDOG_PERIOD,
 };
 pub(crate) use token::Token;

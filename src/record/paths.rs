@@ -30,6 +30,8 @@ struct Entry {
     tag: Tag,
     /// The next entry in the same chain.
     next: Link,
+    /// It has been opened by a plain push, which is the only kind that can go untimed.
+    is_pushed: bool,
     edge: u64,
 }
 
@@ -124,6 +126,16 @@ impl PathTable {
             keep_order();
             entry.key = shortcut_key(top, phase);
         }
+    }
+
+    pub fn note_push(&mut self, node: Node) {
+        if let Some(entry) = self.entries.get_mut(node.index()) {
+            entry.is_pushed = true;
+        }
+    }
+
+    pub fn is_pushed(&self, node: Node) -> bool {
+        (self.entries.get(node.index())).is_some_and(|entry| entry.is_pushed)
     }
 
     #[inline]

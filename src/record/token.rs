@@ -41,8 +41,9 @@ const LEVEL_SHIFT: u32 = CALLER_SHIFT + Node::BITS;
 
 /// A node in one thread's call tree, as the innermost open call, whether timed or not.
 ///
-/// From its lowest bit it holds the node (16 bits), the same three bits as a token, two flags, ten
-/// bits that differ from lane to lane, and a bit that says that it is a node at all.
+/// From its lowest bit it holds the node's first slot in the thread's `HotTable` (16 bits), the same
+/// three bits as a token, two flags, ten bits that differ from lane to lane, and a bit that says that
+/// it is a node at all.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Place(u64);
 
@@ -52,6 +53,11 @@ const CHECK_IN: u64 = 1 << 19;
 const IS_SAMPLE: u64 = 1 << 20;
 const LANE_SHIFT: u32 = 21;
 const IS_NODE: u64 = 1 << 31;
+/// The first slots of two nodes in a row are this far apart. It is odd, so no two nodes have the same,
+/// and multiplying by its inverse gives the node back.
+const SLOT_STRIDE: u16 = 61;
+const INVERSE_STRIDE: u16 = 38_677;
+const _: () = assert!(SLOT_STRIDE.wrapping_mul(INVERSE_STRIDE) == 1);
 
 impl Place {
     pub const MAX_NODES: usize = 1 << 16;
@@ -60,10 +66,10 @@ impl Place {
 
     #[inline(always)]
     pub fn new(node: Node, lane_number: u64) -> Self {
+        let first_slot = u32::from((node.0 as u16).wrapping_mul(SLOT_STRIDE));
+        let bits = (lane_number as u32) << LANE_SHIFT | first_slot;
         match node.index() < Self::MAX_NODES {
-            true => {
-                Self(IS_NODE | u64::from((lane_number as u32) << LANE_SHIFT | node.0) | MOVES_PLACE)
-            }
+            true => Self(IS_NODE | MOVES_PLACE | u64::from(bits)),
             false => Self::NOWHERE,
         }
     }
@@ -80,7 +86,8 @@ impl Place {
 
     #[inline(always)]
     pub fn node(self) -> Option<Node> {
-        (self.0 & IS_NODE != 0).then_some(Node(u32::from(self.0 as u16)))
+        let number = (self.0 as u16).wrapping_mul(INVERSE_STRIDE);
+        (self.0 & IS_NODE != 0).then_some(Node(number.into()))
     }
 
     pub fn wants_check_in(self) -> bool {

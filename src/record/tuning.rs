@@ -22,24 +22,34 @@ pub enum CpuMode {
 #[non_exhaustive]
 pub enum HotMode {
     /// Time every call, which costs two reads of the clock each.
-    #[default]
     Time,
     /// Count every call, and time only some. The times of such paths are then estimates.
     Sample,
+    /// As `Sample` on a thread where timing every call would break the budget, and otherwise as `Time`.
+    #[default]
+    Auto,
 }
 
-/// How hot paths are sampled. Only tests change these numbers.
+/// How hot paths are sampled. Only tests change the numbers.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Sampling {
+    /// Paths become hot only while timing them breaks the budget.
+    pub is_on_demand: bool,
     pub calls_to_become_hot: u32,
     /// The least and the most calls that there usually are between two samples.
     pub spacing: (u64, u64),
 }
 
 impl Sampling {
-    pub const DEFAULT: Self = Self {
+    pub const ALWAYS: Self = Self {
+        is_on_demand: false,
         calls_to_become_hot: 1024,
-        spacing: (16, 2048),
+        spacing: (16, 16_384),
+    };
+
+    pub const ON_DEMAND: Self = Self {
+        is_on_demand: true,
+        ..Self::ALWAYS
     };
 }
 
@@ -87,12 +97,16 @@ pub(crate) struct Tuning {
 }
 
 impl Tuning {
+    pub fn always_samples(&self) -> bool {
+        self.sampling.is_some_and(|it| !it.is_on_demand)
+    }
+
     pub const DEFAULT: Self = Self {
         cpu: CpuMode::Sampled,
         budget: 0.01,
         causes: true,
         limits: Limits::DEFAULT,
-        sampling: None,
+        sampling: Some(Sampling::ON_DEMAND),
         is_strict: false,
         slowest: 10,
         unit_filter: None,

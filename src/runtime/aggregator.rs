@@ -7,6 +7,7 @@ use super::local;
 use super::periodic::PeriodicTasks;
 use super::state::Runtime;
 use super::warn::warn;
+use super::watchdog;
 use crate::clock::Clock;
 use crate::os;
 use crate::record::{CpuMode, Status};
@@ -39,7 +40,7 @@ fn spawn(runtime: &'static Runtime) {
     }
 }
 
-fn run(runtime: &Runtime) {
+fn run(runtime: &'static Runtime) {
     // With a timed allocator, our own work would otherwise be among the program's.
     local::ignore_thread();
     IS_AGGREGATOR.set(true);
@@ -52,6 +53,9 @@ fn run(runtime: &Runtime) {
         context.aggregator.set_idle(schedule.may_be_woken());
         std::thread::park_timeout(schedule.sleep.min(tasks.run(runtime)));
         context.aggregator.set_idle(false);
+        if context.wants_watchdog.is_on() {
+            watchdog::start_on_demand(runtime);
+        }
         // A poll frees the lanes of ended threads, and does not count their events.
         let has_ended_threads = (engine.lanes.iter()).any(|(_, it)| it.has_status(Status::Retired));
         let filled = schedule.time_poll(|| {

@@ -76,9 +76,9 @@ fn replace_settings(process: &Process, mut settings: Settings) {
         settings.trace_bytes.get_or_insert(DEFAULT_TRACE_BYTES);
     }
     settings.aggregator |= settings.interval.is_some() || settings.trace_bytes.is_some();
-    if settings.tuning.sampling.is_some() {
+    if settings.tuning.always_samples() {
         settings.aggregator = true;
-        phase::start_sampling();
+        watchdog::prepare();
     }
     if let Some(groups) = &settings.groups {
         Group::select(groups);
@@ -144,9 +144,8 @@ fn apply_settings(runtime: &'static Runtime) {
     if settings.aggregator {
         aggregator::start(runtime);
     }
-    if settings.tuning.sampling.is_some() {
-        let start = || watchdog::start(runtime);
-        runtime.watchdog_start.call_once(start);
+    if settings.tuning.always_samples() {
+        watchdog::start(runtime);
     }
     context.aggregator.wake();
 }

@@ -1,6 +1,7 @@
 //! The calling thread's lane in the process's run. A thread gets one at its first event, and gives
 //! it up when it ends. All of this runs on recording threads, and takes no lock.
 
+use super::inline;
 use super::state::Runtime;
 use crate::clock::counter;
 use crate::os;
@@ -57,11 +58,11 @@ pub(super) fn binding() -> Binding {
 /// The lane is this thread's, and stays alive until another is bound.
 pub(super) unsafe fn bind(binding: Binding) {
     // A signal handler between these steps must not find one lane with another's table.
-    HOT_TABLE.set(None);
+    set_hot_table(None);
     keep_order();
     LANE.set(binding.lane);
     keep_order();
-    HOT_TABLE.set(binding.hot_table);
+    set_hot_table(binding.hot_table);
     RUN_NUMBER.set(binding.run_number);
 }
 
@@ -72,6 +73,20 @@ pub(crate) fn run_number() -> u16 {
 #[inline(always)]
 pub(crate) fn hot_table() -> Option<&'static HotTable> {
     HOT_TABLE.get()
+}
+
+fn set_hot_table(table: Option<&'static HotTable>) {
+    HOT_TABLE.set(table);
+    inline::tell(table);
+}
+
+/// Has the thread sample hot paths from the end of this event on, if it needs to.
+#[inline]
+pub(crate) fn begin_sampling_if_due(path: &mut SlowPath<'static>) {
+    if path.should_begin_sampling() {
+        // A signal handler that jumped out between these two would leave pushes that move no place.
+        os::calling_libc(|| os::with_signals_blocked(|| set_hot_table(path.begin_sampling())));
+    }
 }
 
 #[inline(always)]
@@ -136,7 +151,7 @@ fn acquire_lane(runtime: &'static Runtime) -> Option<()> {
     // Without the hook, the lane would be lost when the thread ends.
     arm_exit_hook(runtime, WITHOUT).then_some(())?;
     let recorder = runtime.engine.lanes.acquire(runtime.settings().tuning)?;
-    HOT_TABLE.set(recorder.slow_path().and_then(|path| path.hot_table()));
+    set_hot_table(recorder.slow_path().and_then(|path| path.hot_table()));
     arm_exit_hook(runtime, recorder.lane());
     LANE.set(recorder.lane());
     Some(())
@@ -168,7 +183,7 @@ pub(crate) fn ignore_thread() {
 fn give_up_lane(instead: *const Lane) {
     // An isolated run keeps its lanes until it ends.
     let recorder = recorder().filter(|_| run_number() == 0);
-    HOT_TABLE.set(None);
+    set_hot_table(None);
     if LANE.get() != IGNORED {
         LANE.set(instead);
     }
@@ -191,7 +206,8 @@ pub(super) fn move_to_child() {
     let Some(parents) = recorder().map(|recorder| &recorder.lane().shared) else {
         return;
     };
-    HOT_TABLE.set(None);
+    let was_sampling = HOT_TABLE.get().is_some();
+    set_hot_table(None);
     RUN_NUMBER.set(0);
     LANE.set(NEW);
     if let Some(runtime) = Runtime::current() {
@@ -200,7 +216,7 @@ pub(super) fn move_to_child() {
     if parents.has_open_phases()
         && let Some(mut path) = slow_path()
     {
-        path.inherit(parents);
+        path.inherit(parents, was_sampling);
     }
 }
 

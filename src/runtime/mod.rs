@@ -6,11 +6,11 @@
 //! |---|---|---|
 //! | `warn`, `settings`, `variables` | What the user can set | Whoever starts recording |
 //! | `files`, `unit_log`, `state` | The [`Runtime`] and its parts | Any thread |
-//! | `local` | Finding the calling thread's lane | Recording threads |
+//! | `local`, `inline` | Finding the calling thread's lane and its hot paths | Recording threads |
 //! | `descriptors` | Keeping our files apart from the host's | The aggregator |
 //! | `snapshot`, `output` | Profiles, reports and traces | Any thread |
 //! | `trace_policy`, `store_schedule`, `periodic`, `aggregator` | The background thread | The aggregator |
-//! | `watchdog` | Noticing stalls in untimed calls | A thread of its own |
+//! | `watchdog` | Looking where threads with hot paths are | A thread of its own |
 //! | `fork`, `lifecycle` | `fork`, start and exit | The host's threads |
 //! | `timer`, `isolation` | Runs that are apart from the process's | Any thread |
 
@@ -18,6 +18,8 @@ mod aggregator;
 pub(crate) mod descriptors;
 mod files;
 mod fork;
+#[allow(unsafe_code, reason = "it hands a table to other code")]
+mod inline;
 #[allow(unsafe_code, reason = "it swaps the thread's lane")]
 pub(crate) mod isolation;
 mod lifecycle;
@@ -37,6 +39,7 @@ mod variables;
 mod warn;
 mod watchdog;
 
+pub use inline::share_hot_tables;
 pub(crate) use lifecycle::{is_started_by_variables, start};
 pub use settings::ClockMode;
 pub(crate) use settings::Settings;

@@ -92,7 +92,11 @@ impl Settings {
     }
 
     pub fn set_hot(&mut self, mode: HotMode) {
-        self.tuning.sampling = (mode == HotMode::Sample).then_some(Sampling::DEFAULT);
+        self.tuning.sampling = match mode {
+            HotMode::Time => None,
+            HotMode::Sample => Some(Sampling::ALWAYS),
+            HotMode::Auto => Some(Sampling::ON_DEMAND),
+        };
     }
 
     pub fn set_interval(&mut self, interval: Duration) -> Result<(), Expected> {

@@ -55,7 +55,7 @@ const CLOCKS: [(&str, ClockMode); 4] = [
     ("counter", ClockMode::Counter),
     ("tsc", ClockMode::Counter),
 ];
-const HOT_MODES: [(&str, HotMode); 2] = [("time", HotMode::Time), ("sample", HotMode::Sample)];
+const HOT_MODES: [(&str, HotMode); 3] = [("auto", HotMode::Auto), ("time", HotMode::Time), ("sample", HotMode::Sample)];
 const CPU_MODES: [(&str, CpuMode); 3] = [
     ("sampled", CpuMode::Sampled),
     ("exact", CpuMode::Exact),
@@ -146,7 +146,7 @@ fn set(settings: &mut Settings, name: &str, text: &str) -> Result<(), Expected> 
             settings.tuning.cpu = choice(text, &CPU_MODES).ok_or("sampled, exact or wall")?
         }
         "TIMEVAR_GROUPS" => settings.groups = Some(text.into()),
-        "TIMEVAR_HOT" => settings.set_hot(choice(text, &HOT_MODES).ok_or("time or sample")?),
+        "TIMEVAR_HOT" => settings.set_hot(choice(text, &HOT_MODES).ok_or("auto, time or sample")?),
         "TIMEVAR_INTERVAL" => settings.set_interval(duration(text).unwrap_or_default())?,
         "TIMEVAR_LABELS" => settings
             .labels

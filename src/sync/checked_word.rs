@@ -152,12 +152,13 @@ pub(crate) fn store_stack_pointer(word: &Word) {
     word.store(super::signals::stack_pointer(), Ordering::Relaxed);
 }
 
-pub(crate) fn add_and_test_negative(word: &Word, amount: u64) -> bool {
+pub(crate) fn add_in_one_step(word: &Word, amount: i32) {
     // Relaxed: a count publishes no other data.
-    (word
-        .fetch_add(amount, Ordering::Relaxed)
-        .wrapping_add(amount) as i64)
-        < 0
+    word.fetch_add(i64::from(amount) as u64, Ordering::Relaxed);
+}
+
+pub(crate) fn add_constant<const AMOUNT: i32>(word: &Word) {
+    add_in_one_step(word, AMOUNT);
 }
 
 #[track_caller]

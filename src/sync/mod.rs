@@ -16,4 +16,4 @@ pub(crate) use latest::Latest;
 pub(crate) use lock::lock_until;
 pub(crate) use relaxed::RelaxedWord;
 pub(crate) use signals::{keep_order, stack_pointer};
-pub(crate) use word::{Word, add_and_test_negative, fence, read_own, store_stack_pointer};
+pub(crate) use word::{Word, add_constant, add_in_one_step, fence, read_own, store_stack_pointer};

@@ -29,30 +29,29 @@ pub(crate) fn store_stack_pointer(word: &Word) {
     );
 }
 
-/// Adds to a word that only the calling thread writes, in a step that no signal handler can come
-/// between, and returns whether the sum is negative as a signed number.
+/// Adds to a word that only the calling thread writes, in a step that no signal handler can come between.
 #[inline(always)]
-pub(crate) fn add_and_test_negative(word: &Word, amount: u64) -> bool {
+pub(crate) fn add_in_one_step(word: &Word, amount: i32) {
+    let amount = i64::from(amount) as u64;
     #[cfg(target_arch = "x86_64")]
-    {
-        // SAFETY: the instruction's load and its store are each atomic on this processor. It has no
-        // `lock` prefix, which would cost more than all the rest of an untimed call.
-        unsafe {
-            std::arch::asm!(
-                "add [{word}], {amount}",
-                "js {negative}",
-                word = in(reg) word.as_ptr(),
-                amount = in(reg) amount,
-                negative = label { return true },
-                options(nostack),
-            );
-        }
-        false
+    // SAFETY: the instruction's load and its store are each atomic on this processor. It has no
+    // `lock` prefix, which would cost more than all the rest of an untimed call.
+    unsafe {
+        std::arch::asm!("add [{}], {}", in(reg) word.as_ptr(), in(reg) amount, options(nostack));
+    }
+    // Relaxed: a count publishes no other data.
+    #[cfg(not(target_arch = "x86_64"))]
+    word.fetch_add(amount, std::sync::atomic::Ordering::Relaxed);
+}
+
+/// As `add_in_one_step`, with no register for the amount.
+#[inline(always)]
+pub(crate) fn add_constant<const AMOUNT: i32>(word: &Word) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: as in `add_in_one_step`.
+    unsafe {
+        std::arch::asm!("add qword ptr [{}], {}", in(reg) word.as_ptr(), const AMOUNT, options(nostack));
     }
     #[cfg(not(target_arch = "x86_64"))]
-    {
-        // Relaxed: a count publishes no other data.
-        let before = word.fetch_add(amount, std::sync::atomic::Ordering::Relaxed);
-        (before.wrapping_add(amount) as i64) < 0
-    }
+    add_in_one_step(word, AMOUNT);
 }

@@ -64,6 +64,7 @@ extern "C" fn tv_profile_figure(profile: Option<&Profile>, phase: Text, figure: 
             ("count", "") => phase.count() as i64,
             ("untimed", "calls") => phase.untimed_calls() as i64,
             ("estimated", "") => phase.is_self_time_estimated().into(),
+            ("share", "unknown") => phase.is_share_unknown().into(),
             ("too", "short") => phase.is_too_short_to_time().into(),
             ("bytes", "") => phase.bytes() as i64,
             ("misuse", "") => (phase.left_open() + phase.not_open()) as i64,

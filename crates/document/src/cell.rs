@@ -53,6 +53,8 @@ pub struct Cell {
     pub is_estimate: bool,
     /// The calls were too short to time well. Shown as `!`.
     pub is_too_short: bool,
+    /// The estimate rests on too little to be relied on. Shown as `?`.
+    pub is_unknown: bool,
 }
 
 impl Cell {
@@ -81,6 +83,11 @@ impl Cell {
             is_too_short,
             ..self
         }
+    }
+
+    /// The same, marked as unknown or not.
+    pub fn unknown_if(self, is_unknown: bool) -> Self {
+        Self { is_unknown, ..self }
     }
 
     /// What it sorts by, if it is a figure.
@@ -132,7 +139,8 @@ impl fmt::Display for Cell {
         };
         let too_short = if self.is_too_short { "!" } else { "" };
         let estimate = if self.is_estimate { "~" } else { "" };
-        write!(f, "{too_short}{estimate}{figure}")
+        let unknown = if self.is_unknown { "?" } else { "" };
+        write!(f, "{unknown}{too_short}{estimate}{figure}")
     }
 }
 

@@ -41,6 +41,10 @@ pub fn write_notes(f: &mut fmt::Formatter<'_>, profile: &Profile) -> fmt::Result
         Stats::is_self_time_estimated,
     )?;
     note(
+        "Shares may be over 3 points out for",
+        Stats::is_share_unknown,
+    )?;
+    note(
         "Calls are too short to time well in",
         Stats::is_too_short_to_time,
     )

@@ -12,6 +12,23 @@
 //! From then on it is a phase like any other.
 #![no_std]
 
+#[cfg(all(feature = "inline", target_os = "linux", target_arch = "x86_64"))]
+mod untimed;
+
+/// Elsewhere the recorder is called for every scope.
+#[cfg(not(all(feature = "inline", target_os = "linux", target_arch = "x86_64")))]
+mod untimed {
+    pub unsafe fn set_table(_: u32, _: *const ()) {}
+
+    pub fn push(_: &core::sync::atomic::AtomicU32) -> Option<u64> {
+        None
+    }
+
+    pub fn pop(_: u64) -> Option<()> {
+        None
+    }
+}
+
 use core::marker::PhantomData;
 use core::sync::atomic::Ordering::{Acquire, Release};
 use core::sync::atomic::{AtomicPtr, AtomicU32};
@@ -46,7 +63,9 @@ pub struct Scope {
 impl Drop for Scope {
     #[inline(always)]
     fn drop(&mut self) {
-        if let Some((pop, token)) = self.end {
+        if let Some((pop, token)) = self.end
+            && untimed::pop(token).is_none()
+        {
             pop(token);
         }
     }
@@ -70,6 +89,16 @@ pub mod recorder {
     pub fn connect(recorder: &'static Recorder) {
         // Release: pairs with `Site::enter`.
         RECORDER.store(core::ptr::from_ref(recorder).cast_mut(), Release);
+    }
+
+    /// Lets the calling thread's scopes count their calls in timevar's table of hot paths, or in none if
+    /// `table` is null. It does nothing if `layout` is not one that this crate knows.
+    ///
+    /// # Safety
+    /// The table has that layout, lives for ever, and is the calling thread's until the next call of this.
+    pub unsafe fn set_hot_table(layout: u32, table: *const ()) {
+        // SAFETY: the caller's promise.
+        unsafe { untimed::set_table(layout, table) }
     }
 
     /// One use of `scope!`.
@@ -97,7 +126,13 @@ pub mod recorder {
             // SAFETY: the pointer is null, or `connect` made it from a static reference.
             let recorder = unsafe { recorder.as_ref() };
             Scope {
-                end: recorder.map(|recorder| (recorder.pop, (recorder.push)(self))),
+                end: recorder.map(
+                    #[inline(always)]
+                    |recorder| match untimed::push(&self.phase) {
+                        Some(token) => (recorder.pop, token),
+                        None => (recorder.pop, (recorder.push)(self)),
+                    },
+                ),
                 thread: PhantomData,
             }
         }

@@ -57,6 +57,10 @@ counters! {
         unplaced_wait_ns,
         /// Units that `timevar::on_units` missed, because it fell behind. Totals have them.
         units_dropped,
+        /// The times that the watchdog looked where a thread with hot paths was, and found it at work.
+        looks,
+        /// The CPU time that those looks stand for.
+        looked_ns,
     }
 }
 

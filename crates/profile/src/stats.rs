@@ -18,6 +18,9 @@ const ENOUGH_SAMPLES: u64 = 25;
 const FEW_FAULTS: u64 = 100;
 /// With fewer calls, it hardly matters that they are too short to time well.
 const MANY_CALLS: u64 = 10_000;
+/// A share is unknown if this many standard deviations of its estimate are more than the second number.
+const SHARE_DEVIATIONS: f64 = 2.5;
+const MAX_SHARE_ERROR: f64 = 0.03;
 
 /// The figures of one phase, or of one call path, over all threads.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -41,6 +44,7 @@ pub struct Stats {
     pub(crate) elapsed_ns: Option<(u64, u64)>,
     /// What a read of the clock cost, in the run where it cost most.
     pub(crate) clock_read_ns: f64,
+    is_share_unknown: bool,
     pub(crate) left_open: u64,
     pub(crate) not_open: u64,
     /// Calls that are in the count and the total time, but not in the call tree.
@@ -117,6 +121,18 @@ impl Stats {
         self.total_time += Time::wall_only(calls.wall_ns);
         self.self_time += Time::wall_only(0);
         (self.lacks_extremes, self.histogram) = (true, Histogram::default());
+    }
+
+    /// Works out `is_share_unknown`, given all CPU time and what one of the watchdog's looks stands for.
+    pub(crate) fn judge_share(&mut self, whole_ns: f64, look_ns: f64) {
+        let own = self.self_time.cpu().unwrap_or(self.self_time.wall());
+        let (own, moved) = (own.as_nanos() as f64, self.metric(Metric::Sampled) as f64);
+        let untimed = self.untimed_calls() as f64 / self.sums.count.max(1) as f64;
+        let estimated = own.min(moved.max(own * untimed));
+        // The number of looks that fall in a phase is binomial. One is added, as there may have been none.
+        let variance = look_ns * (estimated * (1.0 - estimated / whole_ns).max(0.0) + look_ns);
+        self.is_share_unknown = self.is_self_time_estimated()
+            && SHARE_DEVIATIONS * variance.sqrt() > MAX_SHARE_ERROR * whole_ns;
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -270,6 +286,12 @@ impl Stats {
     pub fn is_self_time_estimated(&self) -> bool {
         let self_ns = self.sums.time(Measured::Wall).wall;
         self.untimed_calls() > 0 || self.metric(Metric::Sampled) > self_ns / 100
+    }
+
+    /// Whether the estimated self time may be out by over 3% of the profile's CPU time. That is so for a
+    /// large share of a run of less than a second or two, in which rare long calls could have gone unseen.
+    pub fn is_share_unknown(&self) -> bool {
+        self.is_share_unknown
     }
 
     /// Whether there were many timed calls, so short that reading the clock is over a tenth of their

@@ -107,7 +107,24 @@ impl Summary {
         if in_both.wall > 0 {
             summary.root.total_time = summary.root.total_time.saturating_sub(in_both);
         }
+        summary.judge_shares(runs);
         summary
+    }
+
+    fn judge_shares(&mut self, runs: &[Run]) {
+        /// The watchdog looks no more often than this.
+        const LEAST_LOOK_NS: f64 = 1e6;
+        if self.paths.iter().all(|path| path.untimed_calls() == 0) {
+            return;
+        }
+        let sum = |of: fn(&Run) -> u64| runs.iter().map(|run| of(run) as f64).sum::<f64>();
+        let look_ns = sum(|run| run.health.looked_ns) / sum(|run| run.health.looks).max(1.0);
+        let whole = self.root.total_time;
+        let whole_ns = whole.cpu().unwrap_or(whole.wall()).as_nanos() as f64;
+        let rows = [&mut self.table, &mut self.phases, &mut self.paths];
+        for row in rows.into_iter().flatten().chain([&mut self.root]) {
+            row.judge_share(whole_ns, look_ns.max(LEAST_LOOK_NS));
+        }
     }
 }
 

@@ -4,22 +4,22 @@ use super::*;
 use crate::fold::{RunTotals, Trigger};
 use std::cell::Cell;
 
-const MS: u64 = 1_000_000;
+pub(super) const MS: u64 = 1_000_000;
 
 /// A scripted thread, with a watchdog that comes once a millisecond.
-struct Watched<'a> {
-    thread: Actor<'a>,
-    next_round: Cell<u64>,
+pub(super) struct Watched<'a> {
+    pub thread: Actor<'a>,
+    pub next_round: Cell<u64>,
 }
 
 impl<'a> Watched<'a> {
-    fn new(rig: &'a Rig) -> Self {
+    pub fn new(rig: &'a Rig) -> Self {
         let next_round = Cell::new(rig.script.state().ns + MS);
         let thread = rig.thread();
         Self { thread, next_round }
     }
 
-    fn spend(&self, doing: Doing, mut ns: u64) {
+    pub fn spend(&self, doing: Doing, mut ns: u64) {
         let rig = self.thread.rig;
         loop {
             let until_round = self.next_round.get() - rig.script.state().ns;
@@ -27,14 +27,17 @@ impl<'a> Watched<'a> {
             let Some(left) = ns.checked_sub(until_round) else {
                 return;
             };
-            rig.engine.lanes.request_check_ins();
-            self.next_round.set(self.next_round.get() + MS);
+            rig.engine.lanes.look_at_threads();
+            // The real watchdog's period varies too, so that it cannot fall in step with the work.
+            let round = self.next_round.get();
+            let jitter = (round.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) % (MS / 2);
+            self.next_round.set(round + MS * 3 / 4 + jitter);
             ns = left;
         }
     }
 
     /// A call that works for `ns` itself, and then runs `within`.
-    fn call_around(&self, name: &str, ns: u64, within: impl FnOnce()) {
+    pub fn call_around(&self, name: &str, ns: u64, within: impl FnOnce()) {
         let token = self.thread.push(name);
         self.spend(Doing::User, ns);
         within();
@@ -42,7 +45,7 @@ impl<'a> Watched<'a> {
     }
 
     /// Calls that each have 3 ns of their caller's work after them.
-    fn repeat(&self, name: &str, calls: u64, ns: u64) {
+    pub fn repeat(&self, name: &str, calls: u64, ns: u64) {
         for _ in 0..calls {
             self.call_around(name, ns, || ());
             self.spend(Doing::User, 3);
@@ -51,11 +54,11 @@ impl<'a> Watched<'a> {
 }
 
 fn rig() -> Rig {
-    Rig::plain().sampling(Sampling::DEFAULT)
+    Rig::plain().sampling(Sampling::ALWAYS)
 }
 
 #[track_caller]
-fn assert_near(found: u64, truth: u64, percent: u64) {
+pub(super) fn assert_near(found: u64, truth: u64, percent: u64) {
     assert!(
         found.abs_diff(truth) <= truth * percent / 100,
         "{found} for {truth}"
@@ -330,7 +333,7 @@ fn a_forked_child_closes_the_untimed_calls_that_it_inherits() {
     let tokens = ["outer", "inner", "fork"].map(|name| parent.thread.push(name));
     assert!(tokens[1].0 >> 63 == 1, "the call is untimed");
     let child = childs.thread();
-    child.write(|path| path.inherit(&parent.thread.recorder.lane().shared));
+    child.write(|path| path.inherit(&parent.thread.recorder.lane().shared, true));
     for token in tokens.into_iter().rev() {
         childs.work(100);
         child.pop(token);

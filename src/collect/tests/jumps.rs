@@ -59,7 +59,7 @@ fn recording_goes_on_after_a_jump_at_any_step_and_no_time_is_invented() {
         let rig = &*Box::leak(Box::new(Rig::new(CpuMode::Sampled, TINY)));
         let (thread, start) = (rig.thread(), rig.script.state().ns);
         let (outer, recorder) = (thread.push("outer"), thread.recorder);
-        let has_jumped = abandon_workload_after(steps, Lent(Actor { rig, recorder }));
+        let has_jumped = abandon_workload_after(steps, Lent(Actor::new(rig, recorder)));
         // SAFETY: the helper never goes on.
         unsafe { recorder.abandon_unfinished_event() };
         thread.pop(outer);

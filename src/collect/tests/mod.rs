@@ -6,6 +6,9 @@ mod cpu;
 mod fibers;
 mod fronts;
 mod hot;
+mod hot_on_demand;
+#[cfg(not(loom))]
+mod hot_shares;
 #[cfg(not(loom))]
 mod jumps;
 mod limits;
@@ -25,6 +28,7 @@ use crate::record::{
 };
 use crate::tree::NodeLimits;
 use crate::{Phase, Profile, Stats};
+use std::cell::Cell;
 use std::time::Duration;
 
 const TINY: Limits = Limits {
@@ -40,6 +44,7 @@ const TINY: Limits = Limits {
 
 /// Paths become hot almost at once, and many of their calls are samples.
 const EAGER: Sampling = Sampling {
+    is_on_demand: false,
     calls_to_become_hot: 2,
     spacing: (3, 3),
 };
@@ -70,6 +75,7 @@ impl Rig {
                 cpu,
                 limits,
                 slowest: 3,
+                sampling: None,
                 ..Tuning::DEFAULT
             },
         }
@@ -88,9 +94,11 @@ impl Rig {
     }
 
     fn thread(&self) -> Actor<'_> {
+        let recorder = self.engine.lanes.acquire(self.tuning).unwrap();
         Actor {
             rig: self,
-            recorder: self.engine.lanes.acquire(self.tuning).unwrap(),
+            recorder,
+            hot_table: Cell::new(recorder.slow_path().unwrap().hot_table()),
         }
     }
 
@@ -107,20 +115,34 @@ impl Rig {
 struct Actor<'a> {
     rig: &'a Rig,
     recorder: Recorder<'a>,
+    hot_table: Cell<Option<&'a HotTable>>,
 }
 
-impl Actor<'_> {
+impl<'a> Actor<'a> {
+    /// Another way into a thread's lane, such as a signal handler has.
+    #[cfg(not(loom))]
+    fn new(rig: &'a Rig, recorder: Recorder<'a>) -> Self {
+        let table = recorder.lane().shared.hot_table();
+        Self {
+            rig,
+            recorder,
+            hot_table: Cell::new(table.filter(|_| rig.tuning.always_samples())),
+        }
+    }
+
     fn hot_table(&self) -> Option<&HotTable> {
-        let table = self.recorder.lane().shared.hot_table();
-        table.filter(|_| self.rig.tuning.sampling.is_some())
+        self.hot_table.get()
     }
 
     /// Takes the same paths, in the same order, as the public `push` does.
     fn push(&self, name: &str) -> Token {
         let (recorder, phase, counter) = (self.recorder, id(name), || self.rig.script.counter());
+        if let Some(token) = self.hot_table().and_then(|table| table.push(phase)) {
+            return token;
+        }
         let timed = match self.hot_table() {
             None => recorder.try_push(phase, counter),
-            Some(table) => match table.push(phase).or_else(|| table.push_displaced(phase)) {
+            Some(table) => match table.push_any(phase) {
                 None => recorder.try_push_and_move(table, phase, counter),
                 Some(call) if !call.is_sample_due => return call.token,
                 Some(call) => {
@@ -166,6 +188,9 @@ impl Actor<'_> {
             path.end_sample(token, end);
         }
         path.pop(token);
+        if path.should_begin_sampling() {
+            self.hot_table.set(path.begin_sampling());
+        }
     }
 
     fn call(&self, name: &str, doing: Doing, ns: u64) {

@@ -284,7 +284,7 @@ fn run(program: Vec<(usize, Step)>, rig: Rig) -> Profile {
                 live.actor.end();
             }
             Step::Poll => _ = rig.engine.poll(),
-            Step::Watchdog => _ = rig.engine.lanes.request_check_ins(),
+            Step::Watchdog => _ = rig.engine.lanes.look_at_threads(),
             Step::Snapshot => {
                 let profile = rig.profile();
                 match is_sampling {

@@ -112,10 +112,7 @@ fn a_signal_at_any_step_is_recorded_or_counted() {
     for steps in 0.. {
         let rig = rig();
         let thread = rig.thread();
-        let handler = Actor {
-            rig,
-            recorder: thread.recorder,
-        };
+        let handler = Actor::new(rig, thread.recorder);
         if !freezing(
             steps,
             move || handler.call("handler", Doing::User, 0),
@@ -175,10 +172,10 @@ fn a_signal_at_any_step_of_hot_paths_loses_no_count_and_closes_no_other_call() {
         };
         let handler = move || {
             let (thread, token) = (
-                Actor { rig, recorder },
-                Actor { rig, recorder }.push("inner"),
+                Actor::new(rig, recorder),
+                Actor::new(rig, recorder).push("inner"),
             );
-            rig.engine.lanes.request_check_ins();
+            rig.engine.lanes.look_at_threads();
             thread.pop(token);
             counted.set(token.0);
         };

@@ -286,6 +286,7 @@ fn a_lane_is_listed_retired_and_used_again() {
 /// A model in which a path that has had one call becomes hot at the next event on the slow path.
 fn hot_model(writer: fn(&Race)) {
     let sampling = Sampling {
+        is_on_demand: false,
         calls_to_become_hot: 1,
         spacing: (100, 100),
     };
@@ -319,9 +320,9 @@ fn untimed_calls_are_counted_while_the_watchdog_asks_for_a_check_in() {
         thread.call("a", Doing::User, 10);
         thread.write(|_| ());
         // After this first request, `checked_word` has loom order the thread's stores with the next.
-        race.rig.engine.lanes.request_check_ins();
+        race.rig.engine.lanes.look_at_threads();
         thread.write(|_| ());
-        let reader = race.reader(|rig| _ = rig.engine.lanes.request_check_ins());
+        let reader = race.reader(|rig| _ = rig.engine.lanes.look_at_threads());
         for _ in 0..3 {
             thread.call("a", Doing::User, 10);
         }

@@ -1,42 +1,52 @@
 //! A thread's hot call paths, whose calls are counted but mostly not timed.
 //!
 //! An untimed call has no frame and writes no event. All that says it is open is one word, the
-//! thread's [`Place`] in its call tree. A push looks the place and the phase up in a table,
-//! moves the place, and adds to a count. A pop moves the place back, to where its token says.
+//! thread's [`Place`] in its call tree. A push adds the phase to the place to find a slot, moves the
+//! place, and adds to the slot's count. A pop moves the place back, to where its token says.
 //!
-//! Three threads use the table. The lane's own thread does all of the above. The collector reads
-//! the counts. The watchdog sets a flag in the place, which makes the next push or pop miss and take
-//! the slow path, where the clock is read. These invariants hold:
+//! The lane's own thread does all of that. The collector reads the counts, whoever switches a group
+//! off closes its slots, and the watchdog looks at the place. These invariants hold:
 //!
 //! 1. Between events, the place is the node of the top frame, or a descendant that was reached
 //!    through hot paths only. Each node on the way there is an open untimed call.
 //! 2. A slot belongs to one node for as long as the lane has a thread, and its count only grows.
 //! 3. A push or a pop needs no guard against signal handlers. A handler's calls are balanced, so they
 //!    leave the place as they found it, and a count changes in a single instruction.
+//!
+//! `timevar/inline.h` and `timevar-lite` each have a copy of `push` and `pop`, and so know the first four
+//! fields of the table. Programs keep that copy when the library changes, hence `HotTable::LAYOUT`.
 
+use super::looks::Looks;
 use crate::clock::Clock;
 use crate::memory::Region;
 use crate::phase::PhaseId;
+use crate::record::fast::unlikely;
 use crate::record::token::{Place, Token};
-use crate::sync::{RelaxedWord, Word, add_and_test_negative, keep_order};
+use crate::sync::{RelaxedWord, Word, add_constant, add_in_one_step};
 use crate::time::Timestamp;
 use crate::tree::Node;
 use bytemuck::Zeroable;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-/// The first hot path of each phase has the slot of that phase's number. Its address does not depend
-/// on the place, so a processor can run one push or pop without waiting for the one before.
-const SLOTS_BY_PHASE: usize = if cfg!(loom) { 0 } else { 1024 };
-/// Other paths are hashed to the rest of the slots.
-const HASHED_SLOTS: usize = if cfg!(loom) { 2 } else { 4096 };
-const SLOTS: usize = SLOTS_BY_PHASE + HASHED_SLOTS;
-/// A path whose hashed slot is taken may have one of the next few.
-const PROBES: usize = 4;
+/// With a slot for every sum of a place and a phase, a slot that has the right place has the right phase
+/// too. Only the pages in use cost memory.
+const SLOTS: usize = if cfg!(loom) { 2 } else { 1 << 16 };
+const MAX_PATHS: usize = if cfg!(loom) { 2 } else { 5120 };
 
-/// A slot's counter holds its calls in this many low bits. Above them it holds how many more calls
-/// there are until the next sample, so the whole word turns negative when one is due.
-const CALL_BITS: u32 = 48;
-const ONE_CALL: u64 = 1u64.wrapping_sub(1 << CALL_BITS);
+/// A path whose own slot is taken has one of three others. Its key then holds the number of that
+/// choice, in bits that no place has.
+const CHOICES: u64 = 4;
+const CHOICE_SHIFT: u32 = 16;
+const CHOICE_DISTANCE: u64 = 16_411;
+/// No place has this bit either, so no push comes to a slot whose key has it.
+const CLOSED: u64 = 1 << 20;
+const NOT_OF_TOKEN: u64 = CLOSED | (CHOICES - 1) << CHOICE_SHIFT;
+
+/// A slot's counter holds its calls above this many low bits. Those count down, and a sample is due once
+/// their top one is clear. One addition of a small number does both.
+const COUNTDOWN_BITS: u32 = 16;
+const IS_NOT_DUE: u64 = 1 << (COUNTDOWN_BITS - 1);
+const ONE_CALL: i32 = (1 << COUNTDOWN_BITS) - 1;
 
 /// A number of calls that wraps, so only differences between two have a meaning.
 #[derive(Clone, Copy, Default, Zeroable)]
@@ -49,39 +59,67 @@ impl CallCount {
     }
 
     pub fn since(self, earlier: Self) -> u64 {
-        self.0.wrapping_sub(earlier.0) & ((1 << CALL_BITS) - 1)
+        self.0.wrapping_sub(earlier.0) & (u64::MAX >> COUNTDOWN_BITS)
+    }
+
+    pub fn plus(self, other: Self) -> Self {
+        Self(self.0.wrapping_add(other.0))
     }
 }
 
-#[derive(Default, Zeroable)]
-#[repr(C, align(32))]
-pub(in crate::record) struct HotSlot {
-    counter: Word,
-    /// What a push must match to come here, or 0 while the path is not hot. For a slot by phase it is
-    /// the place, and for a hashed slot it is the `key_of` the place and the phase.
-    key: RelaxedWord,
-    /// The token of the path's untimed calls, or 0 if the slot has never been used.
-    token: Word,
+#[derive(Clone, Copy)]
+pub(in crate::record) struct HotSlot<'a> {
+    /// The token of the path's untimed calls, or 0 if the slot is free. Its lower half is what the place
+    /// must be for a push to come here.
+    key: &'a Word,
+    counter: &'a Word,
 }
 
-impl HotSlot {
-    pub fn calls(&self) -> CallCount {
+impl HotSlot<'_> {
+    #[inline(always)]
+    fn key(self) -> u64 {
+        // Relaxed: `HotTable::paths` publishes the node, and a close publishes no other data.
+        self.key.load(Relaxed)
+    }
+
+    #[inline(always)]
+    fn token(self) -> Token {
+        Token(self.key() & !NOT_OF_TOKEN)
+    }
+
+    #[inline(always)]
+    fn counter(self) -> u64 {
         // Relaxed: a count publishes no other data.
-        CallCount(self.counter.load(Relaxed))
+        self.counter.load(Relaxed)
+    }
+
+    pub fn calls(self) -> CallCount {
+        CallCount(self.counter() >> COUNTDOWN_BITS)
+    }
+
+    #[inline(always)]
+    fn is_sample_due(self) -> bool {
+        self.counter() & IS_NOT_DUE == 0
     }
 
     /// Makes a sample due after this many more calls.
-    pub fn count_down_from(&self, calls: u16) {
-        // Relaxed, both: only the lane's thread writes the word. An addition keeps any calls that a
-        // signal handler counts in between.
-        let left = self.counter.load(Relaxed) >> CALL_BITS;
-        let change = u64::from(calls).wrapping_sub(left) << CALL_BITS;
-        self.counter.fetch_add(change, Relaxed);
+    pub fn count_down_from(self, calls: u16) {
+        let wanted = (IS_NOT_DUE as u16 - 1).saturating_add(calls);
+        // An addition keeps any calls that a signal handler counts in between.
+        add_in_one_step(self.counter, i32::from(wanted) - i32::from(self.counter() as u16));
     }
 
-    /// Has the path's calls timed again.
-    pub fn close(&self) {
-        self.key.set(0);
+    pub fn is_open(self) -> bool {
+        self.key() & CLOSED == 0
+    }
+
+    /// Has the path's calls timed again. Any thread may do this.
+    pub fn close(self) {
+        let key = self.key();
+        if key != 0 {
+            // Relaxed: it publishes no other data. It fails only if the slot has been closed or freed.
+            _ = (self.key).compare_exchange(key, key | CLOSED, Relaxed, Relaxed);
+        }
     }
 }
 
@@ -95,42 +133,44 @@ pub(crate) struct UntimedPush {
 #[derive(Zeroable)]
 #[repr(C)]
 pub(crate) struct HotTable {
-    slots: [HotSlot; SLOTS],
     place: Word,
+    /// One less than `SLOTS`. The C header has a stand-in with one slot, for threads that have no table.
+    slot_mask: RelaxedWord,
+    keys: [Word; SLOTS],
+    counters: [Word; SLOTS],
     /// When the call that is being sampled began.
     sample_start: RelaxedWord,
-    /// When the watchdog set its flag in the place, or when it last did, if it has yet to say.
-    check_in_requested_at: RelaxedWord,
-    /// Not 0 once any path has been hot.
-    is_in_use: RelaxedWord,
+    pub(in crate::record) looks: Looks,
+    /// The indexes of the first `paths` slots that were taken.
+    paths: Word,
+    taken: [RelaxedWord; MAX_PATHS],
 }
 
 impl Default for HotTable {
     fn default() -> Self {
         Self {
             place: Word::default(),
+            slot_mask: RelaxedWord::default(),
+            keys: std::array::from_fn(|_| Word::default()),
+            counters: std::array::from_fn(|_| Word::default()),
             sample_start: RelaxedWord::default(),
-            check_in_requested_at: RelaxedWord::default(),
-            is_in_use: RelaxedWord::default(),
-            slots: std::array::from_fn(|_| HotSlot::default()),
+            looks: Looks::default(),
+            paths: Word::default(),
+            taken: std::array::from_fn(|_| RelaxedWord::default()),
         }
     }
 }
 
-/// No two pairs have the same key, none has 0, and the low bits differ enough to choose a slot by.
 #[inline(always)]
-fn key_of(place: Place, phase: PhaseId) -> u64 {
-    const SPREAD: u64 = (1 << 32) + 2531;
-    u64::from(phase.0) * SPREAD + place.to_bits()
-}
-
-#[inline(always)]
-fn hashed_index(key: u64, probe: usize) -> usize {
-    SLOTS_BY_PHASE + (key as usize).wrapping_add(probe) % HASHED_SLOTS
+fn index_of(place: Place, phase: PhaseId, choice: u64) -> u16 {
+    (place.to_bits() + u64::from(phase.0) + choice * CHOICE_DISTANCE) as u16
 }
 
 // What the lane's own thread does.
 impl HotTable {
+    /// It changes whenever a copy of `push` or `pop` would have to.
+    pub const LAYOUT: u32 = 1;
+
     #[inline(always)]
     pub(in crate::record) fn place(&self) -> Place {
         // Relaxed: only the watchdog's flag can be news, and that publishes no other data.
@@ -146,39 +186,47 @@ impl HotTable {
     }
 
     #[inline(always)]
-    fn enter(&self, slot: &HotSlot) -> UntimedPush {
-        // Relaxed: the thread reads its own store.
-        let token = Token(slot.token.load(Relaxed));
-        self.set_place(token.place_within());
-        UntimedPush {
-            token,
-            is_sample_due: add_and_test_negative(&slot.counter, ONE_CALL),
+    pub(in crate::record) fn slot(&self, index: u16) -> HotSlot<'_> {
+        let index = usize::from(index) % SLOTS;
+        HotSlot {
+            key: &self.keys[index],
+            counter: &self.counters[index],
         }
     }
 
-    /// Opens an untimed call, if the path is hot and has one of the two slots that it would choose first.
+    /// Opens an untimed call, if the path is hot, has its own slot and is not due a sample.
     #[inline(always)]
-    pub fn push(&self, phase: PhaseId) -> Option<UntimedPush> {
+    pub fn push(&self, phase: PhaseId) -> Option<Token> {
         let place = self.place();
-        let by_phase = self.slots[..SLOTS_BY_PHASE].get(usize::from(phase.0));
-        let slot = by_phase
-            .filter(|slot| slot.key.get() == place.to_bits())
-            .or_else(
-                #[inline(always)]
-                || {
-                    let key = key_of(place, phase);
-                    Some(&self.slots[hashed_index(key, 0)]).filter(|slot| slot.key.get() == key)
-                },
-            );
-        Some(self.enter(slot?))
+        let slot = self.slot(index_of(place, phase, 0));
+        let key = slot.key();
+        let is_plain = key as u32 == place.to_bits() as u32 && !slot.is_sample_due();
+        if !is_plain {
+            unlikely();
+            return None;
+        }
+        self.set_place(Token(key).place_within());
+        add_constant::<ONE_CALL>(slot.counter);
+        Some(Token(key))
     }
 
-    /// As `push`, for a path that found both of those taken.
+    /// Opens an untimed call, if the path is hot.
     #[inline]
-    pub fn push_displaced(&self, phase: PhaseId) -> Option<UntimedPush> {
-        let key = key_of(self.place(), phase);
-        let mut slots = (1..PROBES).map(|probe| &self.slots[hashed_index(key, probe)]);
-        Some(self.enter(slots.find(|slot| slot.key.get() == key)?))
+    pub fn push_any(&self, phase: PhaseId) -> Option<UntimedPush> {
+        let place = self.place();
+        let choices = (0..CHOICES).map(|it| (it, self.slot(index_of(place, phase, it))));
+        let mut taken = choices.take_while(|(_, slot)| slot.key() != 0);
+        let (_, slot) = taken.find(|(choice, slot)| {
+            u64::from(slot.key() as u32) == place.to_bits() | choice << CHOICE_SHIFT
+        })?;
+        let (token, is_sample_due) = (slot.token(), slot.is_sample_due());
+        self.set_place(token.place_within());
+        // The countdown stops once a sample is due, since it would take from the calls if it wrapped.
+        add_in_one_step(slot.counter, ONE_CALL + i32::from(is_sample_due));
+        Some(UntimedPush {
+            token,
+            is_sample_due,
+        })
     }
 
     /// Closes the innermost untimed call, if `token` is its token and nothing else needs doing.
@@ -205,48 +253,45 @@ impl HotTable {
         Timestamp(self.sample_start.get())
     }
 
-    pub(in crate::record) fn slot(&self, index: u16) -> &HotSlot {
-        &self.slots[usize::from(index) % SLOTS]
-    }
-
     /// Lets pushes of `phase` open untimed calls with this token. Returns the index of the path's
     /// slot, unless there is no room for it.
     pub(in crate::record) fn open(&self, phase: PhaseId, token: Token) -> Option<u16> {
-        let (place, number) = (token.place_around(), usize::from(phase.0));
-        let has_own_slot = (0..SLOTS_BY_PHASE).contains(&number);
-        let by_phase = has_own_slot.then_some((number, place.to_bits()));
-        let key = key_of(place, phase);
-        let hashed = (0..PROBES).map(|probe| (hashed_index(key, probe), key));
-        // Relaxed: the thread reads its own store.
-        let suits = |slot: &HotSlot| [0, token.0].contains(&slot.token.load(Relaxed));
-        let mut choices = by_phase.into_iter().chain(hashed);
-        let (index, key) = choices.find(|&(index, _)| suits(&self.slots[index]))?;
-        let slot = &self.slots[index];
-        // Release: a collector that finds the slot also knows what its node is.
-        slot.token.store(token.0, Release);
+        let mut choices = (0..CHOICES).map(|it| (it, index_of(token.place_around(), phase, it)));
+        let suits = |&(_, at): &(u64, u16)| [0, token.0].contains(&self.slot(at).token().0);
+        let (choice, index) = choices.find(suits)?;
+        let (slot, key) = (self.slot(index), token.0 | choice << CHOICE_SHIFT);
+        if slot.key() == 0 {
+            // Relaxed: the thread reads its own store.
+            let paths = self.paths.load(Relaxed);
+            self.taken.get(paths as usize)?.set(index.into());
+            // Release: a collector that finds the slot also knows what its node is.
+            self.paths.store(paths + 1, Release);
+        }
         slot.count_down_from(0);
-        self.is_in_use.set(1);
-        keep_order();
-        slot.key.set(key);
-        Some(index as u16)
+        self.slot_mask.set(SLOTS as u64 - 1);
+        // Relaxed: the slot has been published.
+        slot.key.store(key, Relaxed);
+        Some(index)
     }
 }
 
-// What the watchdog and the collector do.
+// What other threads do.
 impl HotTable {
-    /// Sends the thread's next push or pop to the slow path. Returns false if the thread has not
-    /// answered the last such request, or has no hot paths.
-    pub fn request_check_in(&self, now: impl FnOnce() -> Timestamp) -> bool {
-        let place = self.place();
-        if self.is_in_use.get() == 0 || place.wants_check_in() {
+    /// Notes where the thread is, and sends its next push or pop to the slow path. Returns false if the
+    /// thread has not answered the last such request, or has no hot paths.
+    pub fn look(&self, now: impl FnOnce() -> Timestamp) -> bool {
+        // Reading the place takes its cache line from the thread, so that is done only if need be.
+        let place = self.looks.are_wanted().then(|| self.place());
+        let Some(place) = place.filter(|place| !place.wants_check_in()) else {
             return false;
-        }
+        };
+        self.looks.add(place);
         let (old, new) = (place.to_bits(), place.with_check_in().to_bits());
         // Relaxed: the flag publishes no other data. `still_since` knows an old time when it sees one.
         let exchanged = self.place.compare_exchange(old, new, Relaxed, Relaxed);
         // The time is read after the flag is set, so it is never too early, even if we are pre-empted.
         if exchanged.is_ok() {
-            self.check_in_requested_at.set(now().0);
+            self.looks.set_flagged_at(now());
         }
         true
     }
@@ -254,18 +299,20 @@ impl HotTable {
     /// A time since which the thread has made no push or pop, if one is known. `last_seen` is the
     /// latest timestamp that it took. Every check-in takes one, so an answered request is older.
     pub(in crate::record) fn still_since(&self, last_seen: Timestamp) -> Option<Timestamp> {
-        let time = Timestamp(self.check_in_requested_at.get());
+        let time = self.looks.flagged_at();
         (self.place().wants_check_in() && last_seen.is_before(time)).then_some(time)
     }
 
-    /// Each path that has ever been hot, with its untimed calls so far.
-    pub(super) fn counts(&self) -> impl Iterator<Item = (Node, CallCount)> {
-        let slots = self.slots.iter().take_while(|_| self.is_in_use.get() != 0);
-        slots.filter_map(|slot| {
-            // Acquire: pairs with `open`.
-            let node = Token(slot.token.load(Acquire)).place_within().node()?;
-            Some((node, slot.calls()))
-        })
+    fn taken_slots(&self) -> impl Iterator<Item = HotSlot<'_>> {
+        // Acquire: pairs with `open`.
+        let taken = self.taken.iter().take(self.paths.load(Acquire) as usize);
+        taken.map(|index| self.slot(index.get() as u16))
+    }
+
+    /// Each path that has ever been hot.
+    pub(super) fn paths(&self) -> impl Iterator<Item = (Node, HotSlot<'_>)> {
+        let with_node = |slot: HotSlot<'_>| slot.token().place_within().node();
+        (self.taken_slots()).filter_map(move |slot| Some((with_node(slot)?, slot)))
     }
 
     /// What an untimed push and pop cost together, as timed on a table of its own.
@@ -273,21 +320,22 @@ impl HotTable {
         let (tables, phase) = (Region::<Self>::zeroed(1)?, PhaseId::OTHER);
         let [around, within] = [0, 1].map(|node| Place::new(Node(node), 0));
         let table = tables.first()?;
-        table.open(phase, Token::untimed(around, within)?)?;
+        let slot = table.slot(table.open(phase, Token::untimed(around, within)?)?);
         table.set_place(around);
-        Some(clock.cost_ns(|| table.push(phase).and_then(|call| table.pop(call.token))))
+        Some(clock.cost_ns(|| match table.push(phase) {
+            Some(token) => _ = table.pop(token),
+            None => slot.count_down_from(i16::MAX as u16),
+        }))
     }
 
     /// Forgets all paths. The lane has no thread.
     pub(super) fn clear(&self) {
-        if self.is_in_use.get() != 0 {
-            self.is_in_use.set(0);
-            // Relaxed, all: the lane's status hands them to the next thread.
-            for slot in self.slots.iter().filter(|it| it.token.load(Relaxed) != 0) {
-                slot.close();
-                slot.token.store(0, Relaxed);
-                slot.counter.store(0, Relaxed);
-            }
+        // Relaxed, all: the lane's status hands them to the next thread.
+        for slot in self.taken_slots() {
+            slot.key.store(0, Relaxed);
+            slot.counter.store(0, Relaxed);
         }
+        self.paths.store(0, Relaxed);
+        self.looks.set_wanted(false);
     }
 }

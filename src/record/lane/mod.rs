@@ -7,6 +7,7 @@
 mod edges;
 mod frame;
 mod hot_table;
+mod looks;
 mod owner;
 mod ring;
 mod shared;

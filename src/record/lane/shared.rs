@@ -251,6 +251,15 @@ impl SharedLane {
             || innermost.is_some_and(|it| it != Node::ROOT)
     }
 
+    /// Closes the hot paths whose groups are not recording.
+    pub(in crate::record) fn close_paths_that_are_off(&self) {
+        for (node, slot) in self.hot_table().into_iter().flat_map(HotTable::paths) {
+            if !self.edges.get(node).phase.group().is_recording() {
+                slot.close();
+            }
+        }
+    }
+
     /// The thread's place, if it has ever sampled hot paths.
     pub(in crate::record) fn hot_place(&self) -> Option<Place> {
         Some(self.hot_table()?.place())
@@ -281,8 +290,8 @@ impl SharedLane {
 
 impl TreeSource for SharedLane {
     fn untimed_calls_since(&self, known: &dyn Fn(Node) -> u64) -> Vec<(Node, u64)> {
-        let counts = self.hot_table().into_iter().flat_map(HotTable::counts);
-        let new_calls = counts.map(|(node, count)| (node, count.since(CallCount::of(known(node)))));
+        let paths = self.hot_table().into_iter().flat_map(HotTable::paths);
+        let new_calls = paths.map(|(node, it)| (node, it.calls().since(CallCount::of(known(node)))));
         new_calls.filter(|(_, calls)| *calls > 0).collect()
     }
 

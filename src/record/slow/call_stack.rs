@@ -220,7 +220,6 @@ impl CallStack {
         })
     }
 
-    /// Opens a frame. If it is a plain call, the fast path can make the same push from now on.
     #[inline]
     pub(super) fn open(&mut self, owner: LaneOwner, new: NewFrame, now: Timestamp) {
         let (position, [below, frame]) = owner.top();
@@ -237,8 +236,18 @@ impl CallStack {
         frame.set_untimed_caller(untimed);
         frame.open(token, tag, now);
         owner.publish(position.moved(0, StackChange::Push));
-        if is_plain && new.kind == Kind::Call && new.token.phase() == self.phase_of(new.node) {
-            self.paths.set_shortcut(new.node, below.tag(), tag);
+    }
+
+    /// If the push that has just given `token` opened a plain frame, the fast path can repeat it.
+    #[inline]
+    pub(super) fn allow_fast_push(&mut self, owner: LaneOwner, token: Token) {
+        let (top, below) = (top_frame(owner), owner.frame(owner.depth().saturating_sub(1)));
+        let node = top.tag().node();
+        if top.token() == token && token.phase() == self.phase_of(node) {
+            self.paths.note_push(node);
+            if top.has_token(token) {
+                self.paths.set_shortcut(node, below.tag(), top.tag());
+            }
         }
     }
 

@@ -17,8 +17,8 @@ impl SlowPath<'_> {
     #[inline]
     pub fn push(&mut self, phase: PhaseId) -> Token {
         let token = self.open(Kind::Call, phase, None);
-        if let Some(table) = self.hot_table() {
-            (self.state.sampler).demote_if_cool(self.owner, table, top_node(self.owner));
+        if token != Token::INERT {
+            self.state.stack.allow_fast_push(self.owner, token);
         }
         token
     }

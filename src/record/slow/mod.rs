@@ -16,6 +16,7 @@
 
 mod call_stack;
 mod calls;
+mod check_in;
 mod counters;
 mod cpu;
 mod event_writer;
@@ -47,4 +48,5 @@ pub(crate) use lineage::Lineage;
 pub(crate) use misuse::Misuse;
 pub(crate) use moment::Moment;
 pub(crate) use path::SlowPath;
+pub(crate) use random::Random;
 pub(super) use state::OwnerState;

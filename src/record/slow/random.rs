@@ -4,7 +4,7 @@ use crate::time::Timestamp;
 
 /// A xorshift generator.
 #[derive(Default)]
-pub(super) struct Random(u64);
+pub(crate) struct Random(u64);
 
 impl Random {
     pub fn seeded_by(time: Timestamp) -> Self {

@@ -25,10 +25,11 @@ impl SlowPath<'_> {
         let now = state.meter.begin_thread(owner, tuning);
         // The exact mode promises a reading at every event.
         let sampling = tuning.sampling.filter(|_| tuning.cpu != CpuMode::Exact);
-        if let Some(settings) = sampling.filter(|_| owner.lane().add_hot_table().is_some()) {
-            state.stack.is_sampling = true;
-            state.sampler.begin_thread(owner, settings);
-        }
+        let cpu_time = state.meter.cpu_time_at(now);
+        (state.sampler).begin_thread(owner, (sampling, tuning.budget), cpu_time);
+        let has_hot_paths = owner.lane().hot_table().is_some_and(|it| it.looks.are_wanted());
+        state.stack.is_sampling = sampling.is_some_and(|it| !it.is_on_demand || has_hot_paths)
+            && owner.lane().add_hot_table().is_some();
         let root = NewFrame::without_token(Node::ROOT);
         state.stack.open(owner, root, now);
     }
@@ -52,16 +53,16 @@ impl SlowPath<'_> {
     }
 
     /// In a forked child: opens what this thread had open in the parent, as time but not as calls.
-    pub fn inherit(&mut self, parents: &SharedLane) {
+    pub fn inherit(&mut self, parents: &SharedLane, was_sampling: bool) {
         let (owner, now) = (self.owner, self.owner.last_stamp());
         let frames = parents.frames_up_to(parents.ring.own_position().depth());
         let Some((root, phases)) = frames.split_first() else {
             return;
         };
-        let is_sampling = parents.hot_place().is_some();
+        let place = parents.hot_place().filter(|_| was_sampling);
         let mut below = root.tag().node();
         for frame in phases {
-            let untimed = frame.untimed_caller().filter(|_| is_sampling);
+            let untimed = frame.untimed_caller().filter(|_| was_sampling);
             self.inherit_untimed(parents, below, untimed);
             below = frame.tag().node();
             if !has_frame_to_spare(owner) {
@@ -84,7 +85,7 @@ impl SlowPath<'_> {
             };
             stack.open(owner, NewFrame { token, kind, node }, now);
         }
-        self.inherit_untimed(parents, below, parents.hot_place().and_then(Place::node));
+        self.inherit_untimed(parents, below, place.and_then(Place::node));
     }
 
     /// Gives frames to the parent's untimed calls above `below`, so that their tokens close something.

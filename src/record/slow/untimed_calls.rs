@@ -4,13 +4,11 @@
 //! which of them are open, and ends by putting the place back.
 
 use super::call_stack::top_node;
-use super::cpu::CpuReading;
-use super::hot::{MIN_STALL, SampleTimes, Stall};
+use super::hot::{MIN_STALL, SampleTimes};
 use super::misuse::Misuse;
 use super::path::SlowPath;
-use crate::event::{Addition, FinishedCall, Kind, Quantity, Tag};
 use crate::phase::PhaseId;
-use crate::record::lane::{HotTable, StackChange};
+use crate::record::lane::{HotTable, ROOT_DEPTH};
 use crate::record::token::Token;
 use crate::time::{Ticks, Timestamp};
 use crate::tree::Node;
@@ -36,41 +34,52 @@ impl<'a> SlowPath<'a> {
             .node()
             .filter(|&it| it != top && anchor == Some(top));
         state.stack.untimed = untimed;
-        let stall = state.sampler.begin_event(owner, table, untimed);
-        state.sampler.promote(owner, table, &state.stack.paths);
-        if let Some(stall) = stall {
-            self.write_stall(table, stall);
-        } else if table.place().wants_check_in() {
-            self.stamp();
+        let wants_check_in = table.place().wants_check_in();
+        state.sampler.begin_event(wants_check_in);
+        let cpu_time = state.meter.cpu_time_at(owner.last_stamp());
+        if state.sampler.wants_hot_paths(owner, cpu_time) {
+            (state.sampler).promote((owner, table), &state.stack.paths, cpu_time);
+        }
+        if wants_check_in || table.looks.count() != state.sampler.looks_taken {
+            self.check_in(table);
         }
     }
 
-    /// Times the untimed call that stalled, from when it did until now.
-    #[cold]
-    fn write_stall(&mut self, table: &HotTable, stall: Stall) {
-        let (owner, node) = (self.owner, stall.node);
-        let before = self.moment_at(owner.last_stamp());
-        let now = self.end_gap(Some(node), CpuReading::WithinBudget);
-        let wait = self.moment_at(now).wait_since(&before);
-        let length = stall.length(now, wait.unwrap_or_default());
-        // The table has counted the call, so this takes back the count that writing it adds.
-        let (state, one_less) = (&mut *self.state, 1u64.wrapping_neg());
-        (state.events).add(owner, Addition::new(node, Quantity::Calls, one_less));
-        (state.units).add(state.stack.phase_of(node), one_less, Ticks::ZERO);
-        let call = FinishedCall {
-            tag: Tag::new(Kind::Call, node, owner.depth() + 1),
-            start: now + -length,
-            length,
-        };
-        self.write_call(call, Some(top_node(owner)), StackChange::None);
-        self.note_long_untimed_calls(Some(self.state.stack.paths.edge(node).parent), length);
-        self.state.sampler.add_stall(table, node);
-        let unseen = stall.stands_for(now, owner.lane().context.clock.rate()) - length;
-        // A wait stands only for itself, since the watchdog may have caused it by taking our core.
-        if unseen > Ticks::ZERO && wait.is_some_and(|wait| wait < length.times(0.5)) {
-            let addition = Addition::of_ticks(node, Quantity::SampledTime, unseen);
-            self.state.events.add(owner, addition);
+    /// Whether a thread that times every call should now begin to sample. The first to find that it
+    /// should has to wait for the watchdog, which only the aggregator can start.
+    #[inline]
+    pub fn should_begin_sampling(&mut self) -> bool {
+        let (owner, state) = (self.owner, &mut *self.state);
+        let cpu_time = state.meter.cpu_time_at(owner.last_stamp());
+        if state.stack.is_sampling || !state.sampler.wants_hot_paths(owner, cpu_time) {
+            return false;
         }
+        let context = owner.lane().context;
+        let has_watchdog = context.watchdog.is_registered();
+        let is_waiting = context.wants_watchdog.is_on() && !has_watchdog;
+        if is_waiting || !state.sampler.has_candidate(owner, &state.stack.paths) {
+            return false;
+        }
+        if !has_watchdog {
+            context.wants_watchdog.switch_on();
+            context.aggregator.wake();
+        }
+        has_watchdog
+    }
+
+    /// From now on the thread's pushes and pops have to go by way of the table that this returns.
+    #[cold]
+    pub fn begin_sampling(&mut self) -> Option<&'a HotTable> {
+        let table = self.owner.lane().add_hot_table()?;
+        // The tokens of the frames that are open do not say that their pops have to move the place.
+        for frame in (ROOT_DEPTH..=self.owner.depth()).map(|it| self.owner.frame(it)) {
+            frame.set_untimed_caller(None);
+            if !frame.is_laps() {
+                frame.require_slow_path();
+            }
+        }
+        self.state.stack.is_sampling = true;
+        Some(table)
     }
 
     /// Gives the open untimed calls, from `innermost` outwards, a length that they are known to have

@@ -9,7 +9,8 @@
  * Any thread may call any function. Any pointer may be null, text need not be UTF-8, and a stale
  * token is counted as misuse. Names are copied. Functions that can fail give 0 or -1.
  *
- * Define TIMEVAR_DISABLE to compile every call out, with its arguments unevaluated. */
+ * Define TIMEVAR_DISABLE to compile every call out, with its arguments unevaluated. Define
+ * TIMEVAR_NO_INLINE to have tv_push and tv_pop always call the library, which makes less code. */
 #ifndef TIMEVAR_TIMEVAR_H
 #define TIMEVAR_TIMEVAR_H
 
@@ -150,9 +151,9 @@ TIMEVAR_API void tv_profile_free(tv_profile *profile);
 /* One figure of a phase, or -1 if there is none. The figures are "count", "bytes", "misuse",
  * "counter", "gauge", "min_ns", "max_ns", percentiles such as "p99_ns", and "self_" or "total_"
  * followed by "wall_ns", "user_ns", "sys_ns" or "cpu_ns". If "untimed_calls" is not 0, the times
- * rest on samples of a hot path. "estimated" is 1 if the self time does, and "too_short" is 1 if the
- * calls are too short to time well. Why it waited is in "self_blocked_ns", "self_preempted_ns" and
- * "page_faults". */
+ * rest on samples of a hot path. "estimated" is 1 if the self time does, "share_unknown" is 1 if that
+ * may be out by 3% of all CPU time, and "too_short" is 1 if the calls are too short to time well. Why it
+ * waited is in "self_blocked_ns", "self_preempted_ns" and "page_faults". */
 TIMEVAR_API int64_t tv_profile_figure(const tv_profile *profile, const char *phase, const char *figure);
 /* A null profile means a new snapshot, and a null file stderr. The layouts are "tree", "flat",
  * "threads", "units", "json", "gcc", "gcc-details", "coreclr" and "cacao". */
@@ -168,8 +169,12 @@ TIMEVAR_API int tv_log_units(const char *path, const tv_phase *phases, size_t co
 }
 #endif
 
-#ifdef TIMEVAR_DISABLE
+#if defined(TIMEVAR_DISABLE)
 #include "disabled.h"
+/* Code for a shared library can find a thread-local only by a call, and so would gain nothing. */
+#elif defined(__GCC_ASM_FLAG_OUTPUTS__) && defined(__linux__) && defined(__x86_64__) && defined(__LP64__) && \
+    (!defined(__PIC__) || defined(__PIE__)) && !defined(TIMEVAR_NO_INLINE)
+#include "inline.h"
 #endif
 
 #define TIMEVAR_JOIN_EXPANDED(a, b) a##b

@@ -225,12 +225,7 @@ fn records<'a, const KEYS: usize>(
         .field("untimed_calls", |(it, _)| it.untimed_calls())
         .field("estimated", |(it, _)| it.is_self_time_estimated())
         .field("too_short", |(it, _)| it.is_too_short_to_time());
-    Some(
-        with_causes(
-            columns,
-            ["self_blocked_ns", "self_preempted_ns"],
-            |(it, _)| it.causes(),
-        )
-        .table(),
-    )
+    let keys = ["self_blocked_ns", "self_preempted_ns"];
+    let columns = with_causes(columns, keys, |(it, _)| it.causes());
+    Some((columns.field("share_unknown", |(it, _)| it.is_share_unknown())).table())
 }

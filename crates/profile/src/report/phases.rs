@@ -117,7 +117,8 @@ impl PhaseTables<'_> {
                 self.wall(line.self_time.wall(), is_estimate)
             })
             .column("share", |line| {
-                Cell::share(line.self_time.wall(), whole.wall())
+                let is_unknown = line.row.is_some_and(Stats::is_share_unknown);
+                Cell::share(line.self_time.wall(), whole.wall()).unknown_if(is_unknown)
             });
         let mut columns = self.with_parts_of_time(columns, |line| (line.self_time, line.row));
         for metric in Metric::ALL {

@@ -84,6 +84,10 @@ pub fn legend(profile: &Profile, has_calls: bool) -> Vec<String> {
             "~ also marks the times of hot paths, which come from samples. Their calls are exact.",
         ),
         (
+            rows().chain(profile.phases()).any(Stats::is_share_unknown),
+            "? marks a share that may be over 3 points out. Run for longer, or set TIMEVAR_HOT=time.",
+        ),
+        (
             profile.total_time().user().is_none() || profile.is_user_time_only(),
             "- marks what was not measured.",
         ),

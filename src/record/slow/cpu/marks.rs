@@ -103,7 +103,7 @@ impl CpuMeter {
     ) -> Mark {
         Mark {
             usage,
-            stamp: now + -self.off_cpu,
+            stamp: self.cpu_time_at(now),
             cpu_time,
             off_cpu: self.off_cpu,
             causes: self.causes.totals,

@@ -208,6 +208,12 @@ impl CpuMeter {
         self.kernel_ticks.next_due
     }
 
+    /// A time on a clock that stands still while the thread waits, as far as that has been measured.
+    #[inline]
+    pub fn cpu_time_at(&self, stamp: Timestamp) -> Timestamp {
+        stamp + -self.off_cpu
+    }
+
     /// The thread's running totals, given the time and its count of memory.
     #[inline]
     pub fn moment(&self, stamp: Timestamp, bytes: u64) -> Moment {

@@ -43,39 +43,29 @@ impl Candidates {
         self.windows.clear();
     }
 
-    /// Notes events in the order that they were written. Gives `promote` each path that should be
-    /// hot, with its mean length.
+    /// Notes the next event. Returns its path if that should now be hot, with its mean length.
+    #[inline]
     pub fn examine(
         &mut self,
-        events: impl Iterator<Item = Event>,
+        event: Event,
         (calls_needed, rate): (u32, Rate),
-        mut promote: impl FnMut(Node, Ticks),
-    ) {
-        let window_length = rate.ticks(WINDOW);
-        for event in events.filter(|event| event.tag().depth() > 0) {
-            let (tag, start) = (event.tag(), event.start());
-            let has_children = std::mem::replace(&mut self.last_depth, tag.depth()) > tag.depth();
-            let is_call = tag.kind() == Kind::Call;
-            let Some(window) = self.windows.get_or_extend(tag.node().index()) else {
-                continue;
+    ) -> Option<(Node, Ticks)> {
+        let (tag, start) = (Some(event.tag()).filter(|it| it.depth() > 0)?, event.start());
+        let has_children = std::mem::replace(&mut self.last_depth, tag.depth()) > tag.depth();
+        let is_call = tag.kind() == Kind::Call;
+        let window = self.windows.get_or_extend(tag.node().index())?;
+        if window.calls == 0 || !(start - window.start).is_within(rate.ticks(WINDOW)) {
+            *window = Window {
+                start,
+                ..Window::default()
             };
-            if window.calls == 0 || !(start - window.start).is_within(window_length) {
-                *window = Window {
-                    start,
-                    ..Window::default()
-                };
-            }
-            window.calls += u32::from(is_call);
-            window.calls_with_children += u32::from(is_call && has_children);
-            window.ticks += event.short_length();
-            if window.calls >= calls_needed {
-                let full = std::mem::take(window);
-                let mean = full.ticks.times(1.0 / f64::from(full.calls));
-                let has_few_children = full.calls_with_children <= full.calls / TIMED_CHILD_RARITY;
-                if has_few_children && mean <= rate.ticks(SHORT_CALL) {
-                    promote(tag.node(), mean);
-                }
-            }
         }
+        window.calls += u32::from(is_call);
+        window.calls_with_children += u32::from(is_call && has_children);
+        window.ticks += event.short_length();
+        let full = (window.calls >= calls_needed).then(|| std::mem::take(window))?;
+        let mean = full.ticks.times(1.0 / f64::from(full.calls));
+        let has_few_children = full.calls_with_children <= full.calls / TIMED_CHILD_RARITY;
+        (has_few_children && mean <= rate.ticks(SHORT_CALL)).then_some((tag.node(), mean))
     }
 }

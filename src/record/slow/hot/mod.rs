@@ -2,12 +2,15 @@
 //!
 //! A path whose calls are very frequent and very short is made hot. Its calls are then counted in
 //! the lane's `HotTable`, and only one in some hundreds is timed, as a sample. The collector works
-//! out the path's time from those samples, and takes it from the self time of the path's caller.
+//! out the path's time from those samples and from the watchdog's looks, and takes it from the self time
+//! of the path's caller.
 
 mod candidates;
+mod demand;
 mod hot_path;
+mod look_weight;
 mod sampler;
 
 pub(in crate::record) use sampler::MIN_STALL;
-pub(super) use sampler::{HotSampler, Stall};
+pub(super) use sampler::HotSampler;
 pub(crate) use sampler::{SampleTimes, WATCHDOG_PERIOD};
