@@ -127,13 +127,23 @@ fn shares(case: &str, threads: u64, spike: fn(u64) -> u64, spike_steps: f64) {
     let profile = cursor.advance();
     let steps = [40.0, 20.0 + spike_steps / 4096.0, 15.0];
     let phases = ["steady", "spiky", "caller"].map(|it| profile.phase(it).expect("it has run"));
-    let cpu = phases.each_ref().map(|it| it.self_time().cpu().unwrap_or_default().as_secs_f64());
+    let cpu = phases
+        .each_ref()
+        .map(|it| it.self_time().cpu().unwrap_or_default().as_secs_f64());
     let cells = (0..3).map(|at| {
-        let mark = if phases[at].is_share_unknown() { "?" } else { "" };
+        let mark = if phases[at].is_share_unknown() {
+            "?"
+        } else {
+            ""
+        };
         let [found, truth] = [cpu, steps].map(|all| 100.0 * all[at] / all.iter().sum::<f64>());
         format!(" {mark}{found:.1} for {truth:.1} |")
     });
-    println!("| {case} | {threads} |{}", String::from_iter(cells));
+    let untimed = 100.0 * phases[0].untimed_calls() as f64 / phases[0].count() as f64;
+    println!(
+        "| {case} | {threads} |{} {untimed:.1}% |",
+        String::from_iter(cells)
+    );
 }
 
 fn long_chain(value: u64) -> u64 {
@@ -143,7 +153,9 @@ fn long_chain(value: u64) -> u64 {
 fn main() {
     if std::env::args().any(|it| it == "shares") {
         timevar::init();
-        println!("| Share of CPU time, % | Threads | steady | spiky | caller |\n|---|---|---|---|---|");
+        println!(
+            "| Share of CPU time, % | Threads | steady | spiky | caller | Untimed |\n|---|---|---|---|---|---|"
+        );
         for threads in [1, 2, 8, 64] {
             shares("Even calls", threads, |value| value, 0.0);
             shares("One in 4,096 is long", threads, long_chain, 200_000.0);

@@ -61,7 +61,8 @@ fn main() {
     let phases = Vec::from_iter((0..1000).map(|index| Phase::new(&format!("pass {index}"))));
     report("The floor", |_| floor());
     for (ring, aggregator) in [("ring always full", false), ("with the aggregator", true)] {
-        timevar::Builder::new().aggregator(aggregator).init();
+        let builder = timevar::Builder::new().hot(timevar::HotMode::Time);
+        builder.aggregator(aggregator).init();
         report(&format!("One phase, {ring}"), |_| drop(phases[0].enter()));
         report(&format!("1,000 phases, {ring}"), |index| {
             drop(phases[index % phases.len()].enter())

@@ -15,7 +15,7 @@ const THREADS: usize = 256;
 /// Prints the process's CPU seconds, its growth in KiB, and the milliseconds of two snapshots.
 fn run([threads, phases, scopes]: [usize; 3]) {
     let (before, all) = (memory_kib("VmRSS"), Barrier::new(threads + 1));
-    timevar::init();
+    timevar::Builder::new().hot(timevar::HotMode::Time).init();
     let phases = Vec::from_iter((0..phases).map(|index| Phase::new(&format!("pass {index}"))));
     let work = || {
         for phase in phases.iter().cycle().take(scopes) {
@@ -61,7 +61,7 @@ fn measure(sizes: [usize; 3]) -> [f64; 4] {
 /// scope, and those of the slowest snapshot meanwhile.
 fn start_busy_threads(mode: &str) {
     if mode != "off" {
-        timevar::init();
+        timevar::Builder::new().hot(timevar::HotMode::Time).init();
     }
     // Relaxed, all: neither guards any data.
     let (started, is_done) = (AtomicUsize::new(0), AtomicBool::new(false));
@@ -122,7 +122,7 @@ fn starts_of_busy_threads() {
 
 /// Prints what snapshots take while far more threads than cores record without a pause.
 fn snapshots_of_busy_threads() {
-    timevar::init();
+    timevar::Builder::new().hot(timevar::HotMode::Time).init();
     // Relaxed: the flag guards no data.
     let (is_done, all) = (AtomicBool::new(false), Barrier::new(THREADS + 1));
     let work = || {

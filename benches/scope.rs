@@ -61,7 +61,7 @@ impl Bench {
         };
         self.compare(
             name,
-            "0.15",
+            "0.10",
             |n| time(n, floor),
             |n| on_threads(1, || when_hot(n))[0],
         );
@@ -225,7 +225,7 @@ fn main() {
         padded_floor::<48>,
     );
 
-    timevar::init();
+    timevar::Builder::new().hot(timevar::HotMode::Time).init();
     bench.against_floor("flat, with a core to spare", "1.10", 1, flat);
     bench.against_floor("8 deep, with a core to spare", "1.10", 8, eight_deep);
     let (direct, lite) = (|n| time(n, flat), |n| time(n, lite_scope));
@@ -296,7 +296,7 @@ fn main() {
         bench.against_floor("a `getrusage` stack", "", 1, || stack.borrow_mut().scope());
     }
     // A thread keeps the settings that it began with.
-    timevar::Builder::new().hot(timevar::HotMode::Sample).init();
+    timevar::Builder::new().hot(timevar::HotMode::Auto).init();
     bench.against_floor_when_hot("a hot scope", 1, flat);
     bench.against_floor_when_hot("a hot lite scope", 1, lite_scope);
     bench.against_floor_when_hot("hot scopes 8 deep", 8, eight_deep);

@@ -43,6 +43,7 @@ fn work(case: &str) {
         // Under callgrind, there would be some fifty times as many kernel ticks for each round.
         .cpu(timevar::CpuMode::WallOnly)
         .aggregator(false)
+        .hot(timevar::HotMode::Time)
         .clock(timevar::ClockMode::Counter)
         .groups("default")
         .init();
@@ -52,6 +53,7 @@ fn work(case: &str) {
             let mut laps = Laps::new();
             repeat(|| laps.end(phase))
         }
+        "unit" => repeat(|| drop(timevar::Unit::new(phase, "method"))),
         "masked" => repeat(|| drop(scope!(group: "masked", "scope"))),
         _ => repeat(|| drop(scope!("scope"))),
     }

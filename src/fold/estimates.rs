@@ -44,7 +44,10 @@ impl Evidence {
             return 0.0;
         };
         let watched = self.watched.as_f64().max(1.0);
-        let (each, time) = (watched / self.looks as f64, own.samples.abs().max(own.looks.abs()));
+        let (each, time) = (
+            watched / self.looks as f64,
+            own.samples.abs().max(own.looks.abs()),
+        );
         let share = own.samples.min(own.looks).clamp(0.0, watched) / watched;
         let variance = each * (time * (1.0 - share) + each);
         let by_chance = CHANCE.powi(2) * variance / (own.looks - own.samples).powi(2).max(1.0);
@@ -132,14 +135,16 @@ impl Estimates {
         }
         let (mut of_children, mut growth) = (BTreeMap::<Node, f64>::new(), Vec::new());
         for (&node, estimate) in self.0.iter_mut().rev() {
-            let (Witnesses { samples, looks }, Edge { parent, phase }) = (estimate.reported, edge(node));
+            let (Witnesses { samples, looks }, Edge { parent, phase }) =
+                (estimate.reported, edge(node));
             let own = samples + evidence.trust_in_looks(phase) * (looks - samples);
             let total = own + of_children.remove(&node).unwrap_or_default();
             *of_children.entry(parent).or_default() += total;
             let total = Ticks(total.round() as i64);
             // A path that has had no untimed call since then must not gain time from other threads' evidence.
             let times = estimate.total_time();
-            if std::mem::replace(&mut estimate.taken_for, times) != times && total > estimate.taken {
+            if std::mem::replace(&mut estimate.taken_for, times) != times && total > estimate.taken
+            {
                 growth.push((node, total - std::mem::replace(&mut estimate.taken, total)));
             }
         }

@@ -190,7 +190,8 @@ impl Lanes {
     pub fn close_paths_that_are_off(&self) {
         // SeqCst: pairs with `HotSampler::promote`. Either we see its slot, or it sees the switch.
         crate::sync::fence(std::sync::atomic::Ordering::SeqCst);
-        self.iter().for_each(|(_, it)| it.close_paths_that_are_off());
+        self.iter()
+            .for_each(|(_, it)| it.close_paths_that_are_off());
     }
 
     /// If the lane is retired, has `drain` take its last events, frees it, and returns true.

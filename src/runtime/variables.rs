@@ -55,7 +55,11 @@ const CLOCKS: [(&str, ClockMode); 4] = [
     ("counter", ClockMode::Counter),
     ("tsc", ClockMode::Counter),
 ];
-const HOT_MODES: [(&str, HotMode); 3] = [("auto", HotMode::Auto), ("time", HotMode::Time), ("sample", HotMode::Sample)];
+const HOT_MODES: [(&str, HotMode); 3] = [
+    ("auto", HotMode::Auto),
+    ("time", HotMode::Time),
+    ("sample", HotMode::Sample),
+];
 const CPU_MODES: [(&str, CpuMode); 3] = [
     ("sampled", CpuMode::Sampled),
     ("exact", CpuMode::Exact),

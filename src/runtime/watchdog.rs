@@ -115,7 +115,8 @@ impl Pace {
             let (next, rate) = (Self::new(runtime), runtime.context().clock.rate());
             let watched = Ticks::from_bits(next.watched_ticks.wrapping_sub(self.watched_ticks));
             let busy_cores = rate.nanos(watched).as_f64() / elapsed.as_nanos() as f64;
-            let cost = (Nanos(next.own_ns) - Nanos(self.own_ns)).times(1.0 / f64::from(self.rounds));
+            let cost =
+                (Nanos(next.own_ns) - Nanos(self.own_ns)).times(1.0 / f64::from(self.rounds));
             let for_one_core = WATCHDOG_PERIOD.max(cost.times(1.0 / MAX_SHARE));
             let period = for_one_core.times(1.0 / busy_cores.max(1e-3));
             *self = Self {

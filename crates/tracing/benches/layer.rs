@@ -14,7 +14,7 @@ impl<S: tracing::Subscriber> tracing_subscriber::Layer<S> for Nothing {}
 
 fn main() {
     const ROUNDS: u64 = 10_000;
-    timevar::init();
+    timevar::Builder::new().hot(timevar::HotMode::Time).init();
     let registry = tracing_subscriber::registry;
     let layers = [
         Dispatch::new(registry().with(Nothing)),

@@ -97,11 +97,12 @@ fn brief_threads_that_follow_one_another_come_to_sample() {
     let rig = rig();
     for _ in 0..10 {
         let thread = Watched::new(&rig);
-        thread.repeat("step", 50_000, 10);
+        thread.repeat("step", 5000, 10);
         thread.thread.end();
         drop(rig.profile());
     }
-    assert!(untimed(&rig, "step") > 350_000);
+    // The first two use up the grace. Each later one times some 2,300 calls before it has found the path.
+    assert!(untimed(&rig, "step") > 8 * (5000 - 2400));
 }
 
 #[test]
@@ -124,5 +125,55 @@ fn paths_whose_slots_collide_are_counted_apart() {
         for path in names.iter().map(|it| profile.path(&[outer, it]).unwrap()) {
             assert_eq!((path.count(), path.untimed_calls() > 0), (calls, true));
         }
+    }
+}
+
+#[test]
+fn many_paths_that_break_the_budget_only_together_become_hot() {
+    let rig = rig();
+    let thread = Watched::new(&rig);
+    let names = Vec::from_iter((0..100).map(|it| format!("one of many {it}")));
+    for _ in 0..4000 {
+        names.iter().for_each(|it| thread.repeat(it, 1, 1000));
+    }
+    let all_untimed: u64 = rig.profile().paths().iter().map(Stats::untimed_calls).sum();
+    assert!(all_untimed > 200_000, "{all_untimed}");
+}
+
+#[test]
+fn a_path_that_fits_the_budget_stays_timed_beside_one_that_does_not() {
+    let rig = rig();
+    let thread = Watched::new(&rig);
+    for _ in 0..20_000 {
+        thread.repeat("frequent", 100, 100);
+        thread.repeat("occasional", 1, 100);
+    }
+    assert!(untimed(&rig, "frequent") > 1_900_000);
+    assert_eq!(untimed(&rig, "occasional"), 0);
+}
+
+#[test]
+fn a_path_that_many_units_did_not_call_is_counted_in_the_next_that_does() {
+    let rig = rig();
+    let thread = Watched::new(&rig);
+    let unit = |calls| {
+        let unit = (thread.thread).write(|path| path.begin_unit(id("method"), "name"));
+        thread.repeat("emit", calls, 10);
+        thread.thread.pop(unit);
+    };
+    unit(100_000);
+    for calls in [1, 7, 5000] {
+        (0..100).for_each(|_| unit(0));
+        let before = rig.profile();
+        unit(calls);
+        let since = rig.profile().since(&before);
+        let emit = since.units()[0]
+            .phases()
+            .iter()
+            .find(|it| it.name() == "emit");
+        assert_eq!(
+            emit.map(|it| (it.count(), it.untimed_calls())),
+            Some((calls, calls))
+        );
     }
 }

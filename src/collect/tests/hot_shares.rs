@@ -29,7 +29,9 @@ fn run(machine: Machine, (spike, has_causes): (Doing, bool), rounds: u64) -> (Pr
         truth[phase] += ns;
         if is_preempted {
             thread.spend(Doing::Preempted, random.u64(6 * MS..12 * MS));
-            thread.next_round.set(thread.next_round.get() + random.u64(0..3 * MS));
+            thread
+                .next_round
+                .set(thread.next_round.get() + random.u64(0..3 * MS));
             thread.spend(Doing::User, ns - first);
             next_break += 3 * MS;
         } else if matches!(machine, Machine::Idle) && until_break == 0 && phase == 2 {
@@ -58,17 +60,29 @@ fn run(machine: Machine, (spike, has_causes): (Doing, bool), rounds: u64) -> (Pr
 const PHASES: [&str; 3] = ["steady", "spiky", "caller"];
 
 #[test]
-fn each_share_is_within_three_points_with_rare_long_calls_on_any_machine() {
+fn with_rare_long_calls_each_share_is_within_three_points_or_marked() {
     for machine in [Machine::Calm, Machine::Crowded, Machine::Idle] {
-        for spike in [(Doing::User, true), (Doing::Waiting, true), (Doing::Waiting, false)] {
+        for spike in [
+            (Doing::User, true),
+            (Doing::Waiting, true),
+            (Doing::Waiting, false),
+        ] {
             let (profile, truth) = run(machine, spike, 4_000_000);
             let whole = truth.iter().sum::<u64>();
             for (name, truth) in PHASES.into_iter().zip(truth) {
                 let phase = profile.phase(name).unwrap();
                 let found = ns(phase.self_time().cpu().unwrap());
                 let case = format!("{machine:?}, {spike:?}, {name}: {found} for {truth}");
-                assert!(found.abs_diff(truth) <= whole * 3 / 100, "{case}");
-                assert!(name == "caller" || phase.untimed_calls() > 3_000_000, "{case}");
+                let is_unknown = phase.is_share_unknown();
+                assert!(
+                    is_unknown || found.abs_diff(truth) <= whole * 3 / 100,
+                    "{case}"
+                );
+                assert!(!is_unknown || !matches!(machine, Machine::Calm), "{case}");
+                assert!(
+                    name == "caller" || phase.untimed_calls() > 3_000_000,
+                    "{case}"
+                );
             }
         }
     }

@@ -330,3 +330,22 @@ fn untimed_calls_are_counted_while_the_watchdog_asks_for_a_check_in() {
         assert_counted(race, 4);
     });
 }
+
+#[test]
+fn a_path_that_becomes_hot_as_its_group_is_switched_off_is_not_counted_further() {
+    hot_model(|race| {
+        let group = crate::Group::new("switched off in a race");
+        group.set_enabled(true);
+        let (thread, phase) = (race.rig.thread(), Phase::in_group(group, "b").id());
+        thread.pop(thread.write(|path| path.push(phase)));
+        let switcher = race.reader(move |rig| {
+            // loom does not know the switch, so it is set after a step at which loom can change threads.
+            AtomicBool::new(false).store(true, Relaxed);
+            group.set_enabled(false);
+            rig.engine.lanes.close_paths_that_are_off();
+        });
+        thread.write(|_| ());
+        switcher.join().unwrap();
+        assert!(thread.hot_table().unwrap().push_any(phase).is_none());
+    });
+}

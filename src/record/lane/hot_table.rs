@@ -102,11 +102,18 @@ impl HotSlot<'_> {
         self.counter() & IS_NOT_DUE == 0
     }
 
+    pub fn calls_until_sample(self) -> u16 {
+        (self.counter() as u16).saturating_sub(IS_NOT_DUE as u16 - 1)
+    }
+
     /// Makes a sample due after this many more calls.
     pub fn count_down_from(self, calls: u16) {
         let wanted = (IS_NOT_DUE as u16 - 1).saturating_add(calls);
         // An addition keeps any calls that a signal handler counts in between.
-        add_in_one_step(self.counter, i32::from(wanted) - i32::from(self.counter() as u16));
+        add_in_one_step(
+            self.counter,
+            i32::from(wanted) - i32::from(self.counter() as u16),
+        );
     }
 
     pub fn is_open(self) -> bool {

@@ -9,13 +9,15 @@ mod frame;
 mod hot_table;
 mod looks;
 mod owner;
+#[cfg(all(test, loom))]
+mod races;
 mod ring;
 mod shared;
 mod tallies;
 mod thread_info;
 
 pub(super) use frame::{Frame, OwnFrame, ROOT_DEPTH};
-pub(super) use hot_table::CallCount;
+pub(super) use hot_table::{CallCount, HotSlot};
 pub(crate) use hot_table::{HotTable, UntimedPush};
 pub(super) use owner::LaneOwner;
 pub(crate) use ring::EventIndex;

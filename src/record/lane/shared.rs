@@ -291,7 +291,8 @@ impl SharedLane {
 impl TreeSource for SharedLane {
     fn untimed_calls_since(&self, known: &dyn Fn(Node) -> u64) -> Vec<(Node, u64)> {
         let paths = self.hot_table().into_iter().flat_map(HotTable::paths);
-        let new_calls = paths.map(|(node, it)| (node, it.calls().since(CallCount::of(known(node)))));
+        let new_calls =
+            paths.map(|(node, it)| (node, it.calls().since(CallCount::of(known(node)))));
         new_calls.filter(|(_, calls)| *calls > 0).collect()
     }
 

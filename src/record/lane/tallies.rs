@@ -56,7 +56,7 @@ impl Tallies {
 
     /// Gives `work` the writer's side, and returns its result and the side's index. The side stays
     /// the writer's until `end_fold`.
-    fn begin_fold<R>(&self, work: impl FnOnce(&mut TallySide) -> R) -> Option<(R, u64)> {
+    pub(super) fn begin_fold<R>(&self, work: impl FnOnce(&mut TallySide) -> R) -> Option<(R, u64)> {
         // Acquire: pairs with `ReadersTally::swap`, for what the reader did to this side.
         let state = self.state.fetch_or(FOLDING, Acquire);
         let side = state & SIDE;

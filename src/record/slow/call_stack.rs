@@ -241,7 +241,10 @@ impl CallStack {
     /// If the push that has just given `token` opened a plain frame, the fast path can repeat it.
     #[inline]
     pub(super) fn allow_fast_push(&mut self, owner: LaneOwner, token: Token) {
-        let (top, below) = (top_frame(owner), owner.frame(owner.depth().saturating_sub(1)));
+        let (top, below) = (
+            top_frame(owner),
+            owner.frame(owner.depth().saturating_sub(1)),
+        );
         let node = top.tag().node();
         if top.token() == token && token.phase() == self.phase_of(node) {
             self.paths.note_push(node);

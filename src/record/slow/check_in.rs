@@ -55,7 +55,9 @@ impl SlowPath<'_> {
             earliest_start,
             latest_start,
         });
-        let still = stay.map_or(Ticks::ZERO, |it| context.clock.stamp().since(it.latest_start));
+        let still = stay.map_or(Ticks::ZERO, |it| {
+            context.clock.stamp().since(it.latest_start)
+        });
         let is_long = still >= rate.ticks(MIN_STALL);
         let waiter = if is_long { untimed } else { self.sleeper() };
         let gap = self.end_gap_in(waiter);
@@ -135,10 +137,16 @@ impl SlowPath<'_> {
         let looks = places.len();
         if looks > 0 {
             let stay = if was_asleep { Ticks::ZERO } else { stay };
-            let (each, mut besides) = self.state.sampler.weigh_looks(looks, stay, cpu_time);
+            let (each, mut besides) = self.state.sampler.look_weight.add(looks, stay, cpu_time);
             let (all, events) = (each.times(looks as f64), &mut self.state.events);
-            events.add(owner, Addition::new(Node::ROOT, Quantity::Looks, looks as u64));
-            events.add(owner, Addition::of_ticks(Node::ROOT, Quantity::LookedTime, all));
+            events.add(
+                owner,
+                Addition::new(Node::ROOT, Quantity::Looks, looks as u64),
+            );
+            events.add(
+                owner,
+                Addition::of_ticks(Node::ROOT, Quantity::LookedTime, all),
+            );
             (owner.lane().context.watched_ticks).add((all + besides).to_bits());
             for place in places {
                 let time = each + std::mem::take(&mut besides);

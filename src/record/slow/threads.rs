@@ -27,7 +27,10 @@ impl SlowPath<'_> {
         let sampling = tuning.sampling.filter(|_| tuning.cpu != CpuMode::Exact);
         let cpu_time = state.meter.cpu_time_at(now);
         (state.sampler).begin_thread(owner, (sampling, tuning.budget), cpu_time);
-        let has_hot_paths = owner.lane().hot_table().is_some_and(|it| it.looks.are_wanted());
+        let has_hot_paths = owner
+            .lane()
+            .hot_table()
+            .is_some_and(|it| it.looks.are_wanted());
         state.stack.is_sampling = sampling.is_some_and(|it| !it.is_on_demand || has_hot_paths)
             && owner.lane().add_hot_table().is_some();
         let root = NewFrame::without_token(Node::ROOT);

@@ -8,7 +8,7 @@ use super::unit_summary::UnitSummary;
 use crate::event::Kind;
 use crate::phase::PhaseId;
 use crate::record::token::Token;
-use crate::time::{Nanos, Timestamp};
+use crate::time::{Nanos, Ticks, Timestamp};
 
 impl SlowPath<'_> {
     #[inline]
@@ -34,7 +34,9 @@ impl SlowPath<'_> {
         let token = self.open(frame_kind, kind, None);
         let (frame, causes) = (top_frame(self.owner), self.state.meter.causes());
         let error = self.state.meter.begin_unit(self.owner);
-        self.state.units.add_wait_error(error);
+        if error != Ticks::ZERO {
+            self.state.units.add_wait_error(error);
+        }
         let start = self.moment_at(frame.start());
         let Some(unit) = has_room.then(|| self.state.units.open()).flatten() else {
             self.owner.lane().counters.skipped.add(1);

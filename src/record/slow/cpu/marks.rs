@@ -148,7 +148,8 @@ impl CpuMeter {
         if read_at.is_some() && self.is_quick_for_causes(now.since(before)) {
             self.marks.latest = Some(self.mark_at((now, cpu_time), usage.flatten()));
         }
-        self.budget.spend(now.since(before), self.rate);
+        self.budget
+            .spend(self.own_part_of(now.since(before)), self.rate);
         if self.budget.is_overdrawn(now) {
             self.stop_resting();
         }

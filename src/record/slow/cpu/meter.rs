@@ -373,9 +373,7 @@ impl CpuMeter {
                     };
                     self.routine.learn(node, length, measured);
                 }
-                if self.may_rest() && self.causes.is_up_to_date() {
-                    self.rest_if_due(now);
-                }
+                self.rest_if_due(now);
             } else if is_long && may_read {
                 self.gaps.defer(node, now - last);
             } else if is_long && let Some(gap) = self.gaps.defer_any_length(node, now - last) {
@@ -393,7 +391,7 @@ impl CpuMeter {
     }
 
     /// Guesses cannot be corrected by a coarse clock, and the exact mode allows none.
-    fn may_rest(&self) -> bool {
+    pub(super) fn may_rest(&self) -> bool {
         !self.is_coarse && !self.reads_at_every_event
     }
 
@@ -438,13 +436,23 @@ impl CpuMeter {
 
     pub(super) fn spend(&mut self, owner: LaneOwner, cost: Ticks) {
         self.routine.spend(cost, owner.lane().context, self.rate);
+        self.spend_from_bucket(owner, cost);
+    }
+
+    /// As `spend`, but it adds nothing to the debt that makes a thread rest.
+    pub(super) fn spend_from_bucket(&mut self, owner: LaneOwner, cost: Ticks) {
         self.budget.spend(cost, self.rate);
         owner.lane().counters.checkpoint_ticks.add(cost.to_bits());
     }
 
-    pub(super) fn is_quick_for_causes(&self, took: Ticks) -> bool {
+    /// What a read of the causes that took this long cost. The rest was a pre-emption.
+    pub(super) fn own_part_of(&self, took: Ticks) -> Ticks {
         let where_slow = self.budget.cost_of_reads(QUICK_READ_OF_CAUSES_IN_READS);
-        took <= self.rate.ticks(QUICK_READ_OF_CAUSES).max(where_slow)
+        took.min(self.rate.ticks(QUICK_READ_OF_CAUSES).max(where_slow))
+    }
+
+    pub(super) fn is_quick_for_causes(&self, took: Ticks) -> bool {
+        self.own_part_of(took) == took
     }
 
     /// All the causes that have been charged, and the time up to which that is, if they are measured.

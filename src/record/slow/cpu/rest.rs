@@ -219,11 +219,10 @@ impl CpuMeter {
         self.unsettled += lacking - (self.off_cpu - off_cpu_before);
         self.settle_if(reading);
         self.routine.earn(now, gap.wait);
-        let cost = took.min(now.since(began));
+        let cost = self.own_part_of(took.min(now.since(began)));
         // If these went on the thread's debt, it might never afford another lesson.
         if is_for_units || start != began {
-            self.budget.spend(cost, self.rate);
-            lane.counters.checkpoint_ticks.add(cost.to_bits());
+            self.spend_from_bucket(owner, cost);
         } else {
             self.spend(owner, cost);
         }
@@ -288,10 +287,11 @@ impl CpuMeter {
         }
     }
 
-    /// It is called just after a reading that has left nothing to be charged.
+    /// It is called just after a reading.
     pub(super) fn rest_if_due(&mut self, now: Timestamp) {
         // Even a rest has some readings, and an overdrawn thread must make none.
-        if self.measures_cpu() && !self.budget.is_overdrawn(now) {
+        let may_read = self.measures_cpu() && !self.budget.is_overdrawn(now);
+        if may_read && self.may_rest() && self.causes.is_up_to_date() {
             self.routine.rest_if_due();
         }
         if self.is_resting() {

@@ -50,7 +50,10 @@ impl Candidates {
         event: Event,
         (calls_needed, rate): (u32, Rate),
     ) -> Option<(Node, Ticks)> {
-        let (tag, start) = (Some(event.tag()).filter(|it| it.depth() > 0)?, event.start());
+        let (tag, start) = (
+            Some(event.tag()).filter(|it| it.depth() > 0)?,
+            event.start(),
+        );
         let has_children = std::mem::replace(&mut self.last_depth, tag.depth()) > tag.depth();
         let is_call = tag.kind() == Kind::Call;
         let window = self.windows.get_or_extend(tag.node().index())?;

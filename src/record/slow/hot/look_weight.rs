@@ -10,9 +10,9 @@ use crate::time::{Ticks, Timestamp};
 const MEMORY: f64 = 8.0;
 
 #[derive(Default)]
-pub(super) struct LookWeight {
-    pub mean: Ticks,
-    /// The looks in the mean. The first is not, because only a part of a period came before it.
+pub(in crate::record::slow) struct LookWeight {
+    mean: Ticks,
+    /// How many looks the mean rests on.
     looks: f64,
     /// The thread's CPU time up to which earlier looks stand for it.
     counted_to: Timestamp,
@@ -28,16 +28,21 @@ impl LookWeight {
     }
 
     /// Takes in looks that found the thread at work. At the last of them it then stayed for `stay` of CPU
-    /// time, during which there are no further looks. Returns the time that those would have stood for.
-    pub fn add(&mut self, looks: usize, stay: Ticks, cpu_time: Timestamp) -> Ticks {
+    /// time, during which there are no further looks. Returns what each stands for, and what those further
+    /// ones would have.
+    pub fn add(&mut self, looks: usize, stay: Ticks, cpu_time: Timestamp) -> (Ticks, Ticks) {
         let unseen = (stay - self.mean.times(0.5)).max(Ticks::ZERO);
         let since = cpu_time.since(std::mem::replace(&mut self.counted_to, cpu_time));
-        let each = (since - unseen).max(Ticks::ZERO).times(1.0 / looks as f64);
+        let looks = looks as f64;
+        let each = (since - unseen).max(Ticks::ZERO).times(1.0 / looks);
         let is_first = self.looks == 0.0;
-        self.looks = MEMORY.min(self.looks + looks as f64);
-        if !is_first {
-            self.mean += (each - self.mean).times((looks as f64 / self.looks).min(1.0));
+        self.looks = MEMORY.min(self.looks + looks);
+        if is_first {
+            self.mean = self.mean.max(each);
+            // The time after the last look will have none. With many brief threads, that would add up.
+            return (each + self.mean.times(0.5 / looks), unseen);
         }
-        unseen
+        self.mean += (each - self.mean).times((looks / self.looks).min(1.0));
+        (self.mean, unseen)
     }
 }

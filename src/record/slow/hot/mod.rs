@@ -9,8 +9,11 @@ mod candidates;
 mod demand;
 mod hot_path;
 mod look_weight;
+mod promotion;
 mod sampler;
+mod samples;
 
-pub(in crate::record) use sampler::MIN_STALL;
 pub(super) use sampler::HotSampler;
-pub(crate) use sampler::{SampleTimes, WATCHDOG_PERIOD};
+pub(in crate::record) use sampler::MIN_STALL;
+pub(crate) use sampler::WATCHDOG_PERIOD;
+pub(crate) use samples::SampleTimes;
