@@ -190,37 +190,6 @@ impl Clock {
         }
     }
 
-    /// Replaces the start-up rate by quanta's, unless readings have already done better. quanta
-    /// spins for up to 200 ms, so only the aggregator calls this.
-    pub fn take_first_rate(&self) {
-        const SPAN: u64 = 1 << 32;
-        self.take_rate_if_needed(|| {
-            SPAN as f64 / quanta::Clock::new().delta_as_nanos(0, SPAN) as f64
-        });
-    }
-
-    pub(super) fn take_rate_if_needed(&self, quantas_ticks_per_ns: impl FnOnce() -> f64) {
-        // quanta stops at 10 ns of error over at least 500 µs.
-        const QUANTA_ERROR: f64 = 1e-4;
-        self.read_tightly();
-        if !self.uses_counter() || self.rate().error <= QUANTA_ERROR {
-            return;
-        }
-        let ticks_per_ns = quantas_ticks_per_ns();
-        let (ours, slope_bits) = (self.rate(), self.slope_bits());
-        // quanta may distrust a counter that the kernel vouches for, and then gives the rate of
-        // another clock. So its rate is only taken if it agrees with ours.
-        if slope_bits & COUNTER_GIVEN_UP == 0
-            && (ticks_per_ns / ours.ticks_per_ns - 1.0).abs() <= ours.error
-        {
-            let rate = Rate {
-                ticks_per_ns,
-                error: QUANTA_ERROR,
-            };
-            self.refine(slope_bits, Some(rate), self.source().steady_time());
-        }
-    }
-
     /// What a very short piece of work costs, in nanoseconds: the least of a few timed batches.
     pub fn cost_ns<R>(&self, work: impl Fn() -> R) -> f64 {
         const BATCH: u32 = if cfg!(loom) { 1 } else { 256 };

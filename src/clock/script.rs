@@ -3,7 +3,7 @@
 use super::{Clock, Source};
 use crate::os::{KernelTicks, ThreadId, Usage};
 use crate::time::{Nanos, Ticks, Timestamp};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Mutex, MutexGuard};
 
 pub(crate) const TICKS_PER_NS: u64 = 2;
 pub(crate) const TICK_PERIOD_NS: u64 = 4_000_000;
@@ -52,8 +52,7 @@ pub(crate) struct State {
     pub hides_ticks: bool,
     /// The thread will lose its core for one tick, just after this many more reads of any kind.
     pub reads_until_preemption: Option<u64>,
-    /// Added to the mock, which cannot wrap.
-    offset: u64,
+    counter: u64,
 }
 
 impl State {
@@ -63,22 +62,17 @@ impl State {
 }
 
 pub(crate) struct Script {
-    counter: quanta::Clock,
-    mock: Arc<quanta::Mock>,
     state: Mutex<State>,
 }
 
 impl Script {
     pub fn starting_at(ticks: u64) -> &'static Self {
-        let (counter, mock) = quanta::Clock::mock();
         let state = State {
             ns: 1000 * TICK_PERIOD_NS + 100_000,
-            offset: ticks,
+            counter: ticks,
             ..State::default()
         };
         Box::leak(Box::new(Self {
-            counter,
-            mock,
             state: state.into(),
         }))
     }
@@ -114,8 +108,8 @@ impl Script {
             Doing::System => state.kernel_ticks.system = state.kernel_ticks.system + new_ticks,
             Doing::Waiting | Doing::Preempted => {}
         }
-        self.mock
-            .increment(ns * TICKS_PER_NS + ns * TICKS_PER_NS * state.drift_ppm / 1_000_000);
+        let ticks = ns * TICKS_PER_NS + ns * TICKS_PER_NS * state.drift_ppm / 1_000_000;
+        state.counter = state.counter.wrapping_add(ticks);
     }
 
     /// Hands a reading to the thread, which may be pre-empted before it can use it.
@@ -141,7 +135,7 @@ impl Script {
     /// Moves the counter alone.
     pub fn jump(&self, ns: i64) {
         let mut state = self.state();
-        state.offset = state.offset.wrapping_add_signed(ns * TICKS_PER_NS as i64);
+        state.counter = state.counter.wrapping_add_signed(ns * TICKS_PER_NS as i64);
     }
 }
 
@@ -149,7 +143,7 @@ impl Source for Script {
     fn counter(&self) -> Timestamp {
         let read_ns = self.state().read_ns;
         self.spend(Doing::User, read_ns);
-        let ticks = self.counter.raw().wrapping_add(self.state().offset);
+        let ticks = self.state().counter;
         self.spend(Doing::User, read_ns);
         self.deliver(Timestamp(ticks))
     }

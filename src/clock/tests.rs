@@ -34,18 +34,13 @@ fn the_steps_of_a_coarse_os_clock_do_not_pass_for_a_straying_counter() {
 }
 
 #[test]
-fn quanta_spins_only_where_readings_are_rough() {
-    for (read_ns, is_needed) in [(10, false), (5000, true)] {
+fn even_rough_readings_give_a_fine_rate_within_a_second() {
+    for (read_ns, after_ns) in [(10, 4_000_000), (5000, SECOND)] {
         let script = Script::starting_at(0);
         let clock = script.clock();
-        script.spend(Doing::User, 4_000_000);
+        script.spend(Doing::User, after_ns);
         script.state().read_ns = read_ns;
-        let mut was_asked = false;
-        clock.take_rate_if_needed(|| {
-            was_asked = true;
-            TICKS_PER_NS as f64
-        });
-        assert_eq!(was_asked, is_needed);
+        clock.read_tightly();
         assert!(clock.rate().error <= 1e-4);
     }
 }

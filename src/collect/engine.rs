@@ -152,9 +152,9 @@ impl Engine {
     /// `deadline` is asked again whenever a lane has been cut. On a crowded machine, a thread that
     /// was pre-empted in a fold may take a long time to run again.
     fn cut_all(&self, pass: &mut Pass, deadline: impl Fn() -> Instant) -> usize {
-        let mut uncut = Vec::from_iter(self.lanes.iter());
         // Those threads are asked first, so that they can answer while the other lanes are being cut.
-        uncut.sort_by_cached_key(|(_, lane)| !lane.is_folding());
+        let (mut uncut, others): (Vec<_>, _) = self.lanes.iter().partition(|it| it.1.is_folding());
+        uncut.extend(others);
         let (mut attempt, mut pause, mut give_up_at) = (Attempt::First, FIRST_PAUSE, deadline());
         loop {
             let before = uncut.len();

@@ -6,7 +6,7 @@
 
 use crate::sync::lock_until;
 use crate::time::Nanos;
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
@@ -22,7 +22,7 @@ pub(crate) struct Throttling(Mutex<Option<Growth>>);
 #[derive(Default)]
 struct Growth {
     /// The first reading of each level that the process is still in.
-    first: BTreeMap<String, Nanos>,
+    first: HashMap<String, Nanos>,
     largest: Nanos,
 }
 
@@ -54,7 +54,7 @@ impl Growth {
         let of_level = |(name, now): &(String, Nanos)| Some(*now - *self.first.get(name)?);
         let grown = levels.iter().filter_map(of_level).max();
         if !levels.is_empty() {
-            let earlier = std::mem::replace(&mut self.first, BTreeMap::from_iter(levels));
+            let earlier = std::mem::replace(&mut self.first, HashMap::from_iter(levels));
             for (name, first) in &mut self.first {
                 *first = earlier.get(name).copied().unwrap_or(*first);
             }

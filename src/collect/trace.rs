@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Write};
 use std::path::Path;
+use timevar_profile::raw::sort_by_key;
 use timevar_profile::trace::Event;
 use timevar_profile::{Causes, Error, Run, replace_file};
 
@@ -101,7 +102,7 @@ struct Slice<'a> {
 /// start where the other ends. A lap can be one: its start is moved later by the length of the
 /// calls that interrupted it, and may then fall inside one of them.
 fn make_nested(slices: &mut [Slice]) {
-    slices.sort_by_key(|slice| {
+    sort_by_key(slices, |slice| {
         (
             slice.thread,
             slice.start_ns,

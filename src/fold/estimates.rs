@@ -8,7 +8,7 @@
 use crate::phase::PhaseId;
 use crate::time::Ticks;
 use crate::tree::{Edge, Node};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 /// A difference of up to this many standard deviations is put down to chance.
 const CHANCE: f64 = 1.5;
@@ -34,7 +34,7 @@ pub(crate) struct Evidence {
     /// The CPU time that all those stand for.
     pub watched: Ticks,
     /// The self time of each phase's untimed calls.
-    phases: BTreeMap<PhaseId, Witnesses>,
+    phases: HashMap<PhaseId, Witnesses>,
 }
 
 impl Evidence {
@@ -124,7 +124,7 @@ impl Estimates {
         evidence: &mut Evidence,
     ) -> Vec<(Node, Ticks)> {
         // A child has a higher number than its parent, so going backwards meets all children first.
-        let mut of_children = BTreeMap::<Node, Witnesses>::new();
+        let mut of_children = HashMap::<Node, Witnesses>::new();
         for (&node, estimate) in self.0.iter_mut().rev() {
             let (mut own, Edge { parent, phase }) = (estimate.total_time(), edge(node));
             of_children.entry(parent).or_default().add(own, 1.0);
@@ -133,7 +133,7 @@ impl Estimates {
             of_phase.add(own, 1.0);
             of_phase.add(std::mem::replace(&mut estimate.reported, own), -1.0);
         }
-        let (mut of_children, mut growth) = (BTreeMap::<Node, f64>::new(), Vec::new());
+        let (mut of_children, mut growth) = (HashMap::<Node, f64>::new(), Vec::new());
         for (&node, estimate) in self.0.iter_mut().rev() {
             let (Witnesses { samples, looks }, Edge { parent, phase }) =
                 (estimate.reported, edge(node));

@@ -6,7 +6,7 @@ use crate::event::{Event, Kind, Quantity};
 use crate::phase::PhaseId;
 use crate::time::{Ticks, Timestamp};
 use crate::tree::{Edge, Node};
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{HashMap, VecDeque};
 
 /// The most names that are kept of ended threads, and of slow units.
 const MAX_NAMES: usize = 1024;
@@ -36,7 +36,7 @@ pub(crate) struct History {
     max_calls: usize,
     pub cause_readings: VecDeque<CauseReading>,
     /// By thread: the amounts of causes whose time has yet to come.
-    undated_causes: BTreeMap<u32, [u64; CauseTotals::QUANTITIES.len()]>,
+    undated_causes: HashMap<u32, [u64; CauseTotals::QUANTITIES.len()]>,
     pub ended_threads: VecDeque<(u32, String)>,
     pub units: VecDeque<(UnitKey, String)>,
 }

@@ -21,6 +21,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use timevar_profile::Values;
 use timevar_profile::metric::{Metric, Metrics, Unit};
+use timevar_profile::raw::sort_by_key;
 use timevar_profile::raw::{Coverage, Overlap, Row, Stretch, Sums, Under, widest};
 
 /// What a ledger needs to know of the thread whose events it is given.
@@ -100,7 +101,7 @@ pub(crate) struct Ledger {
     /// The nodes that were open at the last snapshot, from the root up.
     open: Vec<Node>,
     /// When the thread was in each phase, as far as the run's totals have not been told.
-    coverage: BTreeMap<PhaseId, Coverage>,
+    coverage: HashMap<PhaseId, Coverage>,
     kernel_ticks: KernelTicks,
     estimates: Estimates,
     /// These two are only for a ledger that others are merged into.
@@ -261,7 +262,7 @@ impl Ledger {
             let stretch = Stretch::from([start.0, end.0, least.0, most.0]);
             stretches.extend(self.phases_covered_by(period.node).map(|it| (it, stretch)));
         }
-        stretches.sort_unstable_by_key(|(phase, _)| *phase);
+        sort_by_key(&mut stretches, |(phase, _)| *phase);
         for of_phase in stretches.chunk_by(|a, b| a.0 == b.0) {
             let coverage = self.coverage.entry(of_phase[0].0).or_default();
             coverage.extend(of_phase.iter().map(|(_, stretch)| *stretch), overlap);
@@ -334,7 +335,7 @@ impl Ledger {
         let with_parent = |(node, time)| (edge(node).parent, node, time);
         let mut growth = Vec::from_iter(growth.into_iter().map(with_parent));
         // A parent has a lower number than its children, so a hot one gets its time before it gives.
-        growth.sort_unstable();
+        sort_by_key(&mut growth, |it| *it);
         for children in growth.chunk_by(|a, b| a.0 == b.0) {
             let parent = children[0].0;
             let callers = self.unpublished(parent);
@@ -392,7 +393,7 @@ impl Ledger {
             return;
         }
         let mut largest_first = family.to_vec();
-        largest_first.sort_by_cached_key(|&node| Reverse(of(self, node)));
+        sort_by_key(&mut largest_first, |&node| Reverse(of(self, node)));
         for short in shortfalls {
             let callers = Vec::from_iter(self.callers_up_to_timed(short));
             for &giver in callers.iter().chain(&largest_first) {

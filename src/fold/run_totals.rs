@@ -6,7 +6,7 @@ use super::triggers::Triggers;
 use crate::os::KernelTicks;
 use crate::phase::{self, PhaseId};
 use crate::time::{Nanos, Timestamp};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 use timevar_profile::raw::{Coverage, Overlap, PhaseRecord, rank, rank_within_kind};
 use timevar_profile::{UnitCensus, UnitRecord};
@@ -38,7 +38,7 @@ pub(crate) struct RunTotals {
     pub lost_events: u64,
     /// Some calls had to go at the top of the tree, apart from the phases that enclosed them.
     pub has_detached_calls: bool,
-    kernel_ticks: BTreeMap<PhaseId, KernelTicks>,
+    kernel_ticks: HashMap<PhaseId, KernelTicks>,
     /// The time that one kernel tick stands for.
     kernel_tick_period: Option<Nanos>,
     /// The revision of the phases' declarations that `phases` reflects.

@@ -155,7 +155,7 @@ impl Calibration {
             self.read_cgroup_after = (!has_started).then(|| 2 * age + FIRST_RATE_AFTER);
         }
         if age >= FIRST_RATE_AFTER && !std::mem::replace(&mut self.has_first_rate, true) {
-            context.clock.take_first_rate();
+            context.clock.read_tightly();
         }
         let needs_ticks = settings.tuning.cpu != CpuMode::WallOnly;
         if needs_ticks && age >= self.watch_ticks_after && !context.kernel_timer.is_confirmed() {

@@ -8,6 +8,7 @@ use crate::fold::RunTotals;
 use crate::os;
 use crate::record::{CpuMode, pending_futures};
 use std::time::Duration;
+use timevar_profile::raw::sort_by_key;
 use timevar_profile::{Profile, Run};
 
 /// How long a snapshot waits for a thread that is stopped in the middle of a fold.
@@ -40,7 +41,7 @@ pub(super) fn describe(runtime: &Runtime, mut run: Run) -> Profile {
         pending_futures(clock.stamp()).map(|(phase, age)| (phase, clock.rate().nanos(age).0));
     let mut futures =
         Vec::from_iter(futures.filter(|(_, age_ns)| !runtime.is_forked || *age_ns <= run_ns));
-    futures.sort_by_key(|&(_, age_ns)| std::cmp::Reverse(age_ns));
+    sort_by_key(&mut futures, |&(_, age_ns)| std::cmp::Reverse(age_ns));
     let oldest = futures.into_iter().take(MAX_LISTED_FUTURES);
     run.pending_futures = oldest
         .map(|(phase, age_ns)| (phase.name().into(), age_ns))

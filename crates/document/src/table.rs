@@ -131,17 +131,23 @@ pub struct Columns<T> {
 impl<T: Copy> Columns<T> {
     /// Adds a column for both people and CSV.
     pub fn keyed<C: Into<Cell>>(
-        mut self,
+        self,
         heading: &str,
         key: &'static str,
         cell: impl Fn(T) -> C,
     ) -> Self {
+        self.with_column(heading, key, &|item| cell(item).into())
+    }
+
+    /// All of a table's columns share this code, which keeps reports small.
+    #[inline(never)]
+    fn with_column(mut self, heading: &str, key: &'static str, cell: &dyn Fn(T) -> Cell) -> Self {
         self.table.columns.push(Column {
             heading: heading.into(),
             key,
             is_optional: false,
         });
-        self.rows(|item, row| row.cells.push(cell(item).into()))
+        self.rows(|item, row| row.cells.push(cell(item)))
     }
 
     /// Adds a column for people.

@@ -4,16 +4,16 @@
 
 use crate::run::Run;
 use crate::time::Time;
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 /// The time that `runs` count more than once. Threads are matched by process and name, and the
 /// copy that saw the most of a thread is taken to have seen all that the others did.
 pub(crate) fn seen_twice(runs: &[Run]) -> Time {
-    let mut by_process: BTreeMap<_, Vec<&Run>> = BTreeMap::new();
+    let mut by_process: HashMap<_, Vec<&Run>> = HashMap::new();
     for run in runs.iter().filter(|run| run.process.is_some()) {
         by_process.entry(&run.process).or_default().push(run);
     }
-    let mut times: BTreeMap<_, BTreeMap<_, Time>> = BTreeMap::new();
+    let mut times: HashMap<_, HashMap<_, Time>> = HashMap::new();
     for run in by_process
         .into_values()
         .filter(|runs| runs.len() > 1)
@@ -27,11 +27,11 @@ pub(crate) fn seen_twice(runs: &[Run]) -> Time {
                 .or_default() += thread.time();
         }
     }
-    let excess = |by_run: BTreeMap<_, Time>| {
+    let excess = |by_run: HashMap<_, Time>| {
         let longest = by_run
             .values()
             .copied()
-            .max_by_key(|time| time.wall)
+            .max_by_key(|time| (time.wall, time.cpu()))
             .unwrap_or_default();
         by_run.into_values().sum::<Time>().saturating_sub(longest)
     };

@@ -3,7 +3,7 @@
 
 use crate::raw::{Row, Section, Under};
 use crate::run::Run;
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -17,7 +17,7 @@ pub(crate) fn of_run(run: &Run) -> impl Iterator<Item = (&str, Duration)> {
                 .filter(|row| row.parent == Under::Section(Section::Span))
         };
         let wall = |row: &Arc<Row>| row.sums.time(thread.measured).wall();
-        let mut parts: BTreeMap<u32, Duration> = BTreeMap::new();
+        let mut parts: HashMap<u32, Duration> = HashMap::new();
         for (parent, row) in spans().filter_map(|row| Some((run.ancestors(row.phase).next()?, row)))
         {
             *parts.entry(parent).or_default() += wall(row);

@@ -5,6 +5,7 @@
 use crate::attachments::Attachments;
 use crate::error::Error;
 use crate::health::Health;
+use crate::raw::{sort_by, sort_by_key};
 use crate::run::{Run, Thread};
 use crate::stats::Stats;
 use crate::summary::Summary;
@@ -12,7 +13,7 @@ use crate::time::Time;
 use crate::units::{UnitRecord, UnitStats};
 use crate::{collapse, file, overruns, recursion, since, store};
 use std::borrow::Borrow;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, HashSet};
 use std::io;
 use std::path::Path;
 use std::sync::OnceLock;
@@ -111,7 +112,7 @@ impl Profile {
     /// The slowest units of each run, slowest first.
     pub fn slowest_units(&self) -> Vec<&UnitRecord> {
         let mut units = Vec::from_iter(self.runs.iter().flat_map(|run| &run.slowest_units));
-        units.sort_by_key(|unit| std::cmp::Reverse(unit.time.wall));
+        sort_by_key(&mut units, |unit| std::cmp::Reverse(unit.time.wall));
         units
     }
 
@@ -246,6 +247,7 @@ impl Profile {
     }
 
     /// Reads the stored form. Other text around it is ignored, and several profiles are merged.
+    #[inline]
     pub fn from_json(text: &str) -> Result<Self, Error> {
         let (runs, attachments) = store::read(text)?;
         Ok(Self {
@@ -256,6 +258,7 @@ impl Profile {
     }
 
     /// Reads a file of at most 1 GiB, as [`from_json`](Self::from_json) reads text.
+    #[inline]
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
         let bytes = file::read(path.as_ref()).map_err(Error::new);
         bytes
@@ -308,7 +311,7 @@ impl Thread<'_> {
 impl FromIterator<Run> for Profile {
     fn from_iter<I: IntoIterator<Item = Run>>(runs: I) -> Self {
         let mut runs: Vec<Run> = runs.into_iter().collect();
-        let replaced: BTreeSet<String> =
+        let replaced: HashSet<String> =
             runs.iter().flat_map(|run| &run.replaces).cloned().collect();
         runs.retain(|run| !replaced.contains(&run.id));
         fn order(run: &Run) -> impl Ord {
@@ -319,7 +322,7 @@ impl FromIterator<Run> for Profile {
                 std::cmp::Reverse(run.window_ns.1),
             )
         }
-        runs.sort_by(|a, b| order(a).cmp(&order(b)));
+        sort_by(&mut runs, |a, b| order(a).cmp(&order(b)));
         // Of two snapshots of one run that overlap in time, the one that starts first and lasts
         // longest is kept.
         runs.dedup_by(|next, kept| {

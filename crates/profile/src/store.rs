@@ -3,6 +3,8 @@
 //! Invariants: a run that was read has been checked, so its indexes can be followed without a panic.
 //! A field may be added to version 1 only if it is optional, and a variant may not be added to a
 //! stored enum, because earlier releases refuse it.
+//!
+//! The functions that lead to the parser are `#[inline]`, so only a program that reads profiles compiles it.
 
 use crate::attachments::{Attachments, ExtraKeys};
 use crate::error::Error;
@@ -101,6 +103,7 @@ fn broken_invariant(run: &Run) -> Option<&'static str> {
 }
 
 /// Reads the profile at the start of `text`. Gives it with its length in bytes.
+#[inline]
 fn read_first(text: &str) -> Result<(Stored, usize), Error> {
     fn first<'a, T: Deserialize<'a>>(text: &'a str) -> Result<(T, usize), Error> {
         let mut values = serde_json::Deserializer::from_str(text).into_iter();
@@ -135,6 +138,7 @@ fn read_first(text: &str) -> Result<(Stored, usize), Error> {
 }
 
 /// The runs and the attachments of every profile in `text`. Other text around them is ignored.
+#[inline]
 pub(crate) fn read(text: &str) -> Result<(Vec<Run>, Attachments), Error> {
     let (mut rest, mut found) = (text.trim_start_matches('\u{feff}').trim_start(), None);
     while let Some(start) = find_start(rest) {

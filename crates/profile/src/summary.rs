@@ -6,6 +6,7 @@
 
 use crate::copies::seen_twice;
 use crate::raw::ThreadRecord;
+use crate::raw::sort_by_key;
 use crate::raw::{BUILT_IN, POLLS_NAME, WAKE_DELAYS_NAME};
 use crate::raw::{Coverage, Overlap, Stretch};
 use crate::raw::{Measured, OmittedCalls, Section, Sums, Under};
@@ -295,7 +296,7 @@ impl SummaryBuilder {
             children.retain(|&child| {
                 !(self.paths[child].stats.is_empty() && self.paths[child].children.is_empty())
             });
-            children.sort_by_key(|&child| self.paths[child].phase);
+            sort_by_key(&mut children, |&child| self.paths[child].phase);
             let within: Time = children
                 .iter()
                 .map(|&child| self.paths[child].stats.total_time)

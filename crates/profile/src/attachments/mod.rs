@@ -8,6 +8,7 @@ mod extra_keys;
 pub(crate) use extra_keys::ExtraKeys;
 
 use crate::error::Error;
+use crate::raw::sort_by_key;
 use serde::de::DeserializeOwned;
 use serde::{Serialize, Serializer};
 use serde_json::value::{RawValue, to_raw_value};
@@ -128,7 +129,9 @@ fn joined(lists: [&RawValue; 2]) -> serde_json::Result<Box<RawValue>> {
             entries.push((id, keys.len(), entry));
         }
     }
-    entries.sort_by_key(|&(id, keys, entry)| (id, std::cmp::Reverse(keys), entry.get()));
+    sort_by_key(&mut entries, |&(id, keys, entry)| {
+        (id, std::cmp::Reverse(keys), entry.get())
+    });
     entries.dedup_by_key(|&mut (id, ..)| id);
     to_raw_value(&Vec::from_iter(entries.iter().map(|(.., entry)| entry)))
 }

@@ -12,6 +12,7 @@ mod id;
 mod phase;
 mod row;
 mod slowest;
+mod sorting;
 mod thread;
 
 pub use coverage::{Coverage, Overlap, Stretch};
@@ -20,4 +21,5 @@ pub use id::random_id;
 pub use phase::{BUILT_IN, MAX_ANCESTORS, POLLS_NAME, PhaseRecord, WAKE_DELAYS_NAME, truncated};
 pub use row::{Measured, OmittedCalls, Row, Section, Sums, Under, widest};
 pub use slowest::{MAX_KEPT, MAX_SLOWEST, Rank, outranked, rank, rank_within_kind};
+pub use sorting::{sort_by, sort_by_key};
 pub use thread::{MAX_THREAD_NAMES, OTHER_THREADS, ThreadRecord};

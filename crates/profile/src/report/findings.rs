@@ -3,6 +3,7 @@
 //! Each rule looks for one kind of trouble, and says how much time it cost. A rule stays silent unless
 //! that time is both noticeable in itself and a real share of the work, so a healthy program gets none.
 
+use crate::raw::sort_by_key;
 use crate::{Causes, Profile, Run, Stats};
 use std::time::Duration;
 use timevar_document::{Block, Cell, Entry, Link, Readable, counted};
@@ -41,7 +42,7 @@ pub fn findings(profile: &Profile) -> Option<Block> {
     };
     let of_phases = profile.phases().iter().filter_map(of_phase);
     let mut findings = Vec::from_iter(of_phases.chain(preempted(profile)));
-    findings.sort_by_key(|finding| std::cmp::Reverse(finding.cost));
+    sort_by_key(&mut findings, |finding| std::cmp::Reverse(finding.cost));
     // Late polls are the effect of some other trouble, so they come after it.
     let all = stuck_future(profile)
         .into_iter()

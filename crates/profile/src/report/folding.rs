@@ -4,6 +4,7 @@
 //! shows always add up to its last line.
 
 use super::selection::{Order, Selection};
+use crate::raw::{sort_by, sort_by_key};
 use crate::{Profile, Stats, Time};
 use std::collections::HashSet;
 use std::time::Duration;
@@ -90,7 +91,7 @@ impl<'a> PhaseTables<'a> {
     pub fn folded_past(self, most: usize) -> Self {
         let paths = self.profile.paths().iter();
         let mut times = Vec::from_iter(paths.map(|path| path.total_time().wall()));
-        times.sort_unstable();
+        sort_by_key(&mut times, |time| *time);
         match times.iter().rev().nth(most) {
             Some(&time) => self.folded_under(time + Duration::from_nanos(1)),
             None => self,
@@ -130,7 +131,9 @@ impl<'a> PhaseTables<'a> {
         if shown.iter().filter(|tree| is_small(tree)).count() > 1 {
             folded.extend(shown.extract_if(.., |tree| is_small(tree)));
         }
-        shown.sort_by(|a, b| order.unwrap_or(usual).compare(&a[0], &b[0]));
+        sort_by(&mut shown, |a, b| {
+            order.unwrap_or(usual).compare(&a[0], &b[0])
+        });
         folded.extend(shown.split_off(self.selection.limit().min(shown.len())));
         [shown, folded]
     }

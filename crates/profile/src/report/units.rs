@@ -2,6 +2,7 @@
 
 use super::folding::PhaseTables;
 use super::phases::where_time_went;
+use crate::raw::sort_by_key;
 use crate::{UNNAMED, UnitPhase, UnitRecord, UnitStats};
 use std::cmp::Reverse;
 use std::collections::HashSet;
@@ -99,7 +100,7 @@ impl PhaseTables<'_> {
                 .take(most),
         );
         let mut kept = Vec::from_iter(profile.slowest_units_by_kind().into_iter().filter(is_named));
-        kept.sort_by_key(|unit| Reverse(unit.time().wall()));
+        sort_by_key(&mut kept, |unit| Reverse(unit.time().wall()));
         let mut kinds_seen = HashSet::<&str>::from_iter(slowest.iter().map(|unit| unit.kind()));
         let of_other_kinds = kept
             .iter()
@@ -107,7 +108,7 @@ impl PhaseTables<'_> {
             .filter(|it| kinds_seen.insert(it.kind()));
         let of_other_kinds = Vec::from_iter(of_other_kinds.take(most));
         kept.retain(|unit| unit.time().cpu().is_some());
-        kept.sort_by_key(|unit| Reverse(unit.time().cpu()));
+        sort_by_key(&mut kept, |unit| Reverse(unit.time().cpu()));
         kept.truncate(slowest.len());
         kept.retain(|unit| !slowest.contains(unit) && !of_other_kinds.contains(unit));
         let single = |title, heading, units| self.single_units(title, heading, units, process);
@@ -163,7 +164,7 @@ impl PhaseTables<'_> {
 
     fn within_unit(&self, unit: &UnitRecord) -> Table {
         let mut parts = Vec::from_iter(unit.phases().iter().filter(|it| !it.self_time().is_zero()));
-        parts.sort_by_key(|part| Reverse(part.self_time()));
+        sort_by_key(&mut parts, |part| Reverse(part.self_time()));
         parts.truncate(self.phases_of_a_unit);
         let is_phase = |part| !is_unattributed(unit, part);
         let mut table = Table::of("", parts)
