@@ -172,3 +172,29 @@ fn collapsing_recursion_shortens_the_tree_and_keeps_every_figure() {
         assert_eq!(threads.matches("expression").count(), 1, "{threads}");
     });
 }
+
+#[test]
+fn hot_lite_scopes_heed_a_pause_and_a_profile_of_their_own() {
+    isolated(&[("TIMEVAR_CLOCK", "counter")], || {
+        timevar::init();
+        let mut calls = 0;
+        let mut heat = || {
+            let untimed = || timevar::snapshot().phase("read").map(|it| it.untimed_calls());
+            let before = untimed().unwrap_or(0);
+            while untimed() <= Some(before) {
+                assert!(calls < 100_000_000, "the path never became hot");
+                (0..100_000).for_each(|_| library_function());
+                calls += 100_000;
+            }
+        };
+        heat();
+        timevar::pause();
+        library_function();
+        timevar::resume();
+        heat();
+        let (_, own) = profile_of(library_function);
+        heat();
+        assert_eq!(count(&own, "read"), 1);
+        assert_eq!(count(&timevar::snapshot(), "read"), calls);
+    });
+}

@@ -1,5 +1,5 @@
 //! Counts the instructions of the hot paths with callgrind, and fails if one has grown. Time is too
-//! noisy for such a check. Sampled scopes, spans and units are left to the benchmark `scope`, because
+//! noisy for such a check. Sampled scopes and spans are left to the benchmark `scope`, because
 //! how often they take the slow path depends on how slowly callgrind runs them.
 
 use std::process::{Command, ExitCode};
@@ -9,13 +9,14 @@ const ROUNDS: u32 = 200_000;
 /// A run that loses its core takes the slow path more often, so the least count of several is used.
 const RUNS: usize = 3;
 
-/// A name, the size of the ring, and the most instructions for each round on x86-64. The first three
-/// limits are 4% above the counts of the first release.
-const CASES: [(&str, &str, f64); 4] = [
-    ("scope", "64M", 105.0),
-    ("scope and its fold", "8k", 145.0),
-    ("lap", "64M", 82.0),
-    ("masked", "8k", 12.0),
+/// A name, the size of the ring, and the most instructions for each round on x86-64. Lower a limit
+/// whenever its count falls.
+const CASES: [(&str, &str, f64); 5] = [
+    ("scope", "64M", 103.0),
+    ("scope and its fold", "8k", 144.0),
+    ("lap", "64M", 80.0),
+    ("masked", "8k", 11.0),
+    ("unit", "8k", 2100.0),
 ];
 
 #[inline(never)]

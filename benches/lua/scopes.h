@@ -18,10 +18,17 @@ extern uint64_t counts[FUNCTIONS];
 #define NONE 0
 #define COUNTS 1
 #define SCOPES 2
+#define TRACY 3
 
 #if BUILD == SCOPES
 static inline void end_scope(const tv_token *token) { tv_pop(*token); }
 #define SCOPE(name) __attribute__((cleanup(end_scope))) tv_token scope_token = tv_push(phases[index_of_##name])
+#elif BUILD == TRACY
+#include <tracy/TracyC.h>
+static inline void end_zone(const TracyCZoneCtx *zone) { TracyCZoneEnd(*zone); }
+#define SCOPE(name)                                                                            \
+    static const struct ___tracy_source_location_data location = {#name, #name, __FILE__, __LINE__, 0}; \
+    __attribute__((cleanup(end_zone))) TracyCZoneCtx zone = ___tracy_emit_zone_begin(&location, 1)
 #elif BUILD == COUNTS
 #define SCOPE(name) counts[index_of_##name]++
 #else

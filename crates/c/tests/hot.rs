@@ -38,7 +38,7 @@ fn counts_are_exact_and_estimates_are_marked() {
     for link in [Link::Static, Link::Shared] {
         let program = build("hot.c", link);
         succeed(sampled(&program).arg("count"));
-        succeed(sampled(&program).arg("timed").env_remove("TIMEVAR_HOT"));
+        succeed(sampled(&program).arg("timed").env("TIMEVAR_HOT", "time"));
     }
 }
 
@@ -87,4 +87,53 @@ fn a_stall_in_an_untimed_call_sets_off_a_trace() {
         "{} traces",
         traces.len()
     );
+}
+
+fn by_default(program: &Program, case: &str) -> String {
+    succeed(program.command().env("TIMEVAR_CLOCK", "counter").arg(case)).0
+}
+
+#[test]
+fn by_default_only_a_hot_loop_gets_a_watchdog_and_its_counts_are_exact() {
+    for link in [Link::Static, Link::Shared] {
+        let program = build("inline.c", link);
+        for case in ["work as usual", "switch off", "end threads"] {
+            by_default(&program, case);
+        }
+    }
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn calls_are_counted_in_place_unless_the_code_is_for_a_shared_library() {
+    for (flags, expected) in [
+        ("-O0", "in place"),
+        ("-masm=intel", "in place"),
+        ("-fno-pie -no-pie", "in place"),
+        ("-O2 -flto", "in place"),
+        ("-fPIC", "by calls"),
+        ("-DTIMEVAR_NO_INLINE", "by calls"),
+    ] {
+        let arguments = Vec::from_iter(flags.split(' ').chain(["inline.c"]));
+        let program = Program::build(
+            &ROOT.join("crates/c/tests/programs"),
+            &arguments,
+            Link::Shared,
+        );
+        assert_eq!(by_default(&program, "in place"), expected, "{flags}");
+        if have("clang") {
+            let mut clang = Command::new("clang");
+            clang.current_dir(ROOT.join("crates/c/tests/programs"));
+            clang.args(["-Wall", "-Wextra", "-Werror", "-pedantic", "-O1"]);
+            // Its link-time optimisation needs another linker.
+            clang.args(arguments.iter().filter(|&&it| it != "-flto"));
+            clang
+                .arg("-I")
+                .arg(PREFIX.join("include"))
+                .arg("-L")
+                .arg(PREFIX.join("lib"));
+            succeed(clang.args(["-ltimevar", "-o"]).arg(program.path()));
+            assert_eq!(by_default(&program, "in place"), expected, "clang {flags}");
+        }
+    }
 }

@@ -149,7 +149,7 @@ fn too_short(profile: &Profile) -> Option<String> {
     let read_ns = profile.runs().iter().map(|run| run.clock().read_ns);
     Some(format!(
         "! marks calls too short to time well, such as \"{}\": reading the clock adds about {:.0} ns \
-         to each. Set TIMEVAR_HOT=sample, or move the scope out of its loop.",
+         to each. Move the scope out of its loop, or see whether TIMEVAR_HOT=sample can leave them untimed.",
         busiest.name(),
         read_ns.fold(0.0, f64::max),
     ))
