@@ -4,7 +4,7 @@ mod common;
 
 use common::*;
 use std::time::{Duration, Instant};
-use timevar::{Builder, Time, scope};
+use timevar::{Builder, HotMode, Time, scope};
 
 /// What the kernel's clocks say of one thread's outermost phase.
 struct Lengths {
@@ -36,7 +36,7 @@ fn work() -> Lengths {
 #[test]
 fn a_hundred_million_scopes_on_eight_threads_with_the_smallest_ring() {
     isolated(&[], || {
-        Builder::new().ring_bytes(8 << 10).init();
+        Builder::new().ring_bytes(8 << 10).hot(HotMode::Time).init();
         let threads = [(); 8].map(|()| std::thread::spawn(work));
         let by_the_kernel = threads.map(|thread| thread.join().unwrap());
         let profile = timevar::snapshot();

@@ -179,7 +179,11 @@ fn hot_lite_scopes_heed_a_pause_and_a_profile_of_their_own() {
         timevar::init();
         let mut calls = 0;
         let mut heat = || {
-            let untimed = || timevar::snapshot().phase("read").map(|it| it.untimed_calls());
+            let untimed = || {
+                timevar::snapshot()
+                    .phase("read")
+                    .map(|it| it.untimed_calls())
+            };
             let before = untimed().unwrap_or(0);
             while untimed() <= Some(before) {
                 assert!(calls < 100_000_000, "the path never became hot");

@@ -5,6 +5,7 @@
 //! The watchdog's *looks* have neither fault, but there is only one for each millisecond. So the samples
 //! are believed until the looks at their phase, over all threads, differ by more than chance would.
 
+use super::run_totals::ByPhase;
 use crate::phase::PhaseId;
 use crate::time::Ticks;
 use crate::tree::{Edge, Node};
@@ -34,7 +35,7 @@ pub(crate) struct Evidence {
     /// The CPU time that all those stand for.
     pub watched: Ticks,
     /// The self time of each phase's untimed calls.
-    phases: HashMap<PhaseId, Witnesses>,
+    phases: ByPhase<Witnesses>,
 }
 
 impl Evidence {

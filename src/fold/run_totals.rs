@@ -7,9 +7,14 @@ use crate::os::KernelTicks;
 use crate::phase::{self, PhaseId};
 use crate::time::{Nanos, Timestamp};
 use std::collections::{BTreeMap, HashMap};
+use std::hash::{BuildHasherDefault, DefaultHasher};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 use timevar_profile::raw::{Coverage, Overlap, PhaseRecord, rank, rank_within_kind};
 use timevar_profile::{UnitCensus, UnitRecord};
+
+/// Its hasher has no random keys. A forked child makes these maps in its `fork` handler, and asking the
+/// kernel for keys there would act on a pending cancellation.
+pub(super) type ByPhase<T> = HashMap<PhaseId, T, BuildHasherDefault<DefaultHasher>>;
 
 /// A row with fewer kernel ticks than this is split into user and system time by the kernel ticks of
 /// all the rows of its phase.
@@ -38,7 +43,7 @@ pub(crate) struct RunTotals {
     pub lost_events: u64,
     /// Some calls had to go at the top of the tree, apart from the phases that enclosed them.
     pub has_detached_calls: bool,
-    kernel_ticks: HashMap<PhaseId, KernelTicks>,
+    kernel_ticks: ByPhase<KernelTicks>,
     /// The time that one kernel tick stands for.
     kernel_tick_period: Option<Nanos>,
     /// The revision of the phases' declarations that `phases` reflects.

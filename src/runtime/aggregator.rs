@@ -2,7 +2,9 @@
 //!
 //! No recording thread depends on it. If it is late or missing, each folds its own events.
 
-use super::descriptors::{IS_AGGREGATOR, aggregators_cpu_time, with_own_descriptors};
+use super::descriptors::{
+    IS_AGGREGATOR, aggregators_cpu_time, shrink_heap_once, with_own_descriptors,
+};
 use super::local;
 use super::periodic::PeriodicTasks;
 use super::state::Runtime;
@@ -150,8 +152,10 @@ impl Calibration {
         let age = self.started.elapsed();
         if self.read_cgroup_after.is_some_and(|after| age >= after) {
             // The host may be out of descriptors for a while, so this is tried again, less and less often.
-            let has_started =
-                with_own_descriptors(|| runtime.throttling.start(os::throttled_times));
+            let has_started = with_own_descriptors(|| {
+                shrink_heap_once();
+                runtime.throttling.start(os::throttled_times)
+            });
             self.read_cgroup_after = (!has_started).then(|| 2 * age + FIRST_RATE_AFTER);
         }
         if age >= FIRST_RATE_AFTER && !std::mem::replace(&mut self.has_first_rate, true) {

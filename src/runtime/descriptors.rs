@@ -50,3 +50,12 @@ pub(super) fn aggregators_cpu_time(runtime: &Runtime) -> Nanos {
     let own = runtime.context().clock.source().cpu_time(ThreadId::CALLER);
     own.unwrap_or_default() + Nanos(runtime.file_work_ns.get())
 }
+
+/// The first time that glibc's `free` shrinks a thread's heap, it opens a file in `/proc`. This makes that
+/// happen now, so it has to run within `with_own_descriptors`.
+pub(super) fn shrink_heap_once() {
+    // Each is too small for a mapping of its own, and together they pass glibc's threshold.
+    const BLOCK_BYTES: usize = 100 << 10;
+    let blocks = [(); 4].map(|()| Vec::<u8>::with_capacity(BLOCK_BYTES));
+    drop(std::hint::black_box(blocks));
+}

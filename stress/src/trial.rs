@@ -41,6 +41,9 @@ impl Trial {
             // Nothing is sampled on the OS clock.
             let variables = [("TIMEVAR_HOT", "sample"), ("TIMEVAR_CLOCK", "counter")];
             command.arg("--hot").envs(variables);
+        } else {
+            // Tight loops would soon be sampled by default, and leave the rings idle.
+            command.env("TIMEVAR_HOT", "time");
         }
         command
     }

@@ -138,7 +138,8 @@ fn the_header_the_exports_and_the_disabled_macros_agree() {
             .arg(PREFIX.join("lib/libtimevar.so")),
     );
     assert!(declared.contains("tv_push"));
-    assert_eq!(names(&exports, ""), declared);
+    let for_inlining = names(&header("inline.h"), "TIMEVAR_API ");
+    assert_eq!(names(&exports, ""), &declared | &for_inlining);
     assert_eq!(names(&header("disabled.h"), "#define tv_"), declared);
 }
 

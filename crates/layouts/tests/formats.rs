@@ -190,9 +190,10 @@ fn notes_name_the_estimates_and_the_calls_that_are_too_short() {
     for layout in ["gcc", "gcc-details", "coreclr", "cacao"] {
         let lines = report(layout, "user_and_system", table(&phases), rows.clone());
         assert_eq!(
-            lines[lines.len() - 2..],
+            lines[lines.len() - 3..],
             [
                 "Times are estimated from samples for method, lookup.",
+                "Shares may be over 3 points out for method, lookup.",
                 "Calls are too short to time well in tiny."
             ],
             "{layout}"

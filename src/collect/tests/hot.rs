@@ -363,7 +363,7 @@ fn calls_too_short_to_time_are_marked_unless_they_are_sampled() {
         let marks = ["tiny", "large"].map(|it| profile.phase(it).unwrap().is_too_short_to_time());
         assert_eq!(marks, [is_marked, false]);
         assert_eq!(
-            profile.to_string().contains("Set TIMEVAR_HOT=sample"),
+            profile.to_string().contains("too short to time well"),
             is_marked
         );
     }

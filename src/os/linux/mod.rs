@@ -9,7 +9,7 @@ mod system_calls;
 
 pub(crate) use super::common::native_word as thread_word;
 pub(crate) use super::unix::{
-    ThreadExit, host_name, keep_loaded, may_be_in_signal_handler, on_exit, on_fork, on_load,
+    ThreadExit, host_name, keep_loaded, may_be_in_signal_handler, on_exit, on_load,
     with_signals_blocked, without_write_signals, write_stderr,
 };
 pub(crate) use super::unix::{

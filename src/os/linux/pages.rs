@@ -17,7 +17,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 /// This is enough for the first thread, with the tables for its units and its hot paths.
 const MIN_RESERVE: usize = 3 << 19;
-const MAX_RESERVE: usize = 128 << 20;
+const MAX_RESERVE: usize = 192 << 20;
 /// A new reserve is this many times what is in use, so 256 threads need four.
 const GROWTH: usize = 3;
 
@@ -96,7 +96,7 @@ struct Reserve {
 // As `Pages`, these two marks are empty and are at no real address.
 /// One thread is mapping the next reserve.
 const REFILLING: u64 = 1 << LEN_BITS;
-/// It has taken too long. It may be frozen, or have been left behind by a `fork`.
+/// It has taken too long, and may be frozen.
 const STALLED: u64 = 2 << LEN_BITS;
 
 impl Reserve {
@@ -187,6 +187,15 @@ impl Reserve {
 
 static RESERVE: Reserve = Reserve::new();
 
+/// Has `in_child` called in each forked child, where no thread is left to finish a refill.
+pub fn on_fork(in_child: extern "C" fn()) {
+    extern "C" fn forget_refill() {
+        _ = RESERVE.replace(REFILLING, 0) || RESERVE.replace(STALLED, 0);
+    }
+    crate::os::unix::on_fork(forget_refill);
+    crate::os::unix::on_fork(in_child);
+}
+
 fn in_whole_pages(layout: Layout) -> usize {
     // SAFETY: the call reads the auxiliary vector, which never changes.
     let page = unsafe { libc::getauxval(libc::AT_PAGESZ) } as usize;
@@ -257,7 +266,7 @@ mod tests {
             reserve.take(PIECE).unwrap();
             assert!(spare(&reserve) <= (GROWTH * taken * PIECE).clamp(MIN_RESERVE, MAX_RESERVE));
         }
-        assert_eq!(refills, 6);
+        assert_eq!(refills, 5);
     }
 
     #[test]

@@ -49,7 +49,7 @@ TIMEVAR_CALLED tv_token timevar_call_push(tv_phase phase) {
  * The table has the place at byte 0, the mask at 8, the keys from 16 and the counters from 524304. */
 #define TIMEVAR_LOAD_TABLE "{movq %%fs:timevar_table_1@tpoff, %[table]|mov %[table], fs:[timevar_table_1@tpoff]}\n\t"
 
-TIMEVAR_INLINE tv_token timevar_push(tv_phase phase) {
+TIMEVAR_INLINE tv_token timevar_count_or_push(tv_phase phase) {
     uint64_t table, slot, place, token;
     int is_missing, is_due;
     __asm__ __volatile__(TIMEVAR_LOAD_TABLE
@@ -75,7 +75,14 @@ TIMEVAR_INLINE tv_token timevar_push(tv_phase phase) {
     return token;
 }
 
-TIMEVAR_INLINE void timevar_pop(tv_token token) {
+/* GCC warns of a variable that is set in two places and lives across a setjmp. The copy is set in one. */
+TIMEVAR_INLINE tv_token timevar_inline_push(tv_phase phase) {
+    tv_token copy;
+    __asm__ __volatile__("{movq %1, %0|mov %0, %1}" : "=r"(copy) : "r"(timevar_count_or_push(phase)));
+    return copy;
+}
+
+TIMEVAR_INLINE void timevar_inline_pop(tv_token token) {
     uint64_t table;
     int is_innermost;
     __asm__ __volatile__(TIMEVAR_LOAD_TABLE "{cmpq %[within], (%[table])|cmp [%[table]], %[within]}"
@@ -94,7 +101,7 @@ TIMEVAR_INLINE void timevar_pop(tv_token token) {
 }
 #endif
 
-#define tv_push(...) timevar_push(__VA_ARGS__)
-#define tv_pop(...) timevar_pop(__VA_ARGS__)
+#define tv_push(...) timevar_inline_push(__VA_ARGS__)
+#define tv_pop(...) timevar_inline_pop(__VA_ARGS__)
 
 #endif

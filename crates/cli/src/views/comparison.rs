@@ -101,8 +101,7 @@ fn legend(comparison: &Comparison) -> Vec<String> {
         [runs],
         any(|row| row.is_estimated)
             .then(|| "~ marks a time that rests on samples, or is otherwise an estimate.".into()),
-        any(|row| row.is_too_short)
-            .then(|| "! marks calls too short to time well. Set TIMEVAR_HOT=sample.".into()),
+        any(|row| row.is_too_short).then(|| "! marks calls too short to time well.".into()),
     ))
 }
 
