@@ -85,7 +85,7 @@ pub fn legend(profile: &Profile, has_calls: bool) -> Vec<String> {
         ),
         (
             rows().chain(profile.phases()).any(Stats::is_share_unknown),
-            "? marks a share that may be over 3 points out. Run for longer, or set TIMEVAR_HOT=time.",
+            "? marks a share that may be over 3 points out. It needs a longer run, or more free cores.",
         ),
         (
             profile.total_time().user().is_none() || profile.is_user_time_only(),
