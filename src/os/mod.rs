@@ -66,11 +66,11 @@ pub(crate) use platform::{
     has_known_allocator, run_on_new_thread, session, shows_signs_of_handler,
 };
 // Memory that does not come from the host's allocator.
-pub(crate) use platform::thread_word;
 #[cfg_attr(
     loom,
     allow(unused_imports, reason = "loom's models use the allocator")
 )]
 pub(crate) use platform::{map_pages, unmap_pages};
+pub(crate) use platform::{show_to_leak_checker, thread_word};
 #[cfg(windows)]
 pub(crate) use windows::ThreadWord;

@@ -205,3 +205,5 @@ pub unsafe fn unmap_pages(start: NonNull<u8>, layout: Layout) {
     // SAFETY: the caller promises that the memory is ours and unused.
     unsafe { System.dealloc(start.as_ptr(), layout) }
 }
+
+pub fn show_to_leak_checker<T>(_: &'static T) {}

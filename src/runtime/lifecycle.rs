@@ -107,6 +107,8 @@ fn begin_first_run(process: &'static Process) {
         // The first call notes how things stand now.
         os::is_newly_sandboxed();
     }
+    os::show_to_leak_checker(runtime);
+    os::show_to_leak_checker(runtime.context());
     os::keep_loaded();
     os::on_exit(at_exit);
     os::on_fork(fork::in_forked_child);

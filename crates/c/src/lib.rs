@@ -12,6 +12,8 @@
 )]
 
 mod control;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod inline;
 mod phases;
 mod profiles;
 mod spans;

@@ -24,17 +24,6 @@ extern "C" fn tv_pop(token: u64) {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn tv_share_hot_tables(
-    layout: u32,
-    set_table: Option<unsafe extern "C" fn(*mut std::ffi::c_void)>,
-) {
-    if let Some(set_table) = set_table {
-        // SAFETY: only `inline.h` calls this, and only in a program's own code, which is never unloaded.
-        unsafe { timevar::host::share_hot_tables(layout, set_table) };
-    }
-}
-
-#[unsafe(no_mangle)]
 extern "C" fn tv_unwind(token: u64) {
     timevar::unwind(Token::from_bits(token));
 }

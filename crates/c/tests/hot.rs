@@ -107,7 +107,8 @@ fn by_default_only_a_hot_loop_gets_a_watchdog_and_its_counts_are_exact() {
 #[cfg(target_arch = "x86_64")]
 fn calls_are_counted_in_place_unless_the_code_is_for_a_shared_library() {
     for (flags, expected) in [
-        ("-O0", "in place"),
+        ("-O0", "no table"),
+        ("-O1", "in place"),
         ("-masm=intel", "in place"),
         ("-fno-pie -no-pie", "in place"),
         ("-O2 -flto", "in place"),
@@ -136,4 +137,27 @@ fn calls_are_counted_in_place_unless_the_code_is_for_a_shared_library() {
             assert_eq!(by_default(&program, "in place"), expected, "clang {flags}");
         }
     }
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn the_header_suits_awkward_code_a_leak_checker_and_a_library_without_pic() {
+    let build = |flags: &str| {
+        let arguments = Vec::from_iter(flags.split(' ').chain(["-Wshadow", "awkward.c"]));
+        Program::build(
+            &ROOT.join("crates/c/tests/programs"),
+            &arguments,
+            Link::Shared,
+        )
+    };
+    for flags in ["-O2", "-fsanitize=leak"] {
+        by_default(&build(flags), "");
+    }
+    let library = build("-shared -fPIE -fvisibility=protected");
+    let mut link = Command::new("cc");
+    link.arg(library.path())
+        .arg("-o")
+        .arg(library.0.path().join("host"));
+    succeed(link.env("LD_LIBRARY_PATH", PREFIX.join("lib")));
+    succeed(Command::new(library.0.path().join("host")).env("LD_LIBRARY_PATH", PREFIX.join("lib")));
 }

@@ -123,16 +123,17 @@ impl Stats {
         (self.lacks_extremes, self.histogram) = (true, Histogram::default());
     }
 
-    /// Works out `is_share_unknown`, given all CPU time and what one of the watchdog's looks stands for.
-    pub(crate) fn judge_share(&mut self, whole_ns: f64, look_ns: f64, is_crowded: bool) {
+    /// Works out `is_share_unknown`, given all CPU time, what one of the watchdog's looks stands for, and all
+    /// time on the run queue.
+    pub(crate) fn judge_share(&mut self, whole_ns: f64, look_ns: f64, queued_ns: f64) {
         let own = self.self_time.cpu().unwrap_or(self.self_time.wall());
         let (own, moved) = (own.as_nanos() as f64, self.metric(Metric::Sampled) as f64);
         let untimed = self.untimed_calls() as f64 / self.sums.count.max(1) as f64;
         let estimated = own.min(moved.max(own * untimed));
         // The number of looks that fall in a phase is binomial. One is added, as there may have been none.
         let variance = look_ns * (estimated * (1.0 - estimated / whole_ns).max(0.0) + look_ns);
-        // Looks at threads that queue for a core are too rare to correct the samples, however many there are.
-        let bias = if is_crowded { estimated / 2.0 } else { 0.0 };
+        // Waiting for a core tends to go to a hot path's caller, and leaves too few looks to correct the samples.
+        let bias = estimated * queued_ns / (queued_ns + whole_ns).max(1.0);
         self.is_share_unknown = self.is_self_time_estimated()
             && bias + SHARE_DEVIATIONS * variance.sqrt() > MAX_SHARE_ERROR * whole_ns;
     }
@@ -292,7 +293,7 @@ impl Stats {
 
     /// Whether the estimated self time may be out by over 3% of the profile's CPU time. That is so for a
     /// large share of a run of less than a second or two, in which rare long calls could have gone unseen.
-    /// It is also so where threads waited for a core for twice as long as they ran.
+    /// It is also so where threads spent much of their time waiting for a core.
     pub fn is_share_unknown(&self) -> bool {
         self.is_share_unknown
     }

@@ -124,10 +124,9 @@ impl Summary {
         let whole_ns = whole.cpu().unwrap_or(whole.wall()).as_nanos() as f64;
         let threads = runs.iter().flat_map(|run| &run.threads);
         let queued_ns: f64 = threads.filter_map(|it| Some(it.run_queue_ns? as f64)).sum();
-        let is_crowded = queued_ns > 2.0 * whole_ns;
         let rows = [&mut self.table, &mut self.phases, &mut self.paths];
         for row in rows.into_iter().flatten().chain([&mut self.root]) {
-            row.judge_share(whole_ns, look_ns.max(LEAST_LOOK_NS), is_crowded);
+            row.judge_share(whole_ns, look_ns.max(LEAST_LOOK_NS), queued_ns);
         }
     }
 }

@@ -13,7 +13,8 @@ pub(crate) use super::unix::{
     with_signals_blocked, without_write_signals, write_stderr,
 };
 pub(crate) use super::unix::{
-    has_known_allocator, note_stderr, run_on_new_thread, session, shows_signs_of_handler,
+    has_known_allocator, note_stderr, run_on_new_thread, session, show_to_leak_checker,
+    shows_signs_of_handler,
 };
 pub(crate) use cgroup::*;
 pub(crate) use own_descriptors::*;

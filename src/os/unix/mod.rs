@@ -123,3 +123,18 @@ pub unsafe fn unmap_pages(start: NonNull<u8>, layout: Layout) {
     // SAFETY: the caller promises that the pages are ours and unused.
     unsafe { libc::munmap(start.as_ptr().cast(), layout.size()) };
 }
+
+/// Tells LeakSanitizer, if the program has it, that pointers in `value` keep their blocks alive. It looks in no
+/// mapped pages by itself, and would fail the program at its exit.
+pub fn show_to_leak_checker<T>(value: &'static T) {
+    type Register = unsafe extern "C" fn(*const c_void, usize);
+    // SAFETY: the name is terminated, the function has this signature, and the value lives for ever. The
+    // host must not find our error later.
+    unsafe {
+        let found = libc::dlsym(libc::RTLD_DEFAULT, c"__lsan_register_root_region".as_ptr());
+        libc::dlerror();
+        if let Some(register) = std::mem::transmute::<*mut c_void, Option<Register>>(found) {
+            register(std::ptr::from_ref(value).cast(), size_of::<T>());
+        }
+    }
+}

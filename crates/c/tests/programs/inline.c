@@ -85,10 +85,6 @@ static void work_as_usual(void) {
     CHECK(count_threads() == before + 1);
 }
 
-#ifdef TIMEVAR_INLINE_H
-static void refuse_table(void *table) { CHECK(!"a table of another layout was shared" && table); }
-#endif
-
 int main(int argc, char **argv) {
     CHECK(argc == 2);
     tv_init();
@@ -98,9 +94,8 @@ int main(int argc, char **argv) {
     if (strcmp(argv[1], "work as usual") == 0) work_as_usual();
     if (strcmp(argv[1], "in place") == 0) {
 #ifdef TIMEVAR_INLINE_H
-        tv_share_hot_tables(TIMEVAR_TABLE_LAYOUT + 1, refuse_table);
         heat();
-        printf("%s", timevar_table_1 != timevar_no_table_1 ? "in place" : "no table");
+        printf("%s", timevar_table_1[1] != 0 ? "in place" : "no table");
 #else
         heat();
         printf("by calls");

@@ -122,15 +122,18 @@ pub fn legend(profile: &Profile, has_calls: bool) -> Vec<String> {
         };
         // Waiting costs nothing, so a share of wall time would flatter a program that mostly sleeps.
         let background = Duration::from_nanos(profile.health().aggregator_ns);
-        let share = match profile.total_time().cpu() {
-            Some(cpu) => format!(
-                "{} of the CPU time",
-                Cell::share(overhead, cpu.saturating_add(background))
-            ),
+        let cpu = (profile.total_time().cpu()).map(|cpu| cpu.saturating_add(background));
+        // Untimed calls are priced in an empty loop, but a processor can overlap them with real work.
+        let (overhead, about) = match profile.phases().iter().any(|it| it.untimed_calls() > 0) {
+            true => (overhead.min(cpu.unwrap_or(whole)), "up to about"),
+            false => (overhead, "about"),
+        };
+        let share = match cpu {
+            Some(cpu) => format!("{} of the CPU time", Cell::share(overhead, cpu)),
             None => format!("{} of the sum", Cell::share(overhead, whole)),
         };
         lines.push(format!(
-            "Timing itself cost about {}, {share}. Clock: {clock}.",
+            "Timing itself cost {about} {}, {share}. Clock: {clock}.",
             Readable(overhead)
         ));
     }
