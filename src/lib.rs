@@ -41,8 +41,8 @@ pub use record::{CpuMode, HotMode};
 pub use runtime::ClockMode;
 pub use timevar_macros::timed;
 pub use timevar_profile::{
-    Causes, ClockInfo, Error, Health, Profile, Run, Stats, Thread, Time, UnitPhase, UnitRecord,
-    UnitStats, Values,
+    Causes, ClockInfo, Error, Function, Health, Profile, Run, Stats, Thread, Time, UnitPhase,
+    UnitRecord, UnitStats, Values, Wait,
 };
 pub use timevar_profile::{Order, Readable, Report, View};
 

@@ -30,6 +30,7 @@ fn manifest(here: &Path) -> String {
          profile.release = {{ strip = true, lto = 'thin' }}
          [workspace]
          [dependencies]
+         libc = '0.2'
          serde = {{ version = '1', features = ['derive', 'rc'] }}
          {}",
         here.join("library/lib.rs"),

@@ -130,6 +130,12 @@ impl Builder {
         self.with(|settings| settings.triggers.push(Trigger { phase, limit }))
     }
 
+    /// Samples the code that runs in each phase, and what it waits for, on threads that begin to record from now
+    /// on. It needs the crate `timevar-stacks` (`TIMEVAR_STACKS`).
+    pub fn stacks(self, enabled: bool) -> Self {
+        self.with(|settings| settings.stacks = enabled)
+    }
+
     /// Aborts at the first misuse, as GCC does, in place of counting it (`TIMEVAR_STRICT`).
     pub fn strict(self, strict: bool) -> Self {
         self.with(|settings| settings.tuning.is_strict = strict)

@@ -9,6 +9,8 @@ mod future;
 pub mod host;
 mod laps;
 mod lite;
+mod lock;
+mod lock_mark;
 #[allow(unsafe_code, reason = "an allocator")]
 mod memory;
 mod parent;
@@ -31,6 +33,7 @@ pub use cursor::Cursor;
 pub use fiber::Fiber;
 pub use future::{Timed, TimedFuture};
 pub use laps::Laps;
+pub use lock::{Held, Lock};
 pub use memory::{CountingAlloc, count_bytes};
 pub use parent::Parent;
 pub use scope::Scope;

@@ -29,9 +29,10 @@ pub(crate) struct Engine {
     collector: Mutex<Collector>,
     /// How many snapshots are waiting for the lock. A poll stops early for them.
     waiting_snapshots: AtomicUsize,
-    /// The CPU time of the two background threads so far.
+    /// The CPU time of the background threads so far.
     pub aggregator_ns: RelaxedWord,
     pub watchdog_ns: RelaxedWord,
+    pub sampler_ns: RelaxedWord,
     /// A run with no figures, and the cost of a timestamp. It is made on first use, since that
     /// allocates.
     identity: OnceLock<(Run, f64)>,
@@ -48,6 +49,7 @@ impl Engine {
             waiting_snapshots: 0.into(),
             aggregator_ns: RelaxedWord::default(),
             watchdog_ns: RelaxedWord::default(),
+            sampler_ns: RelaxedWord::default(),
             identity: OnceLock::new(),
             untimed_call_ns: OnceLock::new(),
         }
@@ -102,6 +104,7 @@ impl Engine {
             history,
             open_causes: collector.open_causes(),
             scale,
+            waits: Vec::new(),
         })
     }
 
@@ -247,7 +250,8 @@ impl Engine {
         // A better estimate of the counter's rate must not make a total smaller.
         health.checkpoint_ns = ns(|it| &it.checkpoint_ticks).max(earlier.checkpoint_ns);
         health.unplaced_wait_ns = ns(|it| &it.unplaced_wait_ticks).max(earlier.unplaced_wait_ns);
-        health.aggregator_ns = self.aggregator_ns.get() + self.watchdog_ns.get();
+        health.aggregator_ns =
+            self.aggregator_ns.get() + self.watchdog_ns.get() + self.sampler_ns.get();
         health.looks = collector.totals.evidence.looks;
         health.looked_ns = (rate.nanos(collector.totals.evidence.watched).0).max(earlier.looked_ns);
         health.self_folded = self.sum(|it| &it.self_folded);

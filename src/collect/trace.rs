@@ -2,13 +2,14 @@
 //! It works on a copy, so whichever thread writes a trace holds up no other.
 
 use crate::fold::{CauseTotals, History, Overrun, Scale};
+use crate::record::OpenCalls;
 use serde_json::{Value, json};
 use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Write};
 use std::path::Path;
 use timevar_profile::raw::sort_by_key;
 use timevar_profile::trace::Event;
-use timevar_profile::{Causes, Error, Run, replace_file};
+use timevar_profile::{Causes, Error, Run, Wait, WaitTotals, replace_file};
 
 /// What set a trace off.
 pub(crate) enum Reason {
@@ -23,6 +24,8 @@ pub(crate) struct Trace {
     /// By thread: the causes of a wait that was still going on.
     pub(super) open_causes: HashMap<u64, CauseTotals>,
     pub(super) scale: Scale,
+    /// The latest waits, each with the calls that it was within.
+    pub waits: Vec<(Wait, OpenCalls)>,
 }
 
 impl Trace {
@@ -60,7 +63,7 @@ impl Trace {
         sum.to_causes(self.scale, false).filter(|_| is_measured)
     }
 
-    /// What to say of the call that set the trace off: its causes, and what the other threads were in
+    /// What to say of the call that set the trace off: its causes, its waits, and what the other threads were in
     /// halfway through it.
     fn describe_trigger(&self, call: &Slice, slices: &[Slice]) -> Value {
         let halfway = call.start_ns.midpoint(call.end_ns);
@@ -79,8 +82,20 @@ impl Trace {
             .map(|(id, stack)| json!({"tid": id, "thread": names.get(id), "in": stack}));
         // A span is only measured from one thread, and its work may have been done on any.
         let causes = self.causes(|thread| thread == call.thread, (call.start_ns, call.end_ns));
+        // The start of a call that is still open has been rounded twice.
+        let is_call = |start| self.scale.offset(start).0.abs_diff(call.start_ns) < 50;
+        let own = self
+            .waits
+            .iter()
+            .filter(|(_, calls)| calls.starts().any(is_call));
+        let mut waits = WaitTotals::from_iter(own.map(|it| &it.0)).rows();
+        // A look may stand for longer than the call lasted.
+        waits
+            .iter_mut()
+            .for_each(|it| it.ns = it.ns.min(call.end_ns - call.start_ns));
         json!({
             "call": call.title(),
+            "waits": waits,
             "tid": call.thread,
             "causes": causes.filter(|_| !call.is_span),
             "other threads": Vec::from_iter(others),

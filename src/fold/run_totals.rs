@@ -31,6 +31,8 @@ pub(crate) struct RunTotals {
     pub phases: BTreeMap<u32, Arc<PhaseRecord>>,
     pub slowest: Vec<UnitRecord>,
     pub slowest_by_kind: Vec<UnitRecord>,
+    /// For at least the units of those lists: the time of day at the start, and its timestamp.
+    unit_starts: Vec<(u64, Timestamp)>,
     /// The names of slow units, on their way to the flight recorder, if that is on.
     pub unit_names: Option<Vec<(UnitKey, String)>>,
     /// Finished units, on their way to the program's callback.
@@ -89,13 +91,29 @@ impl RunTotals {
     }
 
     /// Adds a unit to the run's list of the slowest, and to each cursor's, if it is slow enough.
-    pub(super) fn rank_unit(&mut self, unit: &UnitRecord, max_units: usize) {
+    pub(super) fn rank_unit(&mut self, unit: &UnitRecord, start: Timestamp, max_units: usize) {
         rank(&mut self.slowest, unit, max_units);
         rank_within_kind(&mut self.slowest_by_kind, unit, max_units);
+        self.unit_starts.push((unit.start_unix_ns, start));
+        if self.unit_starts.len() > 4 * (self.slowest.len() + self.slowest_by_kind.len()) {
+            let kept = self.slowest.iter().chain(&self.slowest_by_kind);
+            let starts = kept.filter_map(|it| Some((it.start_unix_ns, self.start_of(it)?)));
+            self.unit_starts = starts.collect();
+        }
         for cursor in self.cursors.iter().filter_map(Weak::upgrade) {
             let mut slowest = cursor.lock().unwrap_or_else(PoisonError::into_inner);
             rank(&mut slowest, unit, max_units);
         }
+    }
+
+    /// The timestamp at which one of the slowest units began.
+    pub fn start_of(&self, unit: &UnitRecord) -> Option<Timestamp> {
+        Some(
+            self.unit_starts
+                .iter()
+                .find(|it| it.0 == unit.start_unix_ns)?
+                .1,
+        )
     }
 
     /// Takes the units in a cursor's list, and keeps that list up to date from now on.

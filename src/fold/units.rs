@@ -219,7 +219,7 @@ impl UnitStore {
     pub(super) fn drain(&mut self, scale: Scale, totals: &mut RunTotals) {
         for (stored, parts) in self.slowest.drain() {
             let record = record(stored, parts, scale, totals);
-            totals.rank_unit(&record, self.max_slowest);
+            totals.rank_unit(&record, stored.unit.start, self.max_slowest);
             if let Some(names) = &mut totals.unit_names {
                 names.push(((stored.unit.start, stored.unit.kind), record.name));
             }
@@ -269,5 +269,7 @@ fn record(
             None,
         ),
         bytes: unit.bytes,
+        functions: Vec::new(),
+        waits: Vec::new(),
     }
 }

@@ -60,7 +60,7 @@ pub(crate) use platform::{
     write_stderr,
 };
 // Keeping out of the way of the host's descriptors.
-pub(crate) use platform::{note_stderr, try_with_own_descriptors};
+pub(crate) use platform::{leave_hosts_descriptors, note_stderr, try_with_own_descriptors};
 // Starting a thread in a forked child.
 pub(crate) use platform::{
     has_known_allocator, run_on_new_thread, session, shows_signs_of_handler,

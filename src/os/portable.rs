@@ -207,3 +207,5 @@ pub unsafe fn unmap_pages(start: NonNull<u8>, layout: Layout) {
 }
 
 pub fn show_to_leak_checker<T>(_: &'static T) {}
+
+pub fn leave_hosts_descriptors() {}

@@ -28,6 +28,8 @@ mod fast;
 mod lane;
 #[allow(unsafe_code, reason = "the list of lanes takes no lock")]
 mod lanes;
+mod lock_mark;
+mod lock_waits;
 #[allow(unsafe_code, reason = "the fast path checks no bounds")]
 mod paths;
 mod pending;
@@ -38,10 +40,13 @@ mod slow;
 mod token;
 mod tuning;
 mod waker;
+mod whereabouts;
 
 pub(crate) use context::{Context, Latch};
 pub(crate) use lane::{Counters, EventIndex, HotTable, SharedLane, Status, UntimedPush};
 pub(crate) use lanes::Lanes;
+pub(crate) use lock_mark::{Arrival, Contention, WaitStart};
+pub(crate) use lock_waits::{LockWaits, WaitKey};
 pub(crate) use pending::{PendingFuture, pending_futures};
 pub(crate) use reader::{Reader, peek_open_frames};
 pub(crate) use recorder::{Lane, Recorder};
@@ -52,3 +57,5 @@ pub(crate) use slow::{
 pub(crate) use token::Token;
 pub use tuning::{CpuMode, HotMode};
 pub(crate) use tuning::{Limits, Sampling, Tuning};
+pub(crate) use waker::Waker;
+pub(crate) use whereabouts::OpenCalls;

@@ -7,6 +7,7 @@ use super::descriptors::{
 };
 use super::local;
 use super::periodic::PeriodicTasks;
+use super::sampling;
 use super::state::Runtime;
 use super::warn::warn;
 use super::watchdog;
@@ -31,6 +32,9 @@ const WATCH_TICKS_AFTER: Duration = Duration::from_millis(20);
 pub(super) fn start(runtime: &'static Runtime) {
     runtime.context().missing_aggregator.set(None);
     runtime.aggregator_start.call_once(|| spawn(runtime));
+    if runtime.settings().stacks {
+        sampling::start(runtime);
+    }
 }
 
 fn spawn(runtime: &'static Runtime) {
@@ -63,6 +67,7 @@ fn run(runtime: &'static Runtime) {
         let filled = schedule.time_poll(|| {
             let filled = engine.poll();
             runtime.unit_log.deliver(engine);
+            runtime.take_long_waits();
             filled
         });
         if filled > 0.0 || has_ended_threads {
@@ -73,10 +78,11 @@ fn run(runtime: &'static Runtime) {
             engine.aggregator_ns.set(aggregators_cpu_time(runtime).0);
             own_time_read = Instant::now();
         }
-        let own_threads = 1 + usize::from(context.watchdog.is_registered());
+        let helpers = [&context.watchdog, &runtime.sampling.waker];
+        let own_threads = 1 + helpers.iter().filter(|it| it.is_registered()).count();
         if filled == 0.0 && schedule.sleep >= 16 * IDLE_SLEEP && os::are_last_threads(own_threads) {
             runtime.has_aggregator_ended.switch_on();
-            return context.watchdog.wake();
+            return helpers.iter().for_each(|it| it.wake());
         }
     }
 }

@@ -27,6 +27,7 @@ pub(super) extern "C" fn in_forked_child() {
         if let Some(runtime) = runtime {
             let parents_timer = &parents.context().kernel_timer;
             runtime.context().kernel_timer.inherit(parents_timer);
+            runtime.sampling.inherit(&parents.sampling);
         }
         Runtime::set_current(runtime);
         local::move_to_child();

@@ -75,7 +75,8 @@ fn replace_settings(process: &Process, mut settings: Settings) {
         }
         settings.trace_bytes.get_or_insert(DEFAULT_TRACE_BYTES);
     }
-    settings.aggregator |= settings.interval.is_some() || settings.trace_bytes.is_some();
+    settings.aggregator |=
+        settings.interval.is_some() || settings.trace_bytes.is_some() || settings.stacks;
     if settings.tuning.always_samples() {
         settings.aggregator = true;
         watchdog::prepare();

@@ -1,8 +1,8 @@
 //! The calling thread's lane in the process's run. A thread gets one at its first event, and gives
 //! it up when it ends. All of this runs on recording threads, and takes no lock.
 
-use super::inline;
 use super::state::Runtime;
+use super::{inline, sampling};
 use crate::clock::counter;
 use crate::os;
 use crate::phase::PhaseId;
@@ -154,6 +154,7 @@ fn acquire_lane(runtime: &'static Runtime) -> Option<()> {
     set_hot_table(recorder.slow_path().and_then(|path| path.hot_table()));
     arm_exit_hook(runtime, recorder.lane());
     LANE.set(recorder.lane());
+    sampling::tell(runtime, &recorder.lane().shared, true);
     Some(())
 }
 
@@ -197,6 +198,7 @@ fn give_up_lane(instead: *const Lane) {
     if settings.interval.is_some() || (measures_waiting && !os::is_newly_sandboxed()) {
         recorder.lane().shared.threads.note_final_run_queue();
     }
+    sampling::tell(runtime, &recorder.lane().shared, false);
     arm_exit_hook(runtime, NEW);
     runtime.engine.lanes.retire(recorder);
 }

@@ -8,6 +8,8 @@
 //! | `files`, `unit_log`, `state` | The [`Runtime`] and its parts | Any thread |
 //! | `local`, `inline` | Finding the calling thread's lane and its hot paths | Recording threads |
 //! | `descriptors` | Keeping our files apart from the host's | The aggregator |
+//! | `sampler`, `inside` | Samples of code, and waits | Any thread |
+//! | `sampling` | Unwinding, and looking at sleeping threads | A thread of its own |
 //! | `snapshot`, `output` | Profiles, reports and traces | Any thread |
 //! | `trace_policy`, `store_schedule`, `periodic`, `aggregator` | The background thread | The aggregator |
 //! | `watchdog` | Looking where threads with hot paths are | A thread of its own |
@@ -20,6 +22,7 @@ mod files;
 mod fork;
 #[allow(unsafe_code, reason = "it hands a table to other code")]
 mod inline;
+mod inside;
 #[allow(unsafe_code, reason = "it swaps the thread's lane")]
 pub(crate) mod isolation;
 mod lifecycle;
@@ -27,6 +30,8 @@ mod lifecycle;
 pub(crate) mod local;
 pub(crate) mod output;
 mod periodic;
+pub(crate) mod sampler;
+mod sampling;
 mod settings;
 pub(crate) mod snapshot;
 mod state;

@@ -69,6 +69,9 @@ fn write_output(runtime: &Runtime, occasion: Occasion) {
 fn take_trace(runtime: &Runtime) -> Option<Trace> {
     let mut trace = runtime.engine.try_trace(OUTPUT_PATIENCE)?;
     trace.run.labels.clone_from(&runtime.settings().labels);
+    runtime.take_long_waits();
+    let waits = runtime.with_inside(|inside| inside.latest_waits.clone().into());
+    trace.waits = waits.unwrap_or_default();
     Some(trace)
 }
 

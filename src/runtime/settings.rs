@@ -40,6 +40,7 @@ pub(crate) struct Settings {
     pub tuning: Tuning,
     /// Every unit is counted by its name and its start.
     pub census: bool,
+    pub stacks: bool,
     pub aggregator: bool,
     pub pin: Option<usize>,
     pub interval: Option<Duration>,
@@ -73,6 +74,7 @@ impl Settings {
         clock: ClockMode::Auto,
         tuning: Tuning::DEFAULT,
         census: false,
+        stacks: false,
         aggregator: true,
         pin: None,
         interval: None,

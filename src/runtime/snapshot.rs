@@ -61,6 +61,7 @@ pub(super) fn describe(runtime: &Runtime, mut run: Run) -> Profile {
         let note = "This kernel's ticks are not periodic, so short phases' system time is rough.";
         run.notes.push(note.into());
     }
+    runtime.add_inside(&mut run);
     if let Some(amend) = settings.amend {
         amend(&mut run);
     }

@@ -4,13 +4,15 @@
 //! the parent's locks may be held by threads that the child does not have.
 
 use super::files::OutputFiles;
+use super::inside::Inside;
+use super::sampling::Sampling;
 use super::settings::Settings;
 use super::unit_log::UnitLog;
 use crate::clock::Clock;
 use crate::collect::{Engine, Throttling};
 use crate::memory::Mapped;
 use crate::os::ThreadExit;
-use crate::record::{Context, Latch};
+use crate::record::{Context, Latch, LockWaits};
 use crate::sync::{Latest, RelaxedWord};
 use std::sync::{Mutex, Once};
 
@@ -38,6 +40,9 @@ pub(crate) struct Runtime {
     pub(super) process: &'static Process,
     pub engine: Engine,
     pub unit_log: UnitLog,
+    pub lock_waits: LockWaits,
+    pub(super) sampling: Sampling,
+    pub(super) inside: Mutex<Option<Box<Inside>>>,
     pub(super) is_forked: bool,
     /// How often a forked child has asked whether it is in a signal handler.
     pub(super) looks_for_handler: RelaxedWord,
@@ -67,6 +72,9 @@ impl Runtime {
             process,
             engine: Engine::new(context, context.clock.origin()),
             unit_log: UnitLog::default(),
+            lock_waits: LockWaits::new()?,
+            sampling: Sampling::default(),
+            inside: Mutex::default(),
             is_forked,
             looks_for_handler: RelaxedWord::default(),
             store_wait_ns: RelaxedWord::default(),

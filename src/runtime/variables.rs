@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 use timevar_profile::View;
 
-const VARIABLES: [&str; 20] = [
+const VARIABLES: [&str; 21] = [
     "TIMEVAR",
     "TIMEVAR_AGGREGATOR",
     "TIMEVAR_BUDGET",
@@ -29,6 +29,7 @@ const VARIABLES: [&str; 20] = [
     "TIMEVAR_REPORT",
     "TIMEVAR_RING",
     "TIMEVAR_SLOWEST",
+    "TIMEVAR_STACKS",
     "TIMEVAR_STRICT",
     "TIMEVAR_TRACE",
     "TIMEVAR_TRACE_OVER",
@@ -165,6 +166,7 @@ fn set(settings: &mut Settings, name: &str, text: &str) -> Result<(), Expected> 
         },
         "TIMEVAR_RING" => settings.set_ring(bytes(text).unwrap_or(0))?,
         "TIMEVAR_SLOWEST" => settings.set_slowest(text.parse().unwrap_or(usize::MAX))?,
+        "TIMEVAR_STACKS" => settings.stacks = switch(text)?,
         "TIMEVAR_STRICT" => settings.tuning.is_strict = switch(text)?,
         "TIMEVAR_TRACE" => match switch(text) {
             Ok(on) => settings.trace_bytes = on.then_some(DEFAULT_TRACE_BYTES),

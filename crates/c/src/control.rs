@@ -7,6 +7,7 @@ use timevar::{Builder, Group};
 
 #[unsafe(no_mangle)]
 extern "C" fn tv_init() {
+    timevar_stacks::link();
     caught(timevar::init);
 }
 
@@ -19,6 +20,7 @@ unsafe extern "C" fn tv_init_with(settings: *const Text) {
         let (name, value) = setting.split_once('=').unwrap_or((&setting, "1"));
         builder.variable(name, value)
     };
+    timevar_stacks::link();
     caught(|| settings.fold(Builder::new(), set).init());
 }
 

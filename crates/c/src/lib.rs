@@ -14,6 +14,7 @@
 mod control;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod inline;
+mod locks;
 mod phases;
 mod profiles;
 mod spans;

@@ -5,7 +5,7 @@
 
 use crate::groups::SELECTED;
 use crate::text::Text;
-use crate::{control, counters, handles, intervals, phases, stitch, tasks};
+use crate::{control, counters, handles, intervals, phases, stitch, sync, tasks};
 use std::ffi::{c_char, c_int};
 
 /// One function in the table, laid out as `__itt_api_info`.
@@ -114,13 +114,14 @@ fn bound_if_selected(name: &str) -> Option<*const ()> {
         counter_dec_delta_v3 => counters::add_v3::<-1>,
         counter_set_value | counter_set_value_v3 => counters::set,
         counter_set_value_ex => counters::set_ex,
-        sync_create | sync_set_name => intervals::sync_create,
-        sync_rename => intervals::sync_rename,
-        notify_sync_name => intervals::notify_sync_name,
-        sync_destroy => intervals::sync_destroy,
-        sync_prepare | fsync_prepare | notify_sync_prepare => intervals::sync_prepare,
-        sync_acquired | fsync_acquired | notify_sync_acquired => intervals::sync_waited,
-        sync_cancel | fsync_cancel | notify_sync_cancel => intervals::sync_waited,
+        sync_create | sync_set_name => sync::sync_create,
+        sync_rename => sync::sync_rename,
+        notify_sync_name => sync::notify_sync_name,
+        sync_destroy => sync::sync_destroy,
+        sync_prepare | fsync_prepare | notify_sync_prepare => sync::sync_prepare,
+        sync_acquired | fsync_acquired | notify_sync_acquired => sync::sync_waited::<true>,
+        sync_cancel | fsync_cancel | notify_sync_cancel => sync::sync_waited::<false>,
+        sync_releasing | fsync_releasing | notify_sync_releasing => sync::sync_releasing,
         heap_function_create => tasks::heap_function_create,
         heap_allocate_begin => tasks::heap_allocate_begin,
         heap_reallocate_begin => tasks::heap_reallocate_begin,

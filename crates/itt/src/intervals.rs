@@ -1,7 +1,7 @@
-//! What need not nest: overlapped tasks, regions, frames, marks, events and waits.
+//! What need not nest: overlapped tasks, regions, frames, marks and events.
 //!
 //! Each becomes a span when it ends, on the thread that ends it. One that never ends adds nothing.
-//! Waits and plain marks belong to one thread. The rest may end on any thread.
+//! Plain marks belong to one thread. The rest may end on any thread.
 
 use crate::handles::{Domain, Id, StringHandle};
 use crate::phases::{as_handle, phase_in};
@@ -179,66 +179,4 @@ pub extern "C" fn mark_global(mark: Phase) -> c_int {
 
 pub extern "C" fn mark_global_off(mark: Phase) -> c_int {
     end(key(mark.to_bits()))
-}
-
-/// The phase of waiting for each named object, by its address.
-static OBJECTS: SharedTable<()> = SharedTable::new();
-
-pub extern "C" fn sync_destroy(address: usize) {
-    OBJECTS.remove(key(address));
-}
-
-fn name_object(address: usize, name: Option<&str>) {
-    sync_destroy(address);
-    if let Some(name) = name {
-        OBJECTS.insert(key(address), phase_in("sync", &format!("wait: {name}")), ());
-    }
-}
-
-pub extern "C" fn sync_create(address: usize, kind: Text, name: Text) {
-    name_object(
-        address,
-        name.name()
-            .filter(|name| !name.is_empty())
-            .or(kind.name())
-            .as_deref(),
-    );
-}
-
-pub extern "C" fn sync_rename(address: usize, name: Text) {
-    name_object(address, name.name().as_deref());
-}
-
-pub extern "C" fn notify_sync_name(
-    address: usize,
-    kind: Text,
-    kind_len: c_int,
-    name: Text,
-    name_len: c_int,
-) -> c_int {
-    let name = name.first(name_len.try_into().unwrap_or(0));
-    let kind = kind.first(kind_len.try_into().unwrap_or(0));
-    name_object(
-        address,
-        name.filter(|name| !name.is_empty()).or(kind).as_deref(),
-    );
-    0
-}
-
-pub extern "C" fn sync_prepare(address: usize) {
-    // A thread that spins may call this repeatedly, and its wait began at the first call.
-    begin_here(
-        key(address),
-        end_here(key(address)).unwrap_or_else(Stamp::now),
-    );
-}
-
-/// Ends a wait, whether the object was acquired or the wait was cancelled.
-pub extern "C" fn sync_waited(address: usize) {
-    if let Some(began) = end_here(key(address)) {
-        OBJECTS
-            .phase(key(address))
-            .unwrap_or_else(|| phase_in("sync", "wait: (unnamed)"))
-            .add_span(began, Stamp::now());
-    }
 }

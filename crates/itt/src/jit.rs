@@ -1,8 +1,10 @@
-//! Intel's JIT profiling interface, which counts compiled methods on the thread that reports them.
+//! Intel's JIT profiling interface, which counts compiled methods on the thread that reports them, and
+//! names their code for the sampler of stacks.
 //!
 //! It does not go through the static part's table. Its own loader looks up the two functions here by name.
 
 use crate::phases::phase_in;
+use crate::text::Text;
 use std::ffi::c_uint;
 use timevar::Counter;
 
@@ -10,7 +12,7 @@ use timevar::Counter;
 #[repr(C)]
 struct Method {
     id: u32,
-    name: usize,
+    name: Text,
     address: usize,
     size: u32,
 }
@@ -33,6 +35,11 @@ unsafe extern "C" fn NotifyEvent(kind: c_uint, data: *const Method) -> c_uint {
         let method = unsafe { &*data };
         Counter::new(phase_in("jit", "jit methods")).mark();
         Counter::new(phase_in("jit", "jit code bytes")).add(method.size.into());
+        timevar_stacks::name_code(
+            method.address as u64,
+            method.size.into(),
+            &method.name.get(),
+        );
     }
     1
 }

@@ -18,5 +18,6 @@ mod recent;
 mod shared_table;
 mod stack;
 mod stitch;
+mod sync;
 mod tasks;
 mod text;

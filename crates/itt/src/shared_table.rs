@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::sync::{LazyLock, Mutex};
 use timevar::Phase;
 
+pub const SLOTS: usize = 8192;
 const EMPTY: u64 = 0;
 const BUSY: u64 = 1;
 /// How many neighbouring slots are searched for a key.
@@ -20,6 +21,10 @@ pub fn key(of: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
     of.hash(&mut hasher);
     hasher.finish() | 2
+}
+
+fn first_slot(key: u64) -> usize {
+    (key >> 8) as usize % (SLOTS - WINDOW)
 }
 
 #[derive(Default)]
@@ -36,12 +41,12 @@ pub struct SharedTable<T>(LazyLock<Vec<Slot<T>>>);
 impl<T: Copy + Default> SharedTable<T> {
     pub const fn new() -> Self {
         Self(LazyLock::new(|| {
-            std::iter::repeat_with(Slot::default).take(8192).collect()
+            std::iter::repeat_with(Slot::default).take(SLOTS).collect()
         }))
     }
 
     fn window(&self, key: u64) -> &[Slot<T>] {
-        &self.0[(key >> 8) as usize % (self.0.len() - WINDOW)..][..WINDOW]
+        &self.0[first_slot(key)..][..WINDOW]
     }
 
     fn claim(&self, key: u64, holding: u64) -> Option<&Slot<T>> {
@@ -57,12 +62,21 @@ impl<T: Copy + Default> SharedTable<T> {
         self.window(key).iter().find(take)
     }
 
-    pub fn phase(&self, key: u64) -> Option<Phase> {
-        // Acquire: pairs with `insert`, for the phase that is read Relaxed.
-        self.window(key)
+    /// The index of the key's slot, which stays the same until the key is removed.
+    pub fn slot(&self, key: u64) -> Option<usize> {
+        // Acquire: pairs with `insert`, for the phase that `phase` reads.
+        let found = self
+            .window(key)
             .iter()
-            .find(|slot| slot.key.load(Acquire) == key)
-            .map(|slot| Phase::from_bits(slot.phase.load(Relaxed)))
+            .position(|slot| slot.key.load(Acquire) == key);
+        Some(first_slot(key) + found?)
+    }
+
+    pub fn phase(&self, key: u64) -> Option<Phase> {
+        // Relaxed: `slot` has ordered it.
+        Some(Phase::from_bits(
+            self.0[self.slot(key)?].phase.load(Relaxed),
+        ))
     }
 
     /// If there is no room, the entry is dropped, and the report counts it.

@@ -354,6 +354,8 @@ impl RunBuilder {
             bytes: unit.bytes,
             causes: None,
             queued_ns: None,
+            functions: Vec::new(),
+            waits: Vec::new(),
             phases: unit.phases.iter().map(phase).collect(),
             labels: Iterator::collect(thread.iter().map(|&name| ("thread".into(), name.into()))),
         }

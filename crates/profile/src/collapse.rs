@@ -3,10 +3,12 @@
 //! Invariant: every total of the sum equals the sum of the runs' totals, so a counter that is
 //! published from an archive of runs never goes down.
 
+use crate::code::CodeBuilder;
 use crate::copies::seen_twice;
 use crate::raw::{MAX_SLOWEST, MAX_THREAD_NAMES, OTHER_THREADS, random_id, rank, rank_within_kind};
 use crate::raw::{Measured, Overlap, PhaseRecord, Row, Section, ThreadRecord, Under};
 use crate::run::Run;
+use crate::waits::WaitTotals;
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -83,6 +85,12 @@ pub(crate) fn collapse(runs: &[Run]) -> Run {
     for run in runs {
         all.add(run, offset(run));
     }
+    let mut code: Option<CodeBuilder> = None;
+    for samples in runs.iter().flat_map(|run| &run.code) {
+        code.get_or_insert_default().merge(samples);
+    }
+    all.run.code = code.map(|builder| builder.code.into());
+    all.run.waits = WaitTotals::from_iter(runs.iter().flat_map(|run| &run.waits)).rows();
     // The sum no longer says which runs shared a process, so time that two of them both saw has to
     // be taken out of the unattributed time now.
     let mut twice = seen_twice(runs);

@@ -21,12 +21,14 @@ mod builder;
 mod cancellation;
 mod causes;
 mod census;
+mod code;
 mod collapse;
 mod copies;
 mod error;
 mod fields;
 mod file;
 pub mod folder;
+mod functions;
 mod health;
 pub mod metric;
 mod overruns;
@@ -44,6 +46,7 @@ mod time;
 pub mod trace;
 mod units;
 mod values;
+mod waits;
 
 pub use attachments::Attachments;
 pub use builder::{
@@ -52,8 +55,10 @@ pub use builder::{
 pub use cancellation::without_cancellation;
 pub use causes::Causes;
 pub use census::{BusyTime, NameTotals, OTHER_UNITS, UnitCensus, UnitNames};
+pub use code::{Code, CodeBuilder, Location, Module};
 pub use error::Error;
 pub use file::replace_file;
+pub use functions::{Function, Stack};
 pub use health::{ClockInfo, Health};
 pub use metric::Metric;
 pub use profile::Profile;
@@ -65,6 +70,7 @@ pub use time::Time;
 pub use timevar_document::Readable;
 pub use units::{UNNAMED, UnitPhase, UnitRecord, UnitStats};
 pub use values::Values;
+pub use waits::{Wait, WaitTotals};
 
 /// Settings for a property test that tries the same cases on every run.
 #[cfg(test)]

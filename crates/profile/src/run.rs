@@ -3,10 +3,12 @@
 
 use crate::attachments::{Attachments, ExtraKeys};
 use crate::census::UnitCensus;
+use crate::code::Code;
 use crate::fields::is_default;
 use crate::health::{ClockInfo, Health};
 use crate::raw::{Coverage, MAX_ANCESTORS, OmittedCalls, PhaseRecord, ThreadRecord};
 use crate::units::UnitRecord;
+use crate::waits::Wait;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -96,6 +98,12 @@ pub struct Run {
     /// All units. A sum of runs has no census, because its size must not grow.
     #[serde(default, skip_serializing_if = "is_default")]
     pub unit_census: Option<Arc<UnitCensus>>,
+    /// The samples of its threads' stacks, if those were taken.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub code: Option<Arc<Code>>,
+    /// What its phases waited for, as it was recorded. [`Profile::waits`](crate::Profile::waits) gives the times.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub waits: Vec<Wait>,
     /// What other programs have attached. A sum of runs has none, because its size must not grow.
     /// They do not make a file private, so they should hold no secrets.
     #[serde(flatten, skip_deserializing)]

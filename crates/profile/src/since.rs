@@ -8,6 +8,7 @@ use crate::raw::ThreadRecord;
 use crate::raw::Under;
 use crate::run::Run;
 use crate::values::Values;
+use crate::waits::WaitTotals;
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -56,6 +57,12 @@ pub(crate) fn subtract(later: &Run, earlier: &Run) -> Run {
     run.slowest_units.clear();
     run.slowest_by_kind.clear();
     run.unit_census = None;
+    if let Some((code, before)) = later.code.as_ref().zip(earlier.code.as_ref()) {
+        run.code = Some(code.since(before).into());
+    }
+    let mut waits = WaitTotals::from_iter(&later.waits);
+    earlier.waits.iter().for_each(|wait| waits.subtract(wait));
+    run.waits = waits.rows();
     for (phase, calls) in &mut run.omitted_calls {
         calls.cancel(
             &mut earlier

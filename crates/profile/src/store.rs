@@ -81,6 +81,9 @@ fn broken_invariant(run: &Run) -> Option<&'static str> {
     {
         return Some("omitted calls name a phase that their run lacks");
     }
+    if run.code.as_ref().is_some_and(|code| !code.is_valid()) {
+        return Some("a sampled stack names a frame that its run lacks");
+    }
     for thread in &run.threads {
         let mut phases = thread
             .rows

@@ -6,6 +6,7 @@ use crate::fields::is_default;
 use crate::stats::Stats;
 use crate::time::Time;
 use crate::values::Values;
+use crate::waits::Wait;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -68,6 +69,12 @@ pub struct UnitRecord {
     pub labels: BTreeMap<String, String>,
     /// Where its time went.
     pub phases: Vec<UnitPhase>,
+    /// The functions that its own samples fell in, with the most samples first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub functions: Vec<(Arc<str>, u64)>,
+    /// What it was seen to wait for, longest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub waits: Vec<Wait>,
 }
 
 impl UnitRecord {

@@ -1,6 +1,6 @@
 //! Writes the totals through prometheus-client's encoder, on the thread that serves a scrape.
 
-use crate::families::{ADDED, Family, HISTOGRAM, LEVEL, OF_PHASES, OF_RUNS, SUBTRACTED};
+use crate::families::{ADDED, Family, HISTOGRAM, LEVEL, OF_PHASES, OF_RUNS, SUBTRACTED, WAITS};
 use crate::totals::{Figure, Figures, Labels, Totals};
 use crate::{buckets, native};
 use prometheus_client::encoding::{
@@ -20,6 +20,8 @@ pub fn all(totals: &Totals, mut encoder: DescriptorEncoder) -> fmt::Result {
     counters(ADDED, help, Figure::Added, phases, encoder)?;
     let help = "How far the sum of the amounts given to the phase has fallen.";
     counters(SUBTRACTED, help, Figure::Subtracted, phases, encoder)?;
+    let help = "Time that the phase waited, by what for and by which phase held it.";
+    counters(WAITS, help, Figure::Waited, &totals.waits, encoder)?;
     levels(totals, encoder)?;
     families(&OF_RUNS, &totals.programs, encoder)
 }

@@ -6,6 +6,7 @@ use timevar::{Run, Stats};
 pub const HISTOGRAM: &str = "timevar_phase_duration_seconds";
 pub const ADDED: &str = "timevar_phase_added";
 pub const SUBTRACTED: &str = "timevar_phase_subtracted";
+pub const WAITS: &str = "timevar_phase_wait_seconds";
 pub const LEVEL: &str = "timevar_phase_level";
 
 /// A poll this long holds up the other futures of its thread noticeably.

@@ -27,7 +27,7 @@ use totals::Totals;
 
 /// Metrics over any number of runs. No counter among them ever goes down. Clones share them.
 ///
-/// There are at most 100 sets of a program and its labels, and 1,000 phases over all of those. The
+/// There are at most 100 sets of a program and its labels, and over all of those 1,000 phases and 1,000 kinds of wait. The
 /// rest share the program `(other)` and the phase `(other phases)`.
 #[derive(Clone, Debug, Default)]
 pub struct Metrics {

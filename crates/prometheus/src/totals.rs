@@ -13,6 +13,7 @@ use timevar::{Run, Stats, Values};
 
 const MAX_PROGRAMS: usize = 100;
 const MAX_PHASES: usize = 1000;
+const MAX_WAITS: usize = 1000;
 const OTHER_PHASES: &str = "(other phases)";
 
 /// Names and values, as they will be shown.
@@ -37,6 +38,8 @@ pub enum Figure {
     Amounts,
     /// How many levels a `Counter` was given. It tells a newer level from an older one.
     Levels,
+    /// The nanoseconds of one kind of wait.
+    Waited,
 }
 
 /// The figures of one set of labels. One that was never measured is absent.
@@ -131,6 +134,7 @@ pub struct Level {
 pub struct Totals {
     pub programs: BTreeMap<Labels, Figures>,
     pub phases: BTreeMap<Labels, Figures>,
+    pub waits: BTreeMap<Labels, Figures>,
     pub levels: BTreeMap<Labels, Level>,
     /// By the id of a run: the highest that each of its figures has been.
     counted: HashMap<String, HashMap<Labels, Figures>>,
@@ -140,7 +144,15 @@ pub struct Totals {
 fn labels_of(run: &Run) -> Labels {
     let name = |key: &str| {
         let name = key.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-        let is_taken = ["program", "phase", "le", "quantile"].contains(&&*name)
+        let is_taken = [
+            "program",
+            "phase",
+            "le",
+            "quantile",
+            "wait_kind",
+            "holder_phase",
+        ]
+        .contains(&&*name)
             || !name.starts_with(|c: char| c.is_ascii_alphabetic());
         if is_taken {
             format!("label_{name}")
@@ -190,6 +202,32 @@ impl Totals {
         };
         if let Some(others) = others {
             count(&mut self.phases, named(OTHER_PHASES), others);
+        }
+        let mut waits = BTreeMap::<Labels, Figures>::new();
+        for wait in profile.waits() {
+            let labels = |phase: &str, holder: &str| {
+                let more = [("wait_kind", &*wait.kind), ("holder_phase", holder)];
+                [
+                    named(phase),
+                    more.map(|(key, value)| (key.into(), value.into())).into(),
+                ]
+                .concat()
+            };
+            let own = if_room(
+                &self.waits,
+                MAX_WAITS,
+                labels(&wait.phase, &wait.holder_phase),
+            );
+            let labels = own.unwrap_or_else(|| labels(OTHER_PHASES, ""));
+            // The series takes its place at once, so that the limit holds within one run too.
+            self.waits.entry(labels.clone()).or_default();
+            waits
+                .entry(labels)
+                .or_default()
+                .add(Figure::Waited, wait.ns);
+        }
+        for (labels, now) in waits {
+            count(&mut self.waits, labels, now);
         }
         count(
             &mut self.programs,

@@ -54,3 +54,14 @@ pub fn try_with_own_descriptors(kept: c_int, work: &mut (dyn FnMut() + Send)) {
         }
     }
 }
+
+/// Gives the calling thread a table of its own for good, if it can have one.
+pub fn leave_hosts_descriptors() {
+    if close_range(0, c_uint::MAX) {
+        // Whatever the thread prints must not land in a file that it opens later.
+        for _ in 0..3 {
+            // SAFETY: the path is terminated.
+            unsafe { libc::open(c"/dev/null".as_ptr(), libc::O_RDWR) };
+        }
+    }
+}

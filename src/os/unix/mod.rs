@@ -54,6 +54,19 @@ macro_rules! on_load {
         )]
         #[cfg_attr(not(target_vendor = "apple"), unsafe(link_section = ".init_array"))]
         static $name: extern "C" fn() = $hook;
+
+        /// An ELF note, by which the library that `timevar run --stacks` loads sees that the program has its own.
+        #[allow(unsafe_code, reason = "the section holds notes")]
+        #[cfg(all(target_os = "linux", not(feature = "off")))]
+        #[used]
+        #[unsafe(link_section = ".note.timevar")]
+        static NOTE: [u32; 5] = [
+            8,
+            0,
+            1,
+            u32::from_ne_bytes(*b"time"),
+            u32::from_ne_bytes(*b"var\0"),
+        ];
     };
 }
 pub(crate) use on_load;

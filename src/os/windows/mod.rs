@@ -13,8 +13,8 @@ pub(crate) use super::portable::{
     write_stderr,
 };
 pub(crate) use super::portable::{
-    has_known_allocator, note_stderr, run_on_new_thread, session, show_to_leak_checker,
-    shows_signs_of_handler, try_with_own_descriptors,
+    has_known_allocator, leave_hosts_descriptors, note_stderr, run_on_new_thread, session,
+    show_to_leak_checker, shows_signs_of_handler, try_with_own_descriptors,
 };
 pub(crate) use clocks::{steady_time as tick_clock, *};
 pub(crate) use hooks::{ThreadExit, keep_loaded, on_exit, on_load};

@@ -31,7 +31,7 @@ const _: () = assert!(size_of::<Frame>().is_multiple_of(FRAME_BYTES));
 impl Frame {
     /// The token that the frame's push returned.
     pub fn token(&self) -> Token {
-        // Relaxed: only the frame's own thread reads the token, or that thread's forked child.
+        // Relaxed: only the frame's own thread calls this, or that thread's forked child.
         Token(self.token.load(Relaxed)).without_flags()
     }
 
@@ -50,6 +50,13 @@ impl Frame {
     #[inline(always)]
     pub fn is_laps(&self) -> bool {
         self.tag().kind() == Kind::Laps
+    }
+
+    /// That is so for every unit, and for few other calls.
+    pub fn needs_slow_pop(&self) -> bool {
+        // Relaxed: it is only a hint.
+        let token = Token(self.token.load(Relaxed));
+        token == token.with_slow_pop()
     }
 
     pub fn untimed_caller(&self) -> Option<Node> {
@@ -100,7 +107,7 @@ impl<'a> OwnFrame<'a> {
 
     #[inline(always)]
     pub fn set_token(self, token: Token) {
-        // Relaxed: the reader never looks at the token.
+        // Relaxed: other threads take the token only as a hint.
         self.0.token.store(token.0, Relaxed);
     }
 

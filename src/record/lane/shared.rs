@@ -82,6 +82,10 @@ pub(crate) struct SharedLane {
     pub limits: Limits,
     pub threads: ThreadInfo,
     pub counters: Counters,
+    /// Not 0 while the thread is blocked on a marked lock, which measures that wait itself.
+    pub waits_for_mark: RelaxedWord,
+    /// What the sampler of stacks keeps for the lane's threads.
+    pub samplers_word: RelaxedWord,
     status: Word,
 }
 
@@ -121,6 +125,8 @@ impl SharedLane {
             limits,
             threads: ThreadInfo::default(),
             counters: Counters::default(),
+            waits_for_mark: RelaxedWord::default(),
+            samplers_word: RelaxedWord::default(),
             status: Word::new(Status::Live as u64),
         })
     }

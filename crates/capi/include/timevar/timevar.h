@@ -34,6 +34,8 @@ typedef uint32_t tv_phase;
 typedef uint64_t tv_token;
 typedef struct tv_stamp { uint64_t opaque[8]; } tv_stamp;
 typedef struct tv_parent { uint64_t opaque[8]; } tv_parent;
+typedef struct tv_lock { const char *name; uint64_t opaque[15]; } tv_lock;
+typedef struct tv_wait { uint64_t opaque[24]; } tv_wait;
 typedef struct tv_fiber tv_fiber;
 typedef struct tv_timer tv_timer;
 typedef struct tv_profile tv_profile;
@@ -134,6 +136,27 @@ TIMEVAR_API void tv_count(tv_phase phase, int64_t amount);
 TIMEVAR_API void tv_gauge(tv_phase phase, int64_t level);
 /* Charges memory to the open phase. */
 TIMEVAR_API void tv_count_bytes(size_t bytes);
+
+/* Marked locks. Keep a tv_lock beside any lock, and the profile says who waited for it and who held it.
+ * Its name is not copied, and has to outlive it.
+ *
+ *     static tv_lock mark = TIMEVAR_LOCK("cache");
+ *     TIMEVAR_ACQUIRE(&mark, pthread_rwlock_wrlock(&cache));
+ *     TIMEVAR_RELEASE(&mark, pthread_rwlock_unlock(&cache)); */
+
+#define TIMEVAR_LOCK(name) {name, {0}}
+#define TIMEVAR_ACQUIRE(mark, statement)        \
+    do {                                        \
+        tv_wait timevar_wait;                   \
+        tv_begin_wait(mark, &timevar_wait);     \
+        statement;                              \
+        tv_end_wait(mark, &timevar_wait, 1);    \
+    } while (0)
+#define TIMEVAR_RELEASE(mark, statement) do { tv_release(mark); statement; } while (0)
+/* The steps of those macros, for an attempt that can fail. */
+TIMEVAR_API void tv_begin_wait(tv_lock *mark, tv_wait *out);
+TIMEVAR_API void tv_end_wait(tv_lock *mark, const tv_wait *wait, int has_lock);
+TIMEVAR_API void tv_release(tv_lock *mark);
 
 /* Independent timers, such as one per JIT context. They need no tv_init. */
 

@@ -54,6 +54,33 @@ private:
     bool started_;
 };
 
+// Any mutex, marked with a name that outlives it: timevar::marked<std::mutex> mutex{"cache"};
+template <class Mutex>
+class marked {
+public:
+    explicit marked(const char *name) : mutex_(), mark_() { mark_.name = name; }
+    void lock() { attempt(mark_).of([this] { return mutex_.lock(), true; }); }
+    bool try_lock() { return mutex_.try_lock() && attempt(mark_).of([] { return true; }); }
+    void unlock() { TIMEVAR_RELEASE(&mark_, mutex_.unlock()); }
+    void lock_shared() { attempt(mark_).of([this] { return mutex_.lock_shared(), true; }); }
+    bool try_lock_shared() { return mutex_.try_lock_shared() && attempt(mark_).of([] { return true; }); }
+    void unlock_shared() { TIMEVAR_RELEASE(&mark_, mutex_.unlock_shared()); }
+
+private:
+    // It ends the wait even if the mutex throws.
+    struct attempt {
+        explicit attempt(tv_lock &of_mutex) noexcept : mark(of_mutex), has_lock(false) { tv_begin_wait(&mark, &wait); }
+        ~attempt() { tv_end_wait(&mark, &wait, has_lock); }
+        template <class Take>
+        bool of(Take take) { return has_lock = take(); }
+        tv_lock &mark;
+        tv_wait wait;
+        bool has_lock;
+    };
+    Mutex mutex_;
+    tv_lock mark_;
+};
+
 }  // namespace timevar
 
 // Times the rest of the block. The name is looked up once.

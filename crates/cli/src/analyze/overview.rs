@@ -2,6 +2,7 @@
 
 use super::build::Build;
 use super::front_end::{FrontEndCosts, FrontEndSurvey};
+use super::lines::Lines;
 use super::lto::LtoLink;
 use super::processes::Process;
 use super::units::UnitSurvey;
@@ -41,6 +42,7 @@ impl Overview {
     pub fn of(
         runs: &Index,
         collapses_recursion: bool,
+        mut lines: Option<Lines>,
         mut each: impl FnMut(&Run, &Profile),
     ) -> Result<Self> {
         let (mut overview, mut front_end) = (Self::default(), FrontEndSurvey::new(runs));
@@ -61,7 +63,10 @@ impl Overview {
                 front_end.add(run);
                 overview.add(run, &profile);
             })?;
-            overview.profile = as_asked(total);
+            overview.profile = as_asked(match &mut lines {
+                Some(lines) => lines.add_to(total),
+                None => total,
+            });
             overview.builds = Build::all_of(runs.commands(), &overview.processes);
         }
         overview.front_end = front_end.finish();

@@ -10,9 +10,9 @@ use super::{build, cache};
 use crate::compiler_log::CompilerLog;
 use crate::messages::say;
 use crate::records::CommandRecord;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use std::collections::BTreeSet;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 use std::time::{Duration, Instant};
@@ -22,7 +22,12 @@ no process left a profile. To get one:
   for a GCC build, add --gcc;
   for a program on .NET, Node or Java, add --jit;
   for a program that uses Intel ITT, such as with TBB or OpenMP, add --itt;
+  for the functions of any program that is linked dynamically, add --stacks;
   for your own program, add timevar::scope!(\"name\") in Rust, or tv_push and tv_pop in C";
+const NOTHING_SAMPLED: &str = "\
+no process left a profile. These are the usual causes:
+  the program is linked statically, or is set-uid;
+  it ended within a second, by a signal or by _exit";
 const STILL_RUNNING: &str =
     "This was stored while the build still ran, so it has only the steps that had begun by then.";
 /// After storing a running build, timevar waits this many times as long before it does so again.
@@ -34,6 +39,7 @@ pub struct Tools {
     pub probes: Vec<Probe>,
     pub itt_collector: bool,
     pub flight_recorder: bool,
+    pub stacks: bool,
     pub avoids_ptrace: bool,
     /// For a build, every process is recorded, with this much of its command line.
     pub build: Option<Kept>,
@@ -69,6 +75,29 @@ fn files_in(folder: &Path) -> Result<BTreeSet<PathBuf>> {
     Ok(entries.flatten().map(|entry| entry.path()).collect())
 }
 
+/// The variables that have stacks sampled, even in a program that does not have timevar.
+fn preloading(library: PathBuf) -> Result<[(&'static str, OsString); 4]> {
+    ensure!(
+        !library.to_string_lossy().contains([' ', ':']),
+        "{}: LD_PRELOAD cannot hold a space or a colon. Set XDG_CACHE_HOME to another folder",
+        library.display()
+    );
+    let after_users = |name, ours: &OsStr| {
+        let users = std::env::var_os(name).filter(|it| !it.is_empty());
+        (
+            name,
+            Vec::from_iter(users.as_deref().into_iter().chain([ours])).join(OsStr::new(":")),
+        )
+    };
+    Ok([
+        ("TIMEVAR_STACKS", "on".into()),
+        ("TIMEVAR_INTERNAL_PRELOADED", "1".into()),
+        after_users("LD_PRELOAD", library.as_os_str()),
+        // AddressSanitizer would refuse to run behind another library. Ours does not replace the allocator.
+        after_users("ASAN_OPTIONS", "verify_asan_link_order=0".as_ref()),
+    ])
+}
+
 impl<'a> Session<'a> {
     pub fn new(command_line: &'a [OsString], tools: Tools, output: Option<&Path>) -> Result<Self> {
         if tools.probes.contains(&Probe::Gcc) {
@@ -102,6 +131,9 @@ impl<'a> Session<'a> {
         variables.extend(self.jit_logs.iter().flat_map(JitLogs::variables));
         if self.tools.flight_recorder && std::env::var_os("TIMEVAR_TRACE").is_none() {
             variables.push(("TIMEVAR_TRACE", "on".into()));
+        }
+        if self.tools.stacks {
+            variables.extend(preloading(cache::library()?)?);
         }
         if self.tools.itt_collector {
             let library = cache::library()?;
@@ -209,6 +241,7 @@ impl<'a> Session<'a> {
     pub fn why_no_profiles(&self) -> &'static str {
         match self.tools.probes.contains(&Probe::Gcc) {
             true => gcc::why_no_profiles(self.command_line),
+            false if self.tools.stacks => NOTHING_SAMPLED,
             false => NOTHING_FOUND,
         }
     }

@@ -151,6 +151,7 @@ fn choose_measure(options: &Options, sides: &[Vec<Trial>; 2], by: By) -> Result<
         match by {
             By::Step => "steps, which come from `timevar build` or from a .ninja_log",
             By::Unit | By::Kind => "units",
+            By::Function => "functions, which come from `timevar run --stacks`",
             By::Header | By::Template =>
                 "headers or templates, which come from `timevar build` or from clang's traces",
             _ => "profiles",
@@ -160,6 +161,10 @@ fn choose_measure(options: &Options, sides: &[Vec<Trial>; 2], by: By) -> Result<
     ensure!(
         by != By::Header || trials().all(|trial| !trial.rows.is_empty()),
         "only some runs had their headers timed, so they cannot be compared by header"
+    );
+    ensure!(
+        by != By::Function || trials().all(|trial| !trial.rows.is_empty()),
+        "only some runs had their stacks sampled, so they cannot be compared by function"
     );
     let Some(measure) = options.measure else {
         return Measure::shared_by(sides).context(

@@ -24,6 +24,7 @@ The report goes to standard error, after the command's own output. The exit stat
 
 Examples:
   timevar run -- cargo test
+  timevar run --stacks -- ./server
   timevar run --jit -- java -jar service.jar
   timevar run --gcc -o profiles -- make -j8
   timevar run --gcc --trace -o profiles -- ninja -C build")]
@@ -40,6 +41,9 @@ pub struct Options {
     /// Collect from programs that use Intel ITT
     #[arg(long)]
     itt: bool,
+    /// Sample the code that runs in each phase, and what each waits for. It works with no phases too
+    #[arg(long)]
+    stacks: bool,
     /// Also write all.trace.json, with every process on one time axis, for Perfetto
     #[arg(long)]
     trace: bool,
@@ -127,6 +131,7 @@ pub fn main(options: &Options) -> Result<ExitCode> {
         probes: Vec::from_iter(probes.into_iter().filter(|it| it.0).map(|it| it.1)),
         itt_collector: options.itt,
         flight_recorder: options.trace,
+        stacks: options.stacks,
         avoids_ptrace: options.no_ptrace,
         build: None,
     };

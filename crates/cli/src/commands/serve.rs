@@ -1,11 +1,12 @@
-//! `timevar serve`: a folder's profiles as Prometheus metrics.
+//! `timevar serve`: a folder's profiles as Prometheus metrics, and its samples for pprof.
 
 use crate::import::watch;
 use crate::messages::say;
 use crate::serve::archive;
 use crate::serve::fleet::Fleet;
-use crate::serve::http::Server;
+use crate::serve::http::{Response, Server};
 use crate::serve::metrics::Responses;
+use crate::serve::pprof;
 use anyhow::{Context, Result};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -21,7 +22,7 @@ pub struct Options {
     /// The processes' TIMEVAR_OUT
     #[arg(value_name = "DIR")]
     folder: PathBuf,
-    /// The address to serve /metrics on
+    /// The address to serve /metrics and /debug/pprof/profile on
     #[arg(long, default_value = "127.0.0.1:9466", value_name = "ADDRESS:PORT")]
     listen: String,
     /// Fold finished runs into DIR/archive.json, and remove their files
@@ -50,13 +51,23 @@ pub fn main(options: &Options) -> Result<()> {
             options.folder.display()
         ));
     }
-    let mut responses = Responses::default();
+    let (mut responses, mut windows) = (Responses::default(), pprof::Windows::default());
     loop {
         server.wait(SCAN_EVERY)?;
         refresh(&mut fleet, options).unwrap_or_else(say);
         if fleet.take_change() {
             responses = Responses::default();
         }
-        server.answer(|request| responses.to(request, fleet.metrics()));
+        server.answer(|request| match request.target.split('?').next() {
+            Some("/metrics" | pprof::PATH) if !matches!(&*request.method, "GET" | "HEAD") => {
+                Some(Response::refusal("405 Method Not Allowed", "Use GET.\n"))
+            }
+            Some("/metrics") => Some(responses.to(request, fleet.metrics())),
+            Some(pprof::PATH) => windows.answer(request, &options.folder),
+            _ => Some(Response::refusal(
+                "404 Not Found",
+                "There are only /metrics and /debug/pprof/profile.\n",
+            )),
+        });
     }
 }

@@ -2,6 +2,7 @@
 
 use super::view_options::{Format, ViewOptions};
 use crate::analyze::build::Build;
+use crate::analyze::lines::Lines;
 use crate::analyze::{Overview, stacks};
 use crate::formats::output::{Output, Syntax, warn_of_command_lines};
 use crate::formats::{csv, folded, markdown, page, perfetto, pprof};
@@ -9,7 +10,7 @@ use crate::import::{Detail, Index};
 use crate::messages::say;
 use crate::records::CommandRecord;
 use crate::views::{self, Details, Request, Room};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::ValueEnum;
 use std::io::Write;
 use timevar_document::{Block, Document};
@@ -65,7 +66,12 @@ impl ViewOptions {
         let mut details = request
             .filter(|it| it.room == Room::Page)
             .map(|it| Details::new(it, runs.len()));
-        let overview = Overview::of(runs, self.collapse_recursion, |run, profile| {
+        if let Some(missing) = self.symbols.iter().find(|it| !it.exists()) {
+            bail!("{}: no such file or folder", missing.display());
+        }
+        // A stored profile keeps its addresses, so that lines can still be looked up elsewhere.
+        let lines = (format != Format::Json).then(|| Lines::new(&self.symbols));
+        let overview = Overview::of(runs, self.collapse_recursion, lines, |run, profile| {
             details.iter_mut().for_each(|it| it.add(run, profile));
         })?;
         let warn_of_secrets = || runs.holds_whole_command_lines().then(warn_of_command_lines);
@@ -112,7 +118,7 @@ impl ViewOptions {
         );
         match format {
             Format::Pprof => pprof::write(profile, &Vec::from_iter(stacks), out)?,
-            Format::Folded => folded::write(stacks, out)?,
+            Format::Folded => folded::write(profile, stacks, out)?,
             _ => {
                 let name = format.to_possible_value();
                 let layout =

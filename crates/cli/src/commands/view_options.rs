@@ -89,6 +89,9 @@ pub struct ViewOptions {
     /// In trees and stacks, add a phase that is within itself to its outer row
     #[arg(long)]
     pub collapse_recursion: bool,
+    /// Also look here for the lines of sampled code: a program, a debug file, or a folder of them
+    #[arg(long, value_name = "PATH")]
+    pub symbols: Vec<std::path::PathBuf>,
 }
 
 impl ViewOptions {

@@ -20,12 +20,6 @@ pub struct Responses {
 
 impl Responses {
     pub fn to(&mut self, request: &Request, metrics: &Metrics) -> Response {
-        if request.target.split('?').next() != Some("/metrics") {
-            return Response::refusal("404 Not Found", "There is only /metrics.\n");
-        }
-        if !matches!(&*request.method, "GET" | "HEAD") {
-            return Response::refusal("405 Method Not Allowed", "Use GET.\n");
-        }
         // Prometheus lists the formats in the order in which it prefers them.
         let accepted = request.accepted.trim_start();
         let (content_type, encode): (_, fn(&Metrics) -> Vec<u8>) =

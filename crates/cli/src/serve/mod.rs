@@ -4,3 +4,4 @@ pub mod archive;
 pub mod fleet;
 pub mod http;
 pub mod metrics;
+pub mod pprof;

@@ -85,6 +85,18 @@ fn one_sided_units(comparison: &Comparison, top: usize) -> impl Iterator<Item = 
     })
 }
 
+fn grown_functions(comparison: &Comparison, top: usize) -> Table {
+    let estimate = |time| Cell::from(time).estimated_if(true);
+    Table::of(
+        "Functions that grew",
+        comparison.grown_functions.iter().take(top),
+    )
+    .column("function that grew", |it| it.0)
+    .column("old CPU", |it| estimate(it.1[0]))
+    .column("new CPU", |it| estimate(it.1[1]))
+    .table()
+}
+
 fn legend(comparison: &Comparison) -> Vec<String> {
     let any = |marks: fn(&ComparedRow) -> [bool; 2]| {
         comparison.rows.iter().any(|row| marks(row).contains(&true))
@@ -99,7 +111,7 @@ fn legend(comparison: &Comparison) -> Vec<String> {
     };
     Vec::from_iter(chain!(
         [runs],
-        any(|row| row.is_estimated)
+        (any(|row| row.is_estimated) || !comparison.grown_functions.is_empty())
             .then(|| "~ marks a time that rests on samples, or is otherwise an estimate.".into()),
         any(|row| row.is_too_short).then(|| "! marks calls too short to time well.".into()),
     ))
@@ -174,6 +186,7 @@ pub fn document(comparison: &Comparison, gate: Option<&Gate>, request: Request) 
         one_sided_units(comparison, one_sided).map(Block::Table),
         [
             changes(comparison, top).into(),
+            grown_functions(comparison, one_sided).into(),
             Block::Notes(legend(comparison))
         ],
     ))

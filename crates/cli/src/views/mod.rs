@@ -7,6 +7,7 @@ mod build;
 pub mod comparison;
 mod details;
 mod front_end;
+mod inside;
 mod lto;
 mod phases;
 mod processes;
@@ -47,6 +48,8 @@ pub const VIEWS: &[View] = &[
     lto::VIEW,
     phases::TREE,
     phases::FLAT,
+    inside::FUNCTIONS,
+    inside::WAITS,
     phases::THREADS,
     processes::VIEW,
     units::UNITS,

@@ -127,6 +127,7 @@ fn of_profile(overview: &Overview, request: Request, more: Vec<Block>) -> Docume
             slowest_units
         ]
         .map(excerpt),
+        tables.inside_phases(TOP).map(Block::Table),
         more,
         [Block::Notes(
             [report::legend(profile, false), report::warnings(profile)].concat()

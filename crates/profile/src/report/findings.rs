@@ -3,10 +3,11 @@
 //! Each rule looks for one kind of trouble, and says how much time it cost. A rule stays silent unless
 //! that time is both noticeable in itself and a real share of the work, so a healthy program gets none.
 
+use super::inside::{holder, target};
 use crate::raw::sort_by_key;
-use crate::{Causes, Profile, Run, Stats};
+use crate::{Causes, Profile, Run, Stats, Wait};
 use std::time::Duration;
-use timevar_document::{Block, Cell, Entry, Link, Readable, counted};
+use timevar_document::{Block, Cell, Entry, Link, Readable, Value, counted};
 
 const MAX_FINDINGS: usize = 3;
 /// Less time than this is never worth a finding.
@@ -16,6 +17,8 @@ const OLD_FUTURE: Duration = Duration::from_secs(2);
 /// With more faults than this per second of CPU time, they take a tenth of it on any machine.
 const MANY_FAULTS_PER_SECOND: f64 = 100_000.0;
 const MANY_MAJOR_FAULTS: u64 = 100;
+/// Fewer of the sampler's looks than this could point at the wrong thing by chance.
+const ENOUGH_LOOKS: u64 = 20;
 
 struct Finding {
     cost: Duration,
@@ -35,12 +38,20 @@ impl Finding {
 pub fn findings(profile: &Profile) -> Option<Block> {
     let in_phases = profile.phases().iter().map(|it| it.self_time().wall());
     let least = NOTICEABLE.max(in_phases.fold(Duration::ZERO, Duration::saturating_add) / 20);
+    let waits = profile.waits();
     let of_phase = |phase: &Stats| {
-        let rules = [blocked(phase), page_faults(phase), long_polls(phase)];
+        let rules = [
+            blocked(phase, &waits),
+            page_faults(phase),
+            long_polls(phase),
+        ];
         let own = rules.into_iter().flatten().filter(|it| it.cost >= least);
-        own.max_by_key(|finding| finding.cost)
+        let held = held_lock(phase, &waits).filter(|it| it.cost >= least);
+        held.or_else(|| own.max_by_key(|finding| finding.cost))
     };
-    let of_phases = profile.phases().iter().filter_map(of_phase);
+    let outside = held_lock(profile.unattributed(), &waits);
+    let outside = outside.filter(|it| it.cost >= least.max(profile.total_time().wall() / 20));
+    let of_phases = profile.phases().iter().filter_map(of_phase).chain(outside);
     let mut findings = Vec::from_iter(of_phases.chain(preempted(profile)));
     sort_by_key(&mut findings, |finding| std::cmp::Reverse(finding.cost));
     // Late polls are the effect of some other trouble, so they come after it.
@@ -59,7 +70,61 @@ fn about(causes: Causes) -> &'static str {
     if causes.is_estimated() { "about " } else { "" }
 }
 
-fn blocked(phase: &Stats) -> Option<Finding> {
+/// Of the groups of `waits` with one `key`, the one with the most time: its first row, its rows and that time.
+fn longest<'a, K: PartialEq>(
+    waits: &[&'a Wait],
+    key: impl Fn(&'a Wait) -> K,
+) -> Option<(&'a Wait, Vec<&'a Wait>, Duration)> {
+    // The rows come longest first, so the largest group has one of the first few.
+    let groups = waits.iter().take(32).map(|&first| {
+        let rows = Vec::from_iter(waits.iter().copied().filter(|it| key(it) == key(first)));
+        let time = rows
+            .iter()
+            .map(|it| it.time())
+            .fold(Duration::ZERO, Duration::saturating_add);
+        (first, rows, time)
+    });
+    groups.min_by_key(|group| std::cmp::Reverse(group.2))
+}
+
+/// What a phase waited for most, of the things that `is_wanted`, if there is enough to go on.
+fn main_wait<'a>(
+    phase: &Stats,
+    waits: &'a [Wait],
+    is_wanted: fn(&Wait) -> bool,
+) -> Option<(&'a Wait, Vec<&'a Wait>, Duration)> {
+    let own = Vec::from_iter(
+        waits
+            .iter()
+            .filter(|it| *it.phase == *phase.name() && is_wanted(it)),
+    );
+    longest(&own, |it| (&it.kind, &it.object, it.is_marked)).filter(|(first, rows, _)| {
+        first.is_marked
+            || rows
+                .iter()
+                .map(|it| it.count.min(ENOUGH_LOOKS))
+                .sum::<u64>()
+                >= ENOUGH_LOOKS
+    })
+}
+
+fn held_lock(phase: &Stats, waits: &[Wait]) -> Option<Finding> {
+    let (lock, mut rows, cost) = main_wait(phase, waits, |it| &*it.kind == Wait::LOCK)?;
+    rows.retain(|it| holder(it).is_some());
+    let (first, _, held) = longest(&rows, holder)?;
+    let about = if lock.is_marked { "" } else { "about " };
+    let text = format!(
+        "\"{}\" waited {about}{} for {}, which {} held for {} of that time.",
+        phase.name(),
+        Readable(cost),
+        target(lock),
+        holder(first)?,
+        Cell::from(Value::RoughShare(held.div_duration_f64(cost))),
+    );
+    Some(Finding::of(phase.name(), cost, text))
+}
+
+fn blocked(phase: &Stats, waits: &[Wait]) -> Option<Finding> {
     let (causes, wall) = (phase.causes()?, phase.self_time().wall());
     let cost = Some(causes.blocked()).filter(|&blocked| blocked >= wall / 2)?;
     let advice = match phase.polls().and_then(Stats::max) {
@@ -67,7 +132,10 @@ fn blocked(phase: &Stats) -> Option<Finding> {
             "It is a future, so its executor's thread was held up too, for up to {} in one poll.",
             Readable(longest)
         ),
-        None => "Look for a lock, a disk or a socket in it.".into(),
+        None => match main_wait(phase, waits, |_| true).filter(|it| it.2 > cost / 2) {
+            Some((wait, ..)) => format!("It mostly waited for {}.", target(wait)),
+            None => "Look for a lock, a disk or a socket in it.".into(),
+        },
     };
     let (name, share) = (phase.name(), Cell::share(cost, wall));
     let text = format!(

@@ -5,7 +5,9 @@
 //! Invariants: an estimate is marked, and a figure that was not measured is absent.
 
 mod findings;
+mod flame;
 mod folding;
+mod inside;
 mod phases;
 mod remarks;
 mod selection;
@@ -14,6 +16,7 @@ pub mod units;
 
 pub use findings::findings;
 pub use folding::PhaseTables;
+pub use inside::lost_samples;
 pub use phases::{amount, calls, where_time_went};
 pub use remarks::{legend, title, warnings};
 pub use selection::{Order, Selection};
@@ -26,6 +29,8 @@ use timevar_document::{Block, Document, Table};
 pub const SMALL_PERCENT: f64 = 0.1;
 /// How many of the slowest units are shown below the tables of phases.
 const FEW_UNITS: usize = 3;
+/// The same for functions, and for waits.
+const FEW_INSIDE: usize = 8;
 
 /// How a [`Report`] arranges its rows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -154,7 +159,10 @@ pub fn document(
 ) -> Document {
     let profile = tables.profile;
     let (main, mut notes): (Vec<Block>, _) = match view {
-        _ if profile.phases().is_empty() => (Vec::new(), legend(profile, false)),
+        _ if profile.phases().is_empty() => {
+            let inside = tables.inside_phases(2 * FEW_INSIDE).map(Block::Table);
+            (inside.into(), legend(profile, false))
+        }
         View::Units if profile.units().is_empty() => {
             (Vec::new(), vec!["No unit has finished.".into()])
         }
@@ -198,6 +206,7 @@ fn phase_blocks(
         .into_iter()
         .skip(usize::from(view == View::Threads));
     blocks.extend(side.map(|it| Block::Table(if view == View::Flat { it } else { it.excerpt() })));
+    blocks.extend(tables.inside_phases(FEW_INSIDE).map(Block::Table));
     let mut few = tables.clone();
     few.selection = Selection::default().at_most(few.selection.limit().min(FEW_UNITS));
     blocks.extend(few.unit_tables(process).map(|it| it.excerpt().into()));

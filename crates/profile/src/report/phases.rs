@@ -1,10 +1,10 @@
-//! The main table of a report, as a call tree or flat, and the same tree as a flame graph.
+//! The main table of a report, as a call tree or flat.
 
 use super::folding::{Line, PhaseTables};
 use crate::metric::{Metric, Unit};
 use crate::{Stats, Time};
 use std::time::Duration;
-use timevar_document::{Block, Cell, Columns, Frame, Table, Value};
+use timevar_document::{Cell, Columns, Table, Value};
 
 /// On a page, a call path is open at first if it has at least this part of all time.
 const OPEN_FROM: f64 = 0.02;
@@ -49,34 +49,12 @@ impl PhaseTables<'_> {
         self.times(title, "phase", &[Line::of(phase)])
     }
 
-    /// The call tree as a flame graph, if any phase is within another.
-    pub fn flame(&self) -> Option<Block> {
-        let mut lines = self.tree_lines();
-        // The sum is the graph's own root.
-        let whole = lines.pop()?.self_time.wall();
-        let frame = |line: &Line| {
-            let own = line.self_time.wall();
-            let (total, time) = match line.phase() {
-                Some(path) => (self.total(path), path.total_time().wall()),
-                None => (self.wall(own, false), own),
-            };
-            Frame {
-                name: line.name.clone(),
-                depth: line.depth,
-                self_ns: line.self_time.wall,
-                total: [total, Cell::share(time, whole)],
-            }
-        };
-        let is_nested = lines.iter().any(|line| line.depth > 0);
-        is_nested.then(|| Block::Flame(lines.iter().map(frame).collect()))
-    }
-
     /// A wall time. It is also an estimate if user time stands in for some of it.
     pub fn wall(&self, time: Duration, is_estimate: bool) -> Cell {
         Cell::from(time).estimated_if(is_estimate || self.profile.is_user_time_only())
     }
 
-    fn total(&self, row: &Stats) -> Cell {
+    pub(super) fn total(&self, row: &Stats) -> Cell {
         let total = self.wall(row.total_time().wall(), row.untimed_calls() > 0);
         total.too_short_if(row.is_too_short_to_time())
     }

@@ -137,6 +137,7 @@ pub fn legend(profile: &Profile, has_calls: bool) -> Vec<String> {
             Readable(overhead)
         ));
     }
+    lines.extend(super::inside::lost_samples(profile));
     lines.extend(too_short(profile));
     lines.extend(run_queue(profile));
     lines.extend(throttling(profile));

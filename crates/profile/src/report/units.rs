@@ -1,6 +1,7 @@
 //! The tables of units: their kinds, and the slowest with where their time went.
 
 use super::folding::PhaseTables;
+use super::inside::{holder, target};
 use super::phases::where_time_went;
 use crate::raw::sort_by_key;
 use crate::{UNNAMED, UnitPhase, UnitRecord, UnitStats};
@@ -187,6 +188,33 @@ impl PhaseTables<'_> {
         if let remarks @ [_, ..] = &remarks(unit)[..] {
             table = table.with_footer(&format!("[{}]", remarks.join(", ")), &[]);
             table.rows.rotate_right(1);
+        }
+        let samples: f64 = unit.functions.iter().map(|it| it.1 as f64).sum();
+        let ran = unit.functions.iter().filter_map(|(name, own)| {
+            let time = unit
+                .time()
+                .cpu()?
+                .mul_f64((*own as f64 / samples.max(1.0)).min(1.0));
+            Some((format!("[ran in {name}]"), time, true))
+        });
+        let waited = unit.waits.iter().map(|wait| {
+            let held = holder(wait).map_or(String::new(), |it| format!(", held by {it}"));
+            (
+                format!("[waited for {}{held}]", target(wait)),
+                wait.time(),
+                !wait.is_marked,
+            )
+        });
+        let most = self.phases_of_a_unit - 1;
+        for (text, time, is_estimate) in ran.take(most).chain(waited.take(most)) {
+            let cells = [
+                ("time", Cell::from(time)),
+                ("share", Cell::share(time, unit.time().wall())),
+            ];
+            table = table.with_footer(
+                &text,
+                &cells.map(|(heading, it)| (heading, it.estimated_if(is_estimate))),
+            );
         }
         table
     }

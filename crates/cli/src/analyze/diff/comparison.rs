@@ -36,6 +36,8 @@ pub struct Comparison<'a> {
     pub one_sided_units: [Vec<(Duration, &'a str)>; 2],
     /// For each side, the source files that only it compiled.
     pub one_sided_files: [Vec<&'a str>; 2],
+    /// The sampled functions that grew by more than chance, with their mean times on each side, most growth first.
+    pub grown_functions: Vec<(&'a str, [Duration; 2])>,
 }
 
 impl<'a> Comparison<'a> {
@@ -77,6 +79,7 @@ impl<'a> Comparison<'a> {
                 By::Unit => rows_only_in(ours, theirs, measure),
                 _ => Vec::new(),
             }),
+            grown_functions: grown_functions(sides),
             one_sided_files: each_way
                 .map(|(ours, theirs)| files(ours).difference(&files(theirs)).copied().collect()),
         }
@@ -93,6 +96,44 @@ impl<'a> Comparison<'a> {
         .chain(total.map(|total| (Self::TOTAL, total)))
         .collect()
     }
+}
+
+fn grown_functions(sides: &[Vec<Trial>; 2]) -> Vec<(&str, [Duration; 2])> {
+    /// Less growth than this part of a function's time could come from the machine.
+    const LEAST_GROWTH: f64 = 0.25;
+    const DEVIATIONS: f64 = 4.0;
+    if sides
+        .iter()
+        .flatten()
+        .any(|trial| trial.functions.is_empty())
+    {
+        return Vec::new();
+    }
+    let names = BTreeSet::from_iter(
+        sides[1]
+            .iter()
+            .flat_map(|trial| &trial.functions)
+            .filter(|it| it.1.1 > 0)
+            .map(|it| it.0),
+    );
+    let with_times = names.into_iter().filter_map(|name| {
+        let [old, new] = sides.each_ref().map(|side| {
+            let rows = side.iter().filter_map(|trial| trial.functions.get(name));
+            let (time, samples) = rows.fold((0.0, 0.0), |sum, it| {
+                (sum.0 + it.0.as_secs_f64(), sum.1 + it.1 as f64)
+            });
+            (time / side.len() as f64, samples)
+        });
+        // A count of samples varies by its square root.
+        let variance = |(time, samples): (f64, f64)| time * time / samples.max(1.0);
+        let chance = DEVIATIONS * (variance(old) + variance(new)).sqrt();
+        let times =
+            [old.0, new.0].map(|it| Duration::try_from_secs_f64(it).unwrap_or(Duration::MAX));
+        (new.0 - old.0 > chance.max(LEAST_GROWTH * old.0)).then_some((name.as_str(), times))
+    });
+    with_times
+        .sorted_by_key(|(_, [old, new])| std::cmp::Reverse(new.saturating_sub(*old)))
+        .collect()
 }
 
 fn on_each_side(sides: &[Vec<Trial>; 2], holds: impl Fn(&Trial) -> bool) -> [bool; 2] {

@@ -17,6 +17,8 @@ pub enum By {
     /// The steps of a build, such as compiling one file
     Step,
     Phase,
+    /// The sampled functions of each phase, by their own CPU time
+    Function,
     Role,
     File,
     /// Units of one name, such as a JIT's methods or the slowest functions of each process
@@ -100,6 +102,8 @@ pub struct Trial {
     pub is_user_time_only: bool,
     /// How many commands wrote the profiles. Profiles that do not say are taken to be of one.
     pub commands: usize,
+    /// Beside rows of phases: the CPU time and the samples of each function in each phase.
+    pub functions: BTreeMap<String, (Duration, u64)>,
     /// The sources that were compiled.
     pub files: BTreeSet<String>,
 }
@@ -198,7 +202,7 @@ impl Trial {
                     );
                 }
             }
-            By::Phase | By::Step | By::Header | By::Template => {}
+            By::Phase | By::Function | By::Step | By::Header | By::Template => {}
         }
     }
 
@@ -249,6 +253,29 @@ impl Trial {
         })?;
         if let Some(survey) = front_end {
             trial.add_front_end(survey.finish(), by);
+        }
+        if matches!(by, By::Phase | By::Function) {
+            for function in profile.functions() {
+                let row = trial
+                    .functions
+                    .entry(format!("{} in {}", function.name, function.phase))
+                    .or_default();
+                *row = (function.self_time, function.samples);
+            }
+        }
+        if by == By::Function {
+            for (name, (time, samples)) in std::mem::take(&mut trial.functions) {
+                trial.add(
+                    &name,
+                    Figures {
+                        wall: time,
+                        cpu: Some(time),
+                        ..Figures::default()
+                    },
+                    Some(samples),
+                );
+                trial.estimated.insert(name);
+            }
         }
         if by == By::Phase {
             for phase in profile.phases().iter().chain([profile.unattributed()]) {

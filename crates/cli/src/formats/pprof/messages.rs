@@ -15,8 +15,14 @@ pub struct Profile {
     pub functions: Vec<Function>,
     #[prost(string, repeated, tag = "6")]
     pub strings: Vec<String>,
+    #[prost(uint64, tag = "9")]
+    pub time_ns: u64,
     #[prost(uint64, tag = "10")]
     pub duration_ns: u64,
+    #[prost(message, optional, tag = "11")]
+    pub period_type: Option<SampleType>,
+    #[prost(uint64, tag = "12")]
+    pub period: u64,
     #[prost(uint64, tag = "14")]
     pub default_sample_type: u64,
 }
@@ -61,6 +67,8 @@ pub struct Location {
 pub struct Line {
     #[prost(uint64, tag = "1")]
     pub function: u64,
+    #[prost(uint32, tag = "2")]
+    pub line: u32,
 }
 
 #[derive(Message)]
@@ -69,4 +77,6 @@ pub struct Function {
     pub id: u64,
     #[prost(uint64, tag = "2")]
     pub name: u64,
+    #[prost(uint64, tag = "4")]
+    pub file: u64,
 }

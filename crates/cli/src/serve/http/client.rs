@@ -15,6 +15,8 @@ pub struct Request {
     pub target: String,
     /// The values of its `Accept` headers, with commas between them.
     pub accepted: String,
+    /// When it should be answered. Whoever puts the answer off moves this.
+    pub due: Instant,
 }
 
 pub struct Response {
@@ -77,6 +79,7 @@ fn parse(received: &[u8]) -> Result<Option<Request>, Response> {
         method: request.method.unwrap_or_default().into(),
         target: request.path.unwrap_or_default().into(),
         accepted: Vec::from_iter(accepted).join(","),
+        due: Instant::now(),
     }))
 }
 
@@ -93,6 +96,14 @@ impl Client {
     pub fn request(&self) -> Option<&Request> {
         match &self.state {
             State::Waiting(request) => Some(request),
+            _ => None,
+        }
+    }
+
+    /// Its request, if it is time for the response.
+    pub fn due_request(&mut self) -> Option<&mut Request> {
+        match &mut self.state {
+            State::Waiting(request) if request.due <= Instant::now() => Some(request),
             _ => None,
         }
     }

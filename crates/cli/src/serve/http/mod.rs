@@ -84,8 +84,15 @@ impl Server {
         let (earliest, latest) = (start + (start - self.paused).min(timeout), start + timeout);
         self.evict_while(|_, stalest| stalest.last_progress + PATIENCE < start);
         loop {
-            let has_request = self.clients.values().any(|it| it.request().is_some());
-            let (now, end) = (Instant::now(), if has_request { earliest } else { latest });
+            let due = self
+                .clients
+                .values()
+                .filter_map(|it| Some(it.request()?.due))
+                .min();
+            let (now, end) = (
+                Instant::now(),
+                due.map_or(latest, |it| it.clamp(earliest, latest)),
+            );
             if now >= end {
                 self.paused = now;
                 return Ok(());
@@ -109,12 +116,12 @@ impl Server {
         }
     }
 
-    /// Gives each client that has asked its response.
-    pub fn answer(&mut self, mut response_to: impl FnMut(&Request) -> Response) {
+    /// Gives each client whose request is due its response, unless `response_to` puts that off.
+    pub fn answer(&mut self, mut response_to: impl FnMut(&mut Request) -> Option<Response>) {
         self.clients.retain(|_, client| {
             client
-                .request()
-                .map(&mut response_to)
+                .due_request()
+                .and_then(&mut response_to)
                 .is_none_or(|response| {
                     client.respond(response);
                     client.advance()

@@ -1,0 +1,139 @@
+//! What phases waited for, and who held it.
+//!
+//! A run has rows from two sources. A marked lock measures its waits. The sampler looks at sleeping
+//! threads, and its rows only say how a phase's measured blocked time is to be shared.
+
+use crate::fields::is_default;
+use crate::raw::sort_by;
+use crate::{Profile, Run};
+use serde::{Deserialize, Serialize};
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+/// Past this many rows, a new one keeps only its phase and its kind.
+const MAX_ROWS: usize = 4096;
+
+/// The time for which one phase waited for one thing, while one holder had it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Wait {
+    /// The innermost phase of the thread that waited.
+    pub phase: Arc<str>,
+    /// `lock`, `condition`, `sleep`, `file`, `socket`, `pipe` or another word.
+    pub kind: Arc<str>,
+    /// The name of the lock or the file, if that is known.
+    #[serde(skip_serializing_if = "is_default")]
+    pub object: Arc<str>,
+    /// The innermost phase of whoever held the lock, if that is known.
+    #[serde(skip_serializing_if = "is_default")]
+    pub holder_phase: Arc<str>,
+    /// The name of the thread that held it, if that is known.
+    #[serde(skip_serializing_if = "is_default")]
+    pub holder_thread: Arc<str>,
+    /// A marked lock measured it. Otherwise it is an estimate.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_marked: bool,
+    /// The time.
+    pub ns: u64,
+    /// The waits for a marked lock that it is a part of, or else the looks that it rests on.
+    pub count: u64,
+}
+
+impl Wait {
+    /// The kind of a wait for a lock.
+    pub const LOCK: &str = "lock";
+    /// The kind of the sampler's looks at a thread that waits for a marked lock, which has its own rows.
+    pub const MARKED: &str = "marked";
+
+    /// The time.
+    pub fn time(&self) -> Duration {
+        Duration::from_nanos(self.ns)
+    }
+}
+
+/// Adds waits up, within a fixed limit of memory.
+#[derive(Clone, Debug, Default)]
+pub struct WaitTotals(HashMap<Wait, [u64; 2]>);
+
+/// A row without its figures, and those figures.
+fn split(wait: &Wait) -> (Wait, [u64; 2]) {
+    (
+        Wait {
+            ns: 0,
+            count: 0,
+            ..wait.clone()
+        },
+        [wait.ns, wait.count],
+    )
+}
+
+impl WaitTotals {
+    /// Adds to the row that differs from `wait` only in its figures.
+    pub fn add(&mut self, wait: &Wait) {
+        let (mut key, [ns, count]) = split(wait);
+        if self.0.len() >= MAX_ROWS && !self.0.contains_key(&key) {
+            (key.object, key.holder_phase, key.holder_thread) =
+                ("(other)".into(), "".into(), "".into());
+        }
+        let sums = self.0.entry(key).or_default();
+        *sums = [sums[0].saturating_add(ns), sums[1].saturating_add(count)];
+    }
+
+    pub(crate) fn subtract(&mut self, wait: &Wait) {
+        let (key, [ns, count]) = split(wait);
+        if let Some(sums) = self.0.get_mut(&key) {
+            *sums = [sums[0].saturating_sub(ns), sums[1].saturating_sub(count)];
+        }
+    }
+
+    /// The rows, longest first.
+    pub fn rows(&self) -> Vec<Wait> {
+        let row = |(key, &[ns, count]): (&Wait, &[u64; 2])| Wait {
+            ns,
+            count,
+            ..key.clone()
+        };
+        let mut rows = Vec::from_iter(self.0.iter().map(row).filter(|it| it.ns > 0));
+        sort_by(&mut rows, |a, b| b.ns.cmp(&a.ns).then_with(|| a.cmp(b)));
+        rows
+    }
+}
+
+impl<'a> FromIterator<&'a Wait> for WaitTotals {
+    fn from_iter<I: IntoIterator<Item = &'a Wait>>(waits: I) -> Self {
+        let mut totals = Self::default();
+        waits.into_iter().for_each(|wait| totals.add(wait));
+        totals
+    }
+}
+
+fn add_run(totals: &mut WaitTotals, run: &Run) {
+    let profile = run.profile();
+    let mut looked = HashMap::<&str, f64>::new();
+    for wait in run.waits.iter().filter(|it| !it.is_marked) {
+        *looked.entry(&wait.phase).or_default() += wait.ns as f64;
+    }
+    let mut scales = HashMap::new();
+    for phase in profile.phases().iter().chain([profile.unattributed()]) {
+        if let Some((causes, looked)) = phase.causes().zip(looked.get(phase.name())) {
+            scales.insert(phase.name(), causes.blocked_ns as f64 / looked);
+        }
+    }
+    for wait in run.waits.iter().filter(|it| &*it.kind != Wait::MARKED) {
+        let scale = scales.get(&*wait.phase).filter(|_| !wait.is_marked);
+        let ns = scale.map_or(wait.ns, |scale| (wait.ns as f64 * scale) as u64);
+        totals.add(&Wait { ns, ..wait.clone() });
+    }
+}
+
+impl Profile {
+    /// What each phase waited for, longest first: for marked locks, and for anything else if stacks were sampled.
+    pub fn waits(&self) -> Vec<Wait> {
+        let mut totals = WaitTotals::default();
+        for run in self.runs().iter().filter(|run| !run.waits.is_empty()) {
+            add_run(&mut totals, run);
+        }
+        totals.rows()
+    }
+}
