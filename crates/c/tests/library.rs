@@ -335,3 +335,28 @@ fn the_manuals_examples_build_and_report() {
         }
     }
 }
+
+#[test]
+fn marked_locks_name_their_holder_in_the_report_and_in_a_trace() {
+    let program = Program::build(
+        &ROOT.join("crates/c/tests/programs"),
+        &["locks.cpp"],
+        Link::Shared,
+    );
+    let settings = [
+        ("TIMEVAR_REPORT", "1"),
+        ("TIMEVAR_OUT", "out"),
+        ("TIMEVAR_TRACE_OVER", "request=100ms"),
+    ];
+    let (_, report) = succeed(program.command().envs(settings));
+    for lock in ["cache", "table"] {
+        assert!(
+            report.contains(&format!("[waited for the lock `{lock}`, held by `evict`]")),
+            "{report}"
+        );
+    }
+    let traces =
+        files_in(&program.0.path().join("out")).filter(|it| it.to_string_lossy().contains("slow"));
+    let traces = String::from_iter(traces.map(|it| std::fs::read_to_string(it).unwrap()));
+    assert!(traces.contains(r#""holder_phase":"evict""#), "{traces}");
+}

@@ -70,17 +70,32 @@ fn record_this_thread() {
     let _ = timevar::Stamp::now();
 }
 
+/// The number puts it after the sampler's own, and before timevar's, which would start recording.
 #[used]
-#[unsafe(link_section = ".init_array")]
+#[unsafe(link_section = ".init_array.00300")]
 static AT_LOAD: extern "C" fn() = {
     extern "C" fn at_load() {
         if records_all_threads() {
             timevar::init();
             record_this_thread();
+        } else if LOADED.is_preloaded && !has_other_work() {
+            timevar::Builder::new().enabled(false).init();
         }
     }
     at_load
 };
+
+/// This library takes the calls that are meant for `libtimevar.so`, and it may be the collector for ITT too.
+fn has_other_work() -> bool {
+    // SAFETY: the name is terminated, and the result is not followed. The host must not find our error later.
+    let (shared, _) = unsafe {
+        (
+            libc::dlsym(libc::RTLD_NEXT, c"tv_init".as_ptr()),
+            libc::dlerror(),
+        )
+    };
+    !shared.is_null() || std::env::var_os("INTEL_LIBITTNOTIFY64").is_some()
+}
 
 unsafe extern "C-unwind" fn start_thread(job: *mut c_void) -> *mut c_void {
     // SAFETY: `pthread_create` has made this box for us. Nothing is left to drop when the host's function runs.

@@ -320,3 +320,13 @@ fn hot_tasks_go_untimed_and_are_all_counted() {
     let splits = profile.phase("tasks split").unwrap().counter().unwrap();
     assert_eq!(splits.sum(), 1);
 }
+
+#[test]
+fn a_named_object_is_a_marked_lock() {
+    let (profile, _) = collect(&build_with_static_part("sync.c"), None);
+    let wait = &profile.waits()[0];
+    assert_eq!(
+        [&*wait.phase, &wait.object, &wait.holder_phase],
+        ["pop", "queue", "refill"]
+    );
+}

@@ -7,12 +7,13 @@ mod interruptions;
 mod lifecycle;
 mod limits;
 mod load;
+mod stacks;
 
 use crate::trial::Trial;
 
 type Scenario = fn(&Trial) -> String;
 
-pub const SCENARIOS: [(&str, Scenario); 14] = [
+pub const SCENARIOS: [(&str, Scenario); 18] = [
     ("crowd", load::crowd),
     ("churn", load::churn),
     ("unread", load::unread),
@@ -27,4 +28,8 @@ pub const SCENARIOS: [(&str, Scenario); 14] = [
     ("migration", clocks::migration),
     ("counter", clocks::counter),
     ("oversubscribed", clocks::oversubscribed),
+    ("stacks-signals", stacks::signals),
+    ("stacks-processes", stacks::processes),
+    ("stacks-fibers", stacks::fibers),
+    ("stacks-sandbox", stacks::sandbox),
 ];

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::{Child, Command, Output};
 use std::time::{Duration, Instant};
-pub use toolchain::{ROOT, have, lua_source, skipped, succeed};
+pub use toolchain::{Link, Program, ROOT, have, lua_source, skipped, succeed};
 
 pub const TIMEVAR: &str = env!("CARGO_BIN_EXE_timevar");
 

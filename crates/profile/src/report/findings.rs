@@ -7,7 +7,7 @@ use super::inside::{holder, target};
 use crate::raw::sort_by_key;
 use crate::{Causes, Profile, Run, Stats, Wait};
 use std::time::Duration;
-use timevar_document::{Block, Cell, Entry, Link, Readable, Value, counted};
+use timevar_document::{Block, Cell, Entry, Link, Readable, Value, counted, quoted};
 
 const MAX_FINDINGS: usize = 3;
 /// Less time than this is never worth a finding.
@@ -114,8 +114,8 @@ fn held_lock(phase: &Stats, waits: &[Wait]) -> Option<Finding> {
     let (first, _, held) = longest(&rows, holder)?;
     let about = if lock.is_marked { "" } else { "about " };
     let text = format!(
-        "\"{}\" waited {about}{} for {}, which {} held for {} of that time.",
-        phase.name(),
+        "{} waited {about}{} for {}, which {} held for {} of that time.",
+        quoted(phase.name()),
         Readable(cost),
         target(lock),
         holder(first)?,

@@ -129,6 +129,10 @@ impl PhaseTables<'_> {
     pub fn inside_phases(&self, rows: usize) -> [Table; 2] {
         let mut few = self.clone();
         few.selection = few.selection.at_most(few.selection.limit().min(rows));
-        [few.functions(0.01), few.waits(0.002)].map(Table::excerpt)
+        let mut functions = few.functions(0.01);
+        for column in &mut functions.columns {
+            column.is_optional |= ["total_ns", "caller"].contains(&column.key);
+        }
+        [functions, few.waits(0.002)].map(Table::excerpt)
     }
 }

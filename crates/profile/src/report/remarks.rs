@@ -80,6 +80,10 @@ pub fn legend(profile: &Profile, has_calls: bool) -> Vec<String> {
             "~ marks an estimate: few kernel samples, or more CPU clock reads than the budget allows.",
         ),
         (
+            profile.has_code(),
+            "~ also marks functions and waits, which share a phase's measured time by their samples.",
+        ),
+        (
             rows().any(|row| row.untimed_calls() > 0),
             "~ also marks the times of hot paths, which come from samples. Their calls are exact.",
         ),

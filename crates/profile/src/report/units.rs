@@ -12,6 +12,9 @@ use timevar_document::{Cell, Columns, Link, Readable, Table, Value};
 /// A unit's page faults are mentioned if it had this many.
 const MANY_FAULTS: u64 = 100;
 
+/// A single sample would get all of a brief unit's CPU time, wherever it fell.
+const ENOUGH_SAMPLES: u64 = 2;
+
 /// Gives the name of the process that a unit ran in and the way to it, if there are several.
 pub type ProcessOfUnit<'a> = &'a dyn Fn(&UnitRecord) -> Option<(String, Link)>;
 
@@ -190,13 +193,17 @@ impl PhaseTables<'_> {
             table.rows.rotate_right(1);
         }
         let samples: f64 = unit.functions.iter().map(|it| it.1 as f64).sum();
-        let ran = unit.functions.iter().filter_map(|(name, own)| {
-            let time = unit
-                .time()
-                .cpu()?
-                .mul_f64((*own as f64 / samples.max(1.0)).min(1.0));
-            Some((format!("[ran in {name}]"), time, true))
-        });
+        let ran = unit
+            .functions
+            .iter()
+            .filter(|it| it.1 >= ENOUGH_SAMPLES)
+            .filter_map(|(name, own)| {
+                let time = unit
+                    .time()
+                    .cpu()?
+                    .mul_f64((*own as f64 / samples.max(1.0)).min(1.0));
+                Some((format!("[ran in {name}]"), time, true))
+            });
         let waited = unit.waits.iter().map(|wait| {
             let held = holder(wait).map_or(String::new(), |it| format!(", held by {it}"));
             (

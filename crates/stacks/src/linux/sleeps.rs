@@ -125,8 +125,20 @@ pub fn of_thread(thread: u32, space: &mut AddressSpace) -> Option<Sleep> {
     #[allow(unreachable_patterns, reason = "some processors lack the older calls")]
     Some(match call {
         libc::SYS_futex => {
-            let on_mutex = on_glibc_mutex((first, second as i32, third as u32), space);
-            on_mutex.unwrap_or_else(|| on_futex([program, stack, 0, 0], space))
+            let on_mutex = owner_of_glibc_mutex(first, second as i32, third as u32);
+            // This also reads the modules of the callers, one of which has the lock if that is a static.
+            let mut sleep = on_futex([program, stack, 0, 0], space);
+            if let Some(holder) = on_mutex {
+                sleep = Sleep {
+                    holder: Some(holder),
+                    ..self::sleep(Wait::LOCK, "mutex")
+                };
+            }
+            let name = space.known_module(first).and_then(|it| it.symbol_at(first));
+            Sleep {
+                object: name.unwrap_or(sleep.object),
+                ..sleep
+            }
         }
         libc::SYS_nanosleep | libc::SYS_clock_nanosleep => sleep("sleep", ""),
         POLL | libc::SYS_ppoll if second == 0 => sleep("sleep", ""),
@@ -163,10 +175,7 @@ fn on_descriptor(thread: u32, descriptor: u32, action: &str) -> Option<Sleep> {
 }
 
 /// Other locks have futexes too, so all of the mutex's fields have to fit, and its owner has to be one of our threads.
-fn on_glibc_mutex(
-    (address, operation, value): (u64, i32, u32),
-    space: &AddressSpace,
-) -> Option<Sleep> {
+fn owner_of_glibc_mutex(address: u64, operation: i32, value: u32) -> Option<(u32, String)> {
     const CONTENDED: u32 = 2;
     const KIND_BITS: u32 = 0x3ff;
     let [word, _, owner, users, kind] = memory::words(address)?;
@@ -178,13 +187,7 @@ fn on_glibc_mutex(
     let has_owner_in_word = word & libc::FUTEX_TID_MASK == owner;
     ((is_plain || has_owner_in_word) && (1..1 << 16).contains(&users) && kind & !KIND_BITS == 0)
         .then_some(())?;
-    let name = space
-        .known_module(address)
-        .and_then(|it| it.symbol_at(address));
-    Some(Sleep {
-        holder: Some((owner, task_file(owner, "comm")?)),
-        ..sleep(Wait::LOCK, name.as_deref().unwrap_or("mutex"))
-    })
+    Some((owner, task_file(owner, "comm")?))
 }
 
 /// The frame pointer is not given, but the few innermost frames seldom need it.
