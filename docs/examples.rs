@@ -14,6 +14,7 @@ pages! {
     libraries = "libraries.md",
     interpreters = "interpreters.md",
     causes = "causes.md",
+    inside = "inside.md",
     hot_paths = "hot-paths.md",
     production = "production.md",
     integrations = "integrations.md",

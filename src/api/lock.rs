@@ -89,11 +89,11 @@ impl<L> Lock<L> {
 
 impl<L: ?Sized> Lock<L> {
     #[inline(always)]
-    fn attempt(&self, blocks_thread: bool) -> Attempt<'_> {
+    fn attempt(&self) -> Attempt<'_> {
         Attempt {
             mark: &self.mark,
             name: self.name,
-            wait: self.mark.begin_wait(blocks_thread),
+            wait: LockWait::default(),
             has_lock: false,
         }
     }
@@ -101,7 +101,8 @@ impl<L: ?Sized> Lock<L> {
     /// Has `take` wait for the lock and return its guard, as in `lock.hold(|it| it.lock())`.
     #[inline(always)]
     pub fn hold<'a, G>(&'a self, take: impl FnOnce(&'a L) -> G) -> Held<'a, G> {
-        let mut attempt = self.attempt(true);
+        let mut attempt = self.attempt();
+        self.mark.begin_wait(&mut attempt.wait, true);
         attempt.got(take(&self.inner))
     }
 
@@ -110,7 +111,8 @@ impl<L: ?Sized> Lock<L> {
         &'a self,
         take: impl FnOnce(&'a L) -> F,
     ) -> Held<'a, F::Output> {
-        let mut attempt = self.attempt(false);
+        let mut attempt = self.attempt();
+        self.mark.begin_wait(&mut attempt.wait, false);
         let guard = take(&self.inner).await;
         attempt.got(guard)
     }

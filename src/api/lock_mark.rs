@@ -15,8 +15,7 @@ const IS_ON: bool = !cfg!(feature = "off");
 pub struct LockMark(Contention);
 
 /// What one attempt to take a marked lock has to remember.
-#[derive(Clone, Copy, Debug)]
-#[must_use = "each wait has to be ended"]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct LockWait {
     arrival: Option<Arrival>,
     timed: Option<TimedWait>,
@@ -55,17 +54,14 @@ impl LockMark {
         Self(Contention::new())
     }
 
-    /// `blocks_thread` is false for a future, whose thread does other work while it waits.
+    /// `wait` is filled in place, since copying it would cost more than all the rest. `blocks_thread` is false
+    /// for a future, whose thread does other work while it waits.
     #[inline(always)]
-    pub fn begin_wait(&self, blocks_thread: bool) -> LockWait {
-        let mut wait = LockWait {
-            arrival: IS_ON.then(|| self.0.arrive()),
-            timed: None,
-        };
+    pub fn begin_wait(&self, wait: &mut LockWait, blocks_thread: bool) {
+        (wait.arrival, wait.timed) = (IS_ON.then(|| self.0.arrive()), None);
         if let Some(arrival) = wait.arrival.filter(|it| it.has_company()) {
             self.time_wait(arrival, blocks_thread, &mut wait.timed);
         }
-        wait
     }
 
     #[inline(never)]

@@ -129,6 +129,8 @@ struct Looks {
     /// The recent CPU seconds of a round, and the recent number of busy cores.
     cost: f64,
     busy_cores: f64,
+    /// How many rounds in a row have found no thread asleep.
+    fruitless_rounds: u32,
     /// When the last round was planned, and the samples until then.
     planned: (Instant, u64),
 }
@@ -144,6 +146,7 @@ impl Looks {
             next: 0,
             cost: 50e-6,
             busy_cores: 0.0,
+            fruitless_rounds: 0,
             planned: (now, 0),
         }
     }
@@ -158,7 +161,8 @@ impl Looks {
         let age = self.started.elapsed().as_secs_f64() / ALLOWANCE_SECONDS;
         let share = SHARE_OF_A_CORE.max(SHARE_OF_CPU_TIME * self.busy_cores)
             + ALLOWANCE / ALLOWANCE_SECONDS / (1.0 + age).powi(2);
-        let period = (self.cost / share).clamp(PERIODS[0], PERIODS[1]);
+        let idleness = f64::from(self.fruitless_rounds / 4).clamp(1.0, 8.0);
+        let period = (idleness * self.cost / share).clamp(PERIODS[0], PERIODS[1]);
         // The length is random, so that the looks cannot fall in step with work that repeats.
         self.due =
             self.planned.0 + Duration::from_secs_f64(period * (0.5 + self.random.fraction()));
@@ -170,6 +174,7 @@ impl Looks {
         let turns = live.len().min(LOOKS_IN_A_ROUND);
         let elapsed = std::mem::replace(&mut self.last_round, Instant::now()).elapsed();
         let ns = (elapsed.as_nanos() as f64 * live.len() as f64 / turns.max(1) as f64) as u64;
+        self.fruitless_rounds = self.fruitless_rounds.saturating_add(1);
         self.next = (self.next + turns) % live.len().max(1);
         for lane in live.iter().cycle().skip(self.next).take(turns) {
             let place = || {
@@ -204,6 +209,7 @@ impl Looks {
                         .into();
                 }
             }
+            self.fruitless_rounds = 0;
             inside.add_look(wait, calls);
         }
     }

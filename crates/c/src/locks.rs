@@ -19,7 +19,7 @@ const _: () = assert!(
 #[unsafe(no_mangle)]
 extern "C" fn tv_begin_wait(lock: Option<&NamedMark>, wait: Option<&mut MaybeUninit<LockWait>>) {
     if let Some((lock, wait)) = lock.zip(wait) {
-        wait.write(lock.mark.begin_wait(true));
+        lock.mark.begin_wait(wait.write(LockWait::default()), true);
     }
 }
 

@@ -24,7 +24,7 @@ const SLOW_PAGE: &str = "docs/builds.md";
 const PAGE_FOR_WINDOWS: &str = "docs/platforms.md";
 
 /// What a page takes for granted that its reader has, and a script that makes it.
-const GIVEN: [(&str, &str); 7] = [
+const GIVEN: [(&str, &str); 8] = [
     (
         "README.md",
         "echo 'int main(void) { return 0; }' >main.c && echo 'main: main.o' >Makefile",
@@ -46,6 +46,10 @@ const GIVEN: [(&str, &str); 7] = [
     (
         "docs/jits.md",
         "echo 'function f(n) { return n % 7; } for (let i = 0; i < 1e8; i++) f(i);' >server.js",
+    ),
+    (
+        "docs/inside.md",
+        r#"[[ ! -L crates ]] || "$(realpath crates)/capi/install" ~/.local"#,
     ),
     (
         "docs/causes.md",

@@ -48,6 +48,12 @@ fn change_use(
     });
 }
 
+fn begin_wait(mark: &LockMark) -> LockWait {
+    let mut wait = LockWait::default();
+    mark.begin_wait(&mut wait, true);
+    wait
+}
+
 fn end_wait(mark: &LockMark, wait: &LockWait, has_lock: bool, span: Option<Phase>) {
     let name = || {
         phase_in(
@@ -112,7 +118,7 @@ pub extern "C" fn sync_prepare(address: usize) {
         if let Some(None) = so_far {
             mark.release();
         }
-        Some(so_far.flatten().or_else(|| Some(mark.begin_wait(true))))
+        Some(so_far.flatten().or_else(|| Some(begin_wait(mark))))
     });
 }
 
@@ -131,12 +137,9 @@ pub extern "C" fn sync_waited<const IS_ACQUIRED: bool>(address: usize) {
     change_use(address, |mark, so_far| {
         match so_far {
             Some(Some(wait)) => end_wait(mark, &wait, IS_ACQUIRED, OBJECTS.phase(key(address))),
-            None if IS_ACQUIRED => end_wait(
-                mark,
-                &mark.begin_wait(true),
-                true,
-                OBJECTS.phase(key(address)),
-            ),
+            None if IS_ACQUIRED => {
+                end_wait(mark, &begin_wait(mark), true, OBJECTS.phase(key(address)))
+            }
             _ => return so_far,
         }
         IS_ACQUIRED.then_some(None)

@@ -6,6 +6,7 @@
 use crate::fields::is_default;
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 /// Past this many nodes, a new stack keeps only its phases and its innermost frame. Past twice as many it is lost.
@@ -22,7 +23,7 @@ pub struct Module {
 }
 
 /// One frame of a stack.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Location {
     /// The name of the function, or of the phase.
@@ -36,6 +37,16 @@ pub struct Location {
     /// The source file and the line, once those have been looked up.
     #[serde(skip_serializing_if = "is_default")]
     pub line: Option<(Arc<str>, u32)>,
+}
+
+/// Every frame of every sample is hashed, and an address is much shorter than a name.
+impl Hash for Location {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        match self.address {
+            Some((_, address)) => address.hash(state),
+            None => (&self.name, &self.line).hash(state),
+        }
+    }
 }
 
 impl Location {

@@ -160,6 +160,9 @@ fn main() {
         "| A marked lock that nobody contends, more ns | {} |",
         median((0..21).map(|_| uncontended_ns()).collect())
     );
+    if std::env::args().any(|it| it == "--locks") {
+        return;
+    }
     for (job, rounds) in [("busy", 5), ("sleepy", 3)] {
         println!(
             "| Sampling, {job}, more % of CPU time | {} |",
