@@ -227,3 +227,9 @@ fn a_mistyped_variable_is_named_even_if_recording_never_starts() {
         "timevar: ignoring TIMEVAR_REPROT: there is no such setting. The nearest is TIMEVAR_REPORT\n"
     );
 }
+
+#[test]
+fn a_program_without_the_sampler_is_told_which_line_to_add() {
+    let said = isolated(&[("TIMEVAR_STACKS", "on")], timevar::init);
+    assert!(said.contains("`use timevar_stacks as _;`"), "{said}");
+}

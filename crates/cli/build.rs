@@ -1,4 +1,4 @@
-//! Builds `library/` into a shared library, for the command to hold within itself. That takes a second
+//! Builds `library/` into two shared libraries, for the command to hold within itself. That takes a second
 //! run of cargo: `cargo install` installs only programs, and stable cargo cannot give one crate
 //! another's shared library.
 
@@ -23,10 +23,12 @@ fn manifest(here: &Path) -> String {
         ("timevar-c", "../c"),
         ("timevar-itt", "../itt"),
         ("timevar-profile", "../profile"),
+        ("timevar-stacks", "../stacks"),
     ];
     format!(
         "package = {{ name = 'timevar-library', edition = '2024' }}
          lib = {{ path = {:?}, crate-type = ['cdylib'] }}
+         example = [{{ name = 'preload', path = {:?}, crate-type = ['cdylib'] }}]
          profile.release = {{ strip = true, lto = 'thin' }}
          [workspace]
          [dependencies]
@@ -34,6 +36,7 @@ fn manifest(here: &Path) -> String {
          serde = {{ version = '1', features = ['derive', 'rc'] }}
          {}",
         here.join("library/lib.rs"),
+        here.join("library/preload.rs"),
         ours.map(dependency).concat(),
     )
 }
@@ -56,7 +59,14 @@ fn main() -> std::io::Result<()> {
     let target = variable("TARGET");
     let build = |offline: &[&str]| {
         Command::new(variable("CARGO"))
-            .args(["build", "--release", "--target", &target])
+            .args([
+                "build",
+                "--release",
+                "--lib",
+                "--examples",
+                "--target",
+                &target,
+            ])
             .args(offline)
             .arg("--manifest-path")
             .arg(package.join("Cargo.toml"))
@@ -72,11 +82,17 @@ fn main() -> std::io::Result<()> {
         "the shared library did not build"
     );
 
-    let library = package.join(target).join("release/libtimevar_library.so");
-    // Cargo lists the library's sources as a rule for make, in which a space in a name is escaped.
-    let rule = fs::read_to_string(library.with_extension("d"))?.replace("\\ ", "\0");
-    for source in rule.split_whitespace().skip(1) {
-        println!("cargo::rerun-if-changed={}", source.replace('\0', " "));
+    for (built, name) in [
+        ("libtimevar_library.so", "libtimevar.so"),
+        ("examples/libpreload.so", "libtimevar-preload.so"),
+    ] {
+        let library = package.join(&target).join("release").join(built);
+        // Cargo lists the library's sources as a rule for make, in which a space in a name is escaped.
+        let rule = fs::read_to_string(library.with_extension("d"))?.replace("\\ ", "\0");
+        for source in rule.split_whitespace().skip(1) {
+            println!("cargo::rerun-if-changed={}", source.replace('\0', " "));
+        }
+        fs::copy(library, out.join(name))?;
     }
-    fs::copy(library, out.join("libtimevar.so")).map(drop)
+    Ok(())
 }

@@ -3,9 +3,16 @@
 use crate::phase::{self, Phase, PhaseId};
 use crate::record::{Arrival, Contention, OpenCalls, WaitKey, WaitStart};
 use crate::runtime::{Runtime, local};
-use crate::time::Ticks;
+use crate::time::{Ticks, Timestamp};
+use std::cell::Cell;
 
 const IS_ON: bool = !cfg!(feature = "off");
+
+thread_local! {
+    /// The marks of the latest locks that this thread took without waiting while others held them, and when. An entry
+    /// that is left behind is older than any later contention, and so has no effect.
+    static JOINED: Cell<[(usize, u64); 4]> = const { Cell::new([(0, 0); 4]) };
+}
 
 /// What measures the waits for one lock. Memory that is all zeros holds a new one.
 ///
@@ -103,6 +110,9 @@ impl LockMark {
         }
         // Whoever got the lock without anyone letting it go has not waited, as with several readers.
         let has_waited = !has_lock || self.0.releases_since(arrival) > 0;
+        if let Some(timed) = timed.filter(|_| !has_waited) {
+            self.note_joining(timed.start.at);
+        }
         let Some(runtime) = recording().filter(|_| has_waited) else {
             return;
         };
@@ -128,6 +138,23 @@ impl LockMark {
         }
     }
 
+    fn note_joining(&self, time: Timestamp) {
+        let mut latest = JOINED.get();
+        latest.rotate_right(1);
+        latest[0] = (std::ptr::from_ref(self).addr(), time.0);
+        JOINED.set(latest);
+    }
+
+    fn take_joining(&self) -> Option<Timestamp> {
+        let mut latest = JOINED.get();
+        let own = latest
+            .iter_mut()
+            .find(|it| it.0 == std::ptr::from_ref(self).addr())?;
+        let (_, time) = std::mem::take(own);
+        JOINED.set(latest);
+        Some(Timestamp(time))
+    }
+
     /// Charges the calling thread's innermost phase for whatever waiting its hold has caused.
     #[inline(always)]
     pub fn release(&self) {
@@ -142,8 +169,11 @@ impl LockMark {
     fn release_to_waiters(&self) {
         let lane = local::recorder().map(|it| &it.lane().shared);
         let phase = lane.map_or(PhaseId::UNATTRIBUTED, |it| it.innermost_phase());
+        let joined = self.take_joining();
         match recording() {
-            Some(runtime) => self.0.release(phase, runtime.context().clock.stamp()),
+            Some(runtime) => self
+                .0
+                .release(phase, joined, runtime.context().clock.stamp()),
             None => self.0.leave(),
         }
     }

@@ -52,7 +52,7 @@ impl Arrival {
 /// What a user that may have to wait notes.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct WaitStart {
-    at: Timestamp,
+    pub at: Timestamp,
     /// The part of the hold in progress that came before.
     earlier: Ticks,
     held: [u64; HOLDERS],
@@ -106,8 +106,9 @@ impl Contention {
         }
     }
 
-    /// For a holder in `phase` that lets go while others wait.
-    pub fn release(&self, phase: PhaseId, now: Timestamp) {
+    /// For a holder in `phase` that lets go while others use the lock. If it `joined` a hold that was going on,
+    /// as a second reader does, it is charged only from then, and the earlier holder's time runs on.
+    pub fn release(&self, phase: PhaseId, joined: Option<Timestamp>, now: Timestamp) {
         let take = |holder: &AtomicU16| {
             let known = holder.compare_exchange(0, phase.0 + 1, Relaxed, Relaxed);
             known.is_ok() || known == Err(phase.0 + 1)
@@ -116,7 +117,8 @@ impl Contention {
             .iter()
             .position(take)
             .unwrap_or(HOLDERS - 1);
-        let time = now.since(Timestamp(self.since.swap(now.0, Relaxed)));
+        let joined = joined.filter(|&it| !it.is_before(Timestamp(self.since.load(Relaxed))));
+        let time = now.since(joined.unwrap_or_else(|| Timestamp(self.since.swap(now.0, Relaxed))));
         self.held[index].fetch_add(time.to_bits(), Relaxed);
         let before = Arrival(self.state.fetch_add(ONE_RELEASE - 1, Relaxed));
         self.releasers[before.releases() as usize % REMEMBERED_RELEASES]
@@ -199,7 +201,7 @@ mod tests {
                             prop_assert!(found.to_bits().abs_diff(truth) <= 3, "{found:?} for {truth}");
                         }
                     }
-                    (2, _) if mark.users() > 1 => mark.release(PhaseId(users[user].1), now),
+                    (2, _) if mark.users() > 1 => mark.release(PhaseId(users[user].1), None, now),
                     (2, _) => mark.leave(),
                     _ => {}
                 }

@@ -32,7 +32,8 @@ const WATCH_TICKS_AFTER: Duration = Duration::from_millis(20);
 pub(super) fn start(runtime: &'static Runtime) {
     runtime.context().missing_aggregator.set(None);
     runtime.aggregator_start.call_once(|| spawn(runtime));
-    if runtime.settings().stacks {
+    // Only the aggregator can tell the sampler's thread when to end.
+    if runtime.settings().stacks && !runtime.has_aggregator_ended.is_on() {
         sampling::start(runtime);
     }
 }
@@ -40,6 +41,7 @@ pub(super) fn start(runtime: &'static Runtime) {
 fn spawn(runtime: &'static Runtime) {
     let thread = std::thread::Builder::new().name("timevar".into());
     if let Err(error) = os::with_signals_blocked(|| thread.spawn(move || run(runtime))) {
+        runtime.has_aggregator_ended.switch_on();
         warn(&format!(
             "cannot start the aggregator, so threads will fold their own events: {error}"
         ));
@@ -82,7 +84,8 @@ fn run(runtime: &'static Runtime) {
         let own_threads = 1 + helpers.iter().filter(|it| it.is_registered()).count();
         if filled == 0.0 && schedule.sleep >= 16 * IDLE_SLEEP && os::are_last_threads(own_threads) {
             runtime.has_aggregator_ended.switch_on();
-            return helpers.iter().for_each(|it| it.wake());
+            helpers.iter().for_each(|it| it.wake());
+            return runtime.sampling.wait_for_end();
         }
     }
 }

@@ -6,7 +6,7 @@ use super::settings::{ClockMode, DEFAULT_TRACE_BYTES, Settings};
 use super::state::{Process, Runtime};
 use super::variables::{self, with_variables};
 use super::warn::warn;
-use super::{aggregator, fork, local, watchdog};
+use super::{aggregator, fork, local, sampling, watchdog};
 use crate::clock::{Clock, counter};
 use crate::os::{self, ThreadExit};
 use crate::phase::{self, Group};
@@ -159,6 +159,10 @@ extern "C" fn at_exit() {
     };
     if let Some(mut path) = local::slow_path_if_recording() {
         path.stop_all_timers();
+    }
+    // Storing the profile is not the program's work.
+    if let Some(recorder) = local::recorder().filter(|_| local::run_number() == 0) {
+        sampling::tell(runtime, &recorder.lane().shared, false);
     }
     // A fault of ours must not change the host's exit status.
     let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {

@@ -12,7 +12,8 @@ use crate::os::{self, ThreadId};
 use crate::record::{Latch, Random, SharedLane, Status, Waker};
 use crate::sync::RelaxedWord;
 use crate::time::Nanos;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 use timevar_profile::Wait;
 
@@ -27,7 +28,7 @@ const SHARE_OF_CPU_TIME: f64 = 0.003;
 const SHARE_OF_A_CORE: f64 = 0.0004;
 /// Besides, they may take this much over the first few seconds, so that a brief run has enough.
 const ALLOWANCE: f64 = 0.02;
-const ALLOWANCE_SECONDS: f64 = 4.0;
+const ALLOWANCE_SECONDS: f64 = 2.5;
 const PERIODS: [f64; 2] = [0.003, 1.0];
 
 #[derive(Default)]
@@ -35,6 +36,7 @@ pub(crate) struct Sampling {
     /// Threads are sampled from their first event on.
     is_on: Latch,
     start: OnceLock<()>,
+    thread: OnceLock<Mutex<Option<JoinHandle<()>>>>,
     pub(super) samples: OnceLock<Mailbox<Sample>>,
     pub(super) lost: RelaxedWord,
     /// All the samples that have been unwound, by their weights.
@@ -54,6 +56,13 @@ impl Sampling {
         }
     }
 
+    /// The last thread runs the host's exit handlers. That must not be this one, which lacks the host's descriptors.
+    pub(super) fn wait_for_end(&self) {
+        if let Some(thread) = self.thread.get().and_then(|it| it.lock().ok()?.take()) {
+            let _ = thread.join();
+        }
+    }
+
     fn switch_on(&self) {
         if Mailbox::new(WAITING_SAMPLES).is_some_and(|it| self.samples.set(it).is_ok()) {
             self.is_on.switch_on();
@@ -70,6 +79,10 @@ pub(super) fn start(runtime: &'static Runtime) {
         let handle = os::with_signals_blocked(|| thread.spawn(move || run(runtime)))
             .map_err(|error| format!("stacks are not sampled: cannot start a thread: {error}"))?;
         runtime.sampling.waker.register(handle.thread().clone());
+        runtime
+            .sampling
+            .thread
+            .get_or_init(|| Mutex::new(Some(handle)));
         runtime.sampling.switch_on();
         Ok(())
     };

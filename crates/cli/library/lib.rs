@@ -1,5 +1,5 @@
-//! The shared library that the command holds within itself, and loads into GCC, into programs that
-//! use ITT, and into any under `run --stacks`. `build.rs` builds it.
+//! The shared library that the command holds within itself, and loads into GCC and into programs that
+//! use ITT. `build.rs` builds it.
 #![cfg(target_os = "linux")]
 
 extern crate timevar_c;
@@ -7,7 +7,6 @@ extern crate timevar_itt;
 
 mod edit;
 mod gcc;
-mod preload;
 #[allow(
     unused,
     reason = "the plugin writes only one kind of record, and reads none"

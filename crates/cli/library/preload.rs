@@ -1,5 +1,8 @@
-//! Under `run --stacks`, has every thread of a program with no phases recorded from its start, so that it is
-//! sampled. A program that has timevar itself does its own sampling, and gets nothing from this.
+//! The shared library that `run --stacks` loads into every process. It has each thread recorded from its start, so
+//! that it is sampled. A program that has timevar itself does its own sampling, and gets nothing from this.
+//!
+//! It is apart from the command's other library, whose thread-locals would take 18 KB from every thread's stack.
+#![cfg(target_os = "linux")]
 
 use libc::{c_int, c_void, dl_phdr_info, pthread_attr_t, pthread_t};
 use std::ops::Range;
@@ -10,6 +13,9 @@ type Start = unsafe extern "C-unwind" fn(*mut c_void) -> *mut c_void;
 type Create =
     unsafe extern "C" fn(*mut pthread_t, *const pthread_attr_t, Start, *mut c_void) -> c_int;
 
+/// A thread with a smaller stack may have no room for our first event, and is left alone.
+const LEAST_STACK_BYTES: usize = 64 << 10;
+
 /// What the loader has told us. It is asked once, as we are loaded, because it takes a lock.
 struct Loaded {
     next_create: Option<Create>,
@@ -17,7 +23,8 @@ struct Loaded {
     copies_of_timevar: usize,
     /// A thread that starts in here is one of ours.
     own_code: Range<usize>,
-    is_preloaded: bool,
+    /// ThreadSanitizer and MemorySanitizer report faults in code that was not built for them.
+    is_sanitized: bool,
 }
 
 static LOADED: LazyLock<Loaded> = LazyLock::new(|| {
@@ -28,8 +35,12 @@ static LOADED: LazyLock<Loaded> = LazyLock::new(|| {
             next_create: std::mem::transmute::<*mut c_void, Option<Create>>(next),
             copies_of_timevar: 0,
             own_code: 0..0,
-            is_preloaded: !libc::getenv(c"TIMEVAR_INTERNAL_PRELOADED".as_ptr()).is_null(),
+            is_sanitized: [c"__tsan_init", c"__msan_init"]
+                .iter()
+                .any(|it| !libc::dlsym(libc::RTLD_DEFAULT, it.as_ptr()).is_null()),
         };
+        // The host must not find our error later.
+        libc::dlerror();
         libc::dl_iterate_phdr(Some(note_module), (&raw mut loaded).cast());
         loaded
     }
@@ -62,7 +73,7 @@ unsafe extern "C" fn note_module(
 }
 
 fn records_all_threads() -> bool {
-    LOADED.is_preloaded && LOADED.copies_of_timevar == 1
+    LOADED.copies_of_timevar == 1 && !LOADED.is_sanitized
 }
 
 /// A thread records from its first event on, and taking a stamp is one that shows nowhere.
@@ -70,32 +81,21 @@ fn record_this_thread() {
     let _ = timevar::Stamp::now();
 }
 
-/// The number puts it after the sampler's own, and before timevar's, which would start recording.
+/// The number puts it before timevar's, which would start recording.
 #[used]
 #[unsafe(link_section = ".init_array.00300")]
 static AT_LOAD: extern "C" fn() = {
     extern "C" fn at_load() {
         if records_all_threads() {
+            timevar_stacks::link();
             timevar::init();
             record_this_thread();
-        } else if LOADED.is_preloaded && !has_other_work() {
+        } else {
             timevar::Builder::new().enabled(false).init();
         }
     }
     at_load
 };
-
-/// This library takes the calls that are meant for `libtimevar.so`, and it may be the collector for ITT too.
-fn has_other_work() -> bool {
-    // SAFETY: the name is terminated, and the result is not followed. The host must not find our error later.
-    let (shared, _) = unsafe {
-        (
-            libc::dlsym(libc::RTLD_NEXT, c"tv_init".as_ptr()),
-            libc::dlerror(),
-        )
-    };
-    !shared.is_null() || std::env::var_os("INTEL_LIBITTNOTIFY64").is_some()
-}
 
 unsafe extern "C-unwind" fn start_thread(job: *mut c_void) -> *mut c_void {
     // SAFETY: `pthread_create` has made this box for us. Nothing is left to drop when the host's function runs.
@@ -117,7 +117,12 @@ unsafe extern "C" fn pthread_create(
     };
     // SAFETY: the arguments are the caller's own, but for a start that goes on to the caller's.
     unsafe {
-        if LOADED.own_code.contains(&(start as usize)) || !records_all_threads() {
+        let mut stack_bytes = LEAST_STACK_BYTES;
+        if !attributes.is_null() {
+            libc::pthread_attr_getstacksize(attributes, &mut stack_bytes);
+        }
+        let is_ours = LOADED.own_code.contains(&(start as usize));
+        if is_ours || stack_bytes < LEAST_STACK_BYTES || !records_all_threads() {
             return create(thread, attributes, start, argument);
         }
         let job = Box::into_raw(Box::new((start, argument)));

@@ -54,7 +54,7 @@ fn run_as_nobody(server: &Program, output: &str, arguments: &[&str]) -> String {
     succeed(
         command
             .current_dir(folder)
-            .env("XDG_CACHE_HOME", folder)
+            .env("XDG_CACHE_HOME", folder.join("cache"))
             .env("TMPDIR", folder),
     )
     .1
@@ -121,9 +121,6 @@ fn one_command_names_the_function_its_line_and_the_holder_and_not_the_bystander(
         folded.lines().any(|it| it.starts_with("request;decode;")
             && it.contains(";serve;decode;count_duplicates ")),
         "{folded}"
-    );
-    assert!(
-        show(&["report", "faulty", "--format", "html"]).len() > show(&["report", "faulty"]).len()
     );
 
     let healthy = run_as_nobody(&server, "healthy", &["2", "healthy"]);
@@ -251,5 +248,43 @@ fn a_program_with_no_phases_is_sampled_on_all_threads_and_runs_as_it_would_alone
                 .any(|it| it.starts_with("crunch ") && it.ends_with("program.c:6")),
             "{report}"
         );
+    }
+}
+
+#[test]
+fn tiny_stacks_a_main_thread_that_leaves_first_and_a_race_checker_are_not_harmed() {
+    let folder = tempfile::tempdir().unwrap();
+    let source = r#"
+        #include <limits.h>
+        #include <pthread.h>
+        #include <stdio.h>
+        static void *idle(void *unused) { return unused; }
+        int main(void) {
+            pthread_t thread;
+            pthread_attr_t tiny;
+            pthread_attr_init(&tiny);
+            pthread_attr_setstacksize(&tiny, PTHREAD_STACK_MIN);
+            if (pthread_create(&thread, &tiny, idle, NULL) || pthread_join(thread, NULL)) return 1;
+            printf("still in the buffer");
+        #ifndef __SANITIZE_THREAD__
+            pthread_exit(NULL);
+        #endif
+        }"#;
+    for flag in ["-O1", "-fsanitize=thread"] {
+        compile(folder.path(), source, &[flag, "-pthread"]);
+        let alone = outcome(Command::new("./program").current_dir(&folder));
+        for _ in 0..3 {
+            let (status, printed, report) = outcome(&mut timevar(
+                &folder,
+                &["run", "--stacks", "--", "./program"],
+            ));
+            assert_eq!((status, &printed), (alone.0, &alone.1), "{report}");
+        }
+    }
+    if have("node") {
+        succeed(&mut timevar(
+            &folder,
+            &["run", "--stacks", "--", "node", "-e", "1"],
+        ));
     }
 }

@@ -1,4 +1,4 @@
-//! Lets [timevar](timevar) sample the code that runs within each phase, and what each phase waits for.
+//! Lets [`timevar`] sample the code that runs within each phase, and what each phase waits for.
 //!
 //! A program needs only this line, and does no more than before until `TIMEVAR_STACKS=on` is set:
 //!

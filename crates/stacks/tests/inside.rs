@@ -7,6 +7,8 @@ use std::sync::{Barrier, Condvar, Mutex, RwLock};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 use timevar::{Builder, HotMode, Lock, Phase, Profile, Unit, Wait, scope};
+use timevar_document::Block;
+use timevar_profile::report::PhaseTables;
 use timevar_stacks as _;
 
 const HOLD: Duration = Duration::from_millis(100);
@@ -91,6 +93,20 @@ fn a_phases_cpu_time_is_shared_among_its_functions_and_survives_being_stored_sum
     }
     let stacks = earlier.stacks();
     assert!(stacks.iter().all(|it| &*it.frames[0].name != "(cut short)"));
+    let Some(Block::Flame(frames)) = PhaseTables::of(&earlier, Default::default()).flame() else {
+        panic!("there is no flame graph");
+    };
+    let mut within = frames.iter().skip_while(|it| it.name != "mixed");
+    let wall = earlier
+        .phase("mixed")
+        .unwrap()
+        .self_time()
+        .wall()
+        .as_nanos() as u64;
+    let own = within.next().unwrap().self_ns;
+    let code = Vec::from_iter(within.take_while(|it| it.depth > 0));
+    assert_eq!(own + code.iter().map(|it| it.self_ns).sum::<u64>(), wall);
+    assert!(code.iter().any(|it| it.name == "inside::large"));
     let units = stored.slowest_units();
     let unit = units.iter().find(|it| it.kind() == "mixed").unwrap();
     assert_eq!(&*unit.functions[0].0, "inside::large");
@@ -313,4 +329,34 @@ fn readers_that_overlap_and_a_wait_that_is_given_up_blame_nobody() {
         .filter(|it| ["readers", "given up"].contains(&&*it.object));
     let ours = Vec::from_iter(ours.map(|it| (it.time() >= HOLD / 2, it.object, it.holder_phase)));
     assert_eq!(ours, [(true, "given up".into(), "".into())]);
+}
+
+#[test]
+fn a_brief_reader_is_not_blamed_for_the_long_one_that_it_joins() {
+    let (lock, start) = (
+        Lock::new("joined", parking_lot::RwLock::new(())),
+        Barrier::new(3),
+    );
+    let long = || {
+        let (_guard, held) = (scope!("long reader"), lock.hold(|it| it.read()));
+        start.wait();
+        sleep(6 * HOLD);
+        drop(held);
+    };
+    let brief = || {
+        let _guard = scope!("brief reader");
+        start.wait();
+        sleep(4 * HOLD);
+        drop(lock.hold(|it| it.read_recursive()));
+    };
+    let writer = || {
+        let _guard = scope!("writer");
+        start.wait();
+        drop(lock.hold(|it| it.write()));
+    };
+    let wait = longest_wait(&run(&[&long, &brief, &writer]), "writer");
+    assert!(
+        &*wait.holder_phase == "long reader" && wait.time() > 4 * HOLD,
+        "{wait:?}"
+    );
 }

@@ -50,3 +50,11 @@ pub fn library() -> Result<PathBuf> {
         Ok(std::fs::write(draft, LIBRARY)?)
     })
 }
+
+/// The shared library that samples a program which does not have timevar.
+pub fn preload_library() -> Result<PathBuf> {
+    const BYTES: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libtimevar-preload.so"));
+    cached(BYTES, "libtimevar-preload.so", |draft| {
+        Ok(std::fs::write(draft, BYTES)?)
+    })
+}

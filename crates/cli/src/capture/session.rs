@@ -26,8 +26,8 @@ no process left a profile. To get one:
   for your own program, add timevar::scope!(\"name\") in Rust, or tv_push and tv_pop in C";
 const NOTHING_SAMPLED: &str = "\
 no process left a profile. These are the usual causes:
-  the program is linked statically, or is set-uid;
-  it ended within a second, by a signal or by _exit";
+  the program is linked statically, is set-uid, or has ThreadSanitizer or MemorySanitizer;
+  it ended within a second, by a signal or by _exit, as Go programs do";
 const STILL_RUNNING: &str =
     "This was stored while the build still ran, so it has only the steps that had begun by then.";
 /// After storing a running build, timevar waits this many times as long before it does so again.
@@ -75,8 +75,8 @@ fn files_in(folder: &Path) -> Result<BTreeSet<PathBuf>> {
     Ok(entries.flatten().map(|entry| entry.path()).collect())
 }
 
-/// The variables that have stacks sampled, even in a program that does not have timevar.
-fn preloading(library: PathBuf) -> Result<[(&'static str, OsString); 4]> {
+/// The variables that load `library` into every process.
+fn preloading(library: PathBuf) -> Result<[(&'static str, OsString); 2]> {
     ensure!(
         !library.to_string_lossy().contains([' ', ':']),
         "{}: LD_PRELOAD cannot hold a space or a colon. Set XDG_CACHE_HOME to another folder",
@@ -90,8 +90,6 @@ fn preloading(library: PathBuf) -> Result<[(&'static str, OsString); 4]> {
         )
     };
     Ok([
-        ("TIMEVAR_STACKS", "on".into()),
-        ("TIMEVAR_INTERNAL_PRELOADED", "1".into()),
         after_users("LD_PRELOAD", library.as_os_str()),
         // AddressSanitizer would refuse to run behind another library. Ours does not replace the allocator.
         after_users("ASAN_OPTIONS", "verify_asan_link_order=0".as_ref()),
@@ -133,7 +131,11 @@ impl<'a> Session<'a> {
             variables.push(("TIMEVAR_TRACE", "on".into()));
         }
         if self.tools.stacks {
-            variables.extend(preloading(cache::library()?)?);
+            variables.push(("TIMEVAR_STACKS", "on".into()));
+        }
+        // ITT's collector does its own sampling, but is loaded too late for the other library to see it.
+        if self.tools.stacks && !self.tools.itt_collector {
+            variables.extend(preloading(cache::preload_library()?)?);
         }
         if self.tools.itt_collector {
             let library = cache::library()?;

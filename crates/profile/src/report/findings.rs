@@ -134,6 +134,9 @@ fn blocked(phase: &Stats, waits: &[Wait]) -> Option<Finding> {
         ),
         None => match main_wait(phase, waits, |_| true).filter(|it| it.2 > cost / 2) {
             Some((wait, ..)) => format!("It mostly waited for {}.", target(wait)),
+            None if waits.iter().any(|it| *it.phase == *phase.name()) => {
+                "The table of waits has what it was seen to wait for.".into()
+            }
             None => "Look for a lock, a disk or a socket in it.".into(),
         },
     };

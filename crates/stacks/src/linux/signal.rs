@@ -81,10 +81,8 @@ pub fn install() -> Result<(), &'static str> {
         .filter(is_glibcs)
         .ok_or("the C library's signal is not as expected")?;
     // SAFETY: with that flag, a handler has this signature.
-    if EARLIER
-        .set(unsafe { std::mem::transmute::<usize, Handler>(earlier.handler) })
-        .is_ok()
-    {
+    let handler = unsafe { std::mem::transmute::<usize, Handler>(earlier.handler) };
+    if EARLIER.set(handler).is_ok() {
         let ours = Action {
             handler: on_signal as Handler as usize,
             flags: earlier.flags | (libc::SA_ONSTACK | libc::SA_RESTART) as u64,

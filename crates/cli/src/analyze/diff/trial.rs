@@ -255,7 +255,11 @@ impl Trial {
             trial.add_front_end(survey.finish(), by);
         }
         if matches!(by, By::Phase | By::Function) {
-            for function in profile.functions() {
+            for function in profile
+                .functions()
+                .iter()
+                .filter(|it| !it.self_time.is_zero())
+            {
                 let row = trial
                     .functions
                     .entry(format!("{} in {}", function.name, function.phase))
