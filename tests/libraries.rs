@@ -169,7 +169,9 @@ fn collapsing_recursion_shortens_the_tree_and_keeps_every_figure() {
         );
         assert_eq!(short.paths()[0].total_time(), whole.paths()[0].total_time());
         let threads = short.report().view(timevar::View::Threads).to_string();
-        assert_eq!(threads.matches("expression").count(), 1, "{threads}");
+        // A later table lists the phase again if it was pre-empted.
+        let tree = threads.split("(unattributed)").next().unwrap();
+        assert_eq!(tree.matches("expression").count(), 1, "{threads}");
     });
 }
 

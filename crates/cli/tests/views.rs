@@ -11,9 +11,10 @@ use std::path::{Path, PathBuf};
 const BUILD: &str = "version-1-build.json";
 const JIT: &str = "version-1-jit.json";
 const PROGRAM: &str = "version-1-every-section.json";
+const STACKS: &str = "version-1-stacks.json";
 
 /// Each view, with a sample and a name that the view must show for it.
-const CASES: [(&str, &str, &str); 13] = [
+const CASES: [(&str, &str, &str); 15] = [
     ("summary", BUILD, "link app"),
     ("summary", JIT, "TurboFan"),
     ("summary", PROGRAM, "misuse"),
@@ -23,6 +24,8 @@ const CASES: [(&str, &str, &str); 13] = [
     ("lto", BUILD, "main.o"),
     ("tree", PROGRAM, "left open"),
     ("flat", PROGRAM, "left open"),
+    ("functions", STACKS, "sqlite3VdbeExec"),
+    ("waits", STACKS, "db_mutex"),
     ("threads", PROGRAM, "misuse"),
     ("processes", BUILD, "main.cc"),
     ("units", JIT, "hot"),
