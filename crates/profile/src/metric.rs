@@ -73,6 +73,10 @@ metrics! {
     Untimed = ("untimed_calls", None, Count),
     /// The time that was moved into or out of the path's self time on the strength of samples.
     Sampled = ("sampled_ns", None, Time),
+    /// The units that were told how long they had waited to be started.
+    QueuedUnits = ("queued_units", None, Count),
+    /// That waiting, which is no part of their own time unless they are futures.
+    Queued = ("queued_ns", None, Time),
 }
 
 /// An amount of each metric.

@@ -349,6 +349,12 @@ impl Stats {
         )
     }
 
+    /// For units: how many were told their time in a queue, and the sum of those times, if any was.
+    pub fn queued(&self) -> Option<(u64, Duration)> {
+        let units = self.metric(Metric::QueuedUnits);
+        (units > 0).then(|| (units, Duration::from_nanos(self.metric(Metric::Queued))))
+    }
+
     /// Calls that were closed by the pop of a phase around them, and not by their own.
     pub fn left_open(&self) -> u64 {
         self.left_open

@@ -34,6 +34,12 @@ impl UnitStats {
         self.size
     }
 
+    /// How many of the units were told their time in a queue, and the sum of those times, if any was.
+    /// See [`UnitRecord::queued`].
+    pub fn queued(&self) -> Option<(u64, Duration)> {
+        self.whole.queued()
+    }
+
     /// The phases within the units. A phase's total is its self time, with that of the phases
     /// declared as its parts. Its lengths are per unit: `max` is the most that one unit spent in it.
     pub fn phases(&self) -> &[Stats] {

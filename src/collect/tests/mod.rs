@@ -19,6 +19,7 @@ mod progress;
 mod races;
 mod rests;
 mod slow_calls;
+mod unit_totals;
 
 use super::engine::Engine;
 use crate::clock::script::{Doing, Script};

@@ -67,6 +67,15 @@ impl UnitSummary<'_> {
                 events.add(owner, Addition::new(kind, quantity, amount));
             }
         }
+        if self.unit.figures.has_queued {
+            let of = |metric, amount| Addition::new(kind, Quantity::Metric(metric), amount);
+            let queued = self.unit.figures.queued.max(Ticks::ZERO);
+            let both = [
+                of(Metric::QueuedUnits, 1),
+                of(Metric::Queued, queued.to_bits()),
+            ];
+            events.write_together(owner, &both.map(Event::of_addition));
+        }
         if self.unit.figures.has_size
             && let Some(sizes) = paths.built_in_row(owner, kind, PhaseId::SIZE)
         {
