@@ -5,18 +5,21 @@
 
 use super::inputs::parse_label;
 use super::view_options::Format;
-use crate::analyze::diff::{By, Comparison, Measure, Trial, Verdict};
+use crate::analyze::diff::{
+    self, Basis, By, ComparedRow, Comparison, EarlierCopy, Evidence, Measure, Reading, Traffic,
+    Trial, Verdict,
+};
 use crate::analyze::outcomes::first_failure;
 use crate::formats::output::Output;
 use crate::import::{Index, Label, Query, folder};
 use crate::messages::say;
-use crate::views::comparison::{self, Gate};
+use crate::views::comparison::{self, Gate, GatedFigure};
 use crate::views::{Request, Room};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use itertools::Itertools;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use timevar_profile::report::Selection;
 
@@ -24,6 +27,7 @@ use timevar_profile::report::Selection;
 #[command(after_help = "\
 A side is several runs of the same job if it is a folder of folders, or if --old or --new adds more.
 With several, a gate says when they are too noisy to decide, and how many runs it would take.
+A batch job is compared by its totals, and a service by the cost of a call.
 
 Examples:
   timevar diff before/ after/ --by file
@@ -32,6 +36,7 @@ Examples:
   timevar diff base/ head/ --fail-over 10% --each 0.5    Or if any row of at least 0.5 s grew by over 10%
   timevar diff base/ head/ --fail-over 5% --measure wall --format markdown
   timevar diff base/ head/ --fail-over 20% --measure p99 --phase parse
+  timevar diff monday/ tuesday/ --per request            The cost of one request, whatever the traffic
 
 Exit status: 0 if no gate failed, 1 if one did, 2 on any error, such as a profiled command that failed.")]
 pub struct Options {
@@ -50,9 +55,15 @@ pub struct Options {
     /// What a row is [default: step for builds, or else phase]
     #[arg(long, value_enum)]
     by: Option<By>,
-    /// What to compare [default: cpu, or wall if either side has no CPU time]
+    /// What to compare [default: cpu. Without CPU time, wall for builds, or else summed-wall]
     #[arg(long, value_enum)]
     measure: Option<Measure>,
+    /// What kind of program it is [default: what its profiles suggest]
+    #[arg(long = "as", value_enum, value_name = "KIND")]
+    program: Option<Program>,
+    /// Compare a service by the cost of a call of this phase, or of a unit of this kind
+    #[arg(long, value_name = "PHASE", conflicts_with = "program")]
+    per: Vec<String>,
     /// How to write it [default: text, or html if the output's name ends in that]
     #[arg(long, value_parser = parse_format())]
     format: Option<Format>,
@@ -84,6 +95,20 @@ pub struct Options {
     phase: Option<String>,
 }
 
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Program {
+    /// Both sides did the same job, so their totals are compared
+    Batch,
+    /// The sides had different traffic, so the cost of a call is compared
+    Service,
+}
+
+impl Options {
+    fn names_a_service(&self) -> bool {
+        self.program == Some(Program::Service) || !self.per.is_empty()
+    }
+}
+
 /// Accepts the formats that can hold a view.
 fn parse_format() -> impl TypedValueParser<Value = Format> {
     let formats = Format::value_variants()
@@ -104,20 +129,13 @@ fn parse_number(unit: &'static str) -> impl Fn(&str) -> Result<f64> + Clone {
     }
 }
 
-/// Unless `by` is already settled, the first trial settles it.
-fn read_trial(path: &PathBuf, options: &Options, by: &mut Option<By>) -> Result<Trial> {
+fn find_runs(path: &PathBuf, options: &Options) -> Result<Index> {
     let query = Query {
         labels: &options.labels,
         source: options.file.as_deref(),
         ..Query::default()
     };
     let runs = Index::matching(std::slice::from_ref(path), query);
-    if let Some(failure) = first_failure(runs.commands()) {
-        bail!(
-            "{}: {failure}, so its times cannot be compared. Run it again into an empty folder",
-            path.display()
-        );
-    }
     ensure!(
         !(runs.has_cut_log && options.fail_over.is_some()),
         "{}: a log is cut short, so the gate cannot be judged",
@@ -130,12 +148,86 @@ fn read_trial(path: &PathBuf, options: &Options, by: &mut Option<By>) -> Result<
             path.display()
         );
     }
-    let by = *by.get_or_insert(if runs.has_build() && options.file.is_none() {
-        By::Step
-    } else {
-        By::Phase
-    });
-    Trial::of(&runs.whole()?, by, path.is_dir(), options.file.is_none())
+    // A command that failed may have left nothing to read, and then its failure is the cause.
+    if runs.len() == 0 {
+        check_outcome(path, &runs)?;
+    }
+    runs.whole()
+}
+
+fn check_outcome(path: &Path, runs: &Index) -> Result<()> {
+    match first_failure(runs.commands()) {
+        None => Ok(()),
+        Some(failure) => bail!(
+            "{}: {failure}, so its times cannot be compared. Run it again into an empty folder, or add --as service if it is one",
+            path.display()
+        ),
+    }
+}
+
+/// The trial of each path, and a sentence for each that an earlier copy was taken out of.
+fn read_trials(
+    paths: &[PathBuf],
+    runs: &[Index],
+    by: By,
+    options: &Options,
+) -> Result<(Vec<Trial>, Vec<String>)> {
+    let read = |at: usize, earlier: &EarlierCopy| {
+        let reading = Reading {
+            by,
+            is_folder: paths[at].is_dir(),
+            is_whole: options.file.is_none(),
+            earlier,
+        };
+        Trial::of(&runs[at], reading)
+    };
+    let whole = (0..paths.len()).map(|at| read(at, &EarlierCopy::default()));
+    let mut trials: Vec<Trial> = whole.try_collect()?;
+    let progress = Vec::from_iter(trials.iter().map(|trial| &trial.progress));
+    let previous = Vec::from_iter(progress.iter().map(|it| it.previous(&progress)));
+    let mut notes = Vec::new();
+    for (at, path) in paths.iter().enumerate() {
+        if let Some(earlier) = previous[at] {
+            trials[at] = read(at, &EarlierCopy::of(&runs[earlier])?)?;
+            notes.push(comparison::note_on_copies(&paths[earlier], path));
+        } else if !previous.contains(&Some(at)) && !options.names_a_service() {
+            // A service is still running when its profile is copied, and a signal is its usual end.
+            check_outcome(path, &runs[at])?;
+        }
+    }
+    Ok((trials, notes))
+}
+
+/// Decides whether the trials are of a service, and if so scales them to the same traffic.
+fn choose_basis(trials: &mut [Trial], by: By, options: &Options) -> Result<Basis> {
+    let all = Vec::from_iter(trials.iter());
+    let traffic = Traffic::of(&all, &options.per);
+    let evidence = match options.program {
+        _ if options.names_a_service() => Some(Evidence::Asked),
+        Some(_) => None,
+        None => traffic.evidence(&all),
+    };
+    let Some(evidence) = evidence else {
+        return Ok(Basis::Job(traffic));
+    };
+    ensure!(
+        !all.iter().any(|trial| trial.is_build),
+        "a build has no calls to be compared by"
+    );
+    if let Some(phase) = (options.per.iter()).find(|it| !traffic.shared.contains_key(*it)) {
+        bail!("not every run has calls of a phase called `{phase}`");
+    }
+    if traffic.shared.is_empty() {
+        let fact = "the runs are of a service, but have no repeated call in common";
+        ensure!(
+            options.fail_over.is_none() && evidence != Evidence::Asked,
+            "{fact}. Name a phase with --per, or compare totals with --as batch"
+        );
+        say(format!("warning: {fact}, so their totals are compared"));
+        return Ok(Basis::Job(traffic));
+    }
+    let divisors = diff::scale(&mut Vec::from_iter(trials), &traffic, by);
+    Ok(Basis::Call(traffic, evidence, divisors))
 }
 
 /// Fails if the trials cannot be compared in the way that was asked for.
@@ -184,25 +276,42 @@ fn choose_measure(options: &Options, sides: &[Vec<Trial>; 2], by: By) -> Result<
 }
 
 fn judge<'a>(comparison: &'a Comparison, limit: f64, options: &Options) -> Result<Gate<'a>> {
-    let gated = comparison.gated(options.phase.as_deref(), options.each);
-    match &options.phase {
-        Some(phase) => ensure!(
-            gated.iter().any(|(name, _)| name == phase),
-            "the runs have no {} for a phase called `{phase}`",
-            comparison.measure.name()
-        ),
-        None => ensure!(
-            !gated.is_empty(),
-            "percentiles have no total, so the gate needs --phase NAME"
-        ),
+    let rows = comparison.gated_rows(options.phase.as_deref(), options.each);
+    let figure = |name, is_total, change: &'a diff::Change| GatedFigure {
+        name,
+        is_total,
+        change,
+        verdict: change.verdict(limit),
+    };
+    let mut figures = Vec::from_iter(rows.iter().map(|it| figure(it.0, false, it.1)));
+    if let Some(phase) = &options.phase {
+        if !rows.iter().any(|(name, _)| name == phase) {
+            let has = |rows: &[ComparedRow]| rows.iter().any(|row| row.name == phase);
+            ensure!(
+                !has(&comparison.rows),
+                "how long `{phase}` took is not known for every run. Use --measure summed-wall"
+            );
+            ensure!(
+                !has(&comparison.aside),
+                "`{phase}` is outside the calls that are compared. Name it with --per, or compare totals with --as batch"
+            );
+            bail!(
+                "the runs have no {} for a phase called `{phase}`",
+                comparison.measure.name()
+            );
+        }
+    } else if let Some(total) = &comparison.total {
+        figures.extend(total.change.iter().map(|it| figure(total.name, true, it)));
     }
-    let figures = gated
-        .into_iter()
-        .map(|(name, change)| (name, change, change.verdict(limit)));
-    Ok(Gate {
-        limit,
-        figures: figures.collect(),
-    })
+    ensure!(
+        !figures.is_empty(),
+        "percentiles have no total, so the gate needs --phase NAME"
+    );
+    ensure!(
+        options.each.is_none() || comparison.rows.iter().any(|row| row.change.is_some()),
+        "how long each row took is not known, so --each needs --measure summed-wall"
+    );
+    Ok(Gate { limit, figures })
 }
 
 /// A folder that `run -o` filled twice holds twice the time. That is a warning, and for a gate it is
@@ -229,24 +338,27 @@ fn check_reuse<'a>(
 }
 
 pub fn main(options: &Options) -> Result<ExitCode> {
-    let paths = [
-        [folder::repetitions(&options.first_old), options.old.clone()].concat(),
-        [folder::repetitions(&options.first_new), options.new.clone()].concat(),
-    ];
-    let names_a_phase = options.phase.is_some() || options.measure == Some(Measure::P99);
-    let mut by = options.by.or(names_a_phase.then_some(By::Phase));
-    let mut read = |side: &[PathBuf]| {
-        side.iter()
-            .map(|path| read_trial(path, options, &mut by))
-            .try_collect()
-    };
-    let sides: [Vec<Trial>; 2] = [read(&paths[0])?, read(&paths[1])?];
-    let by = by.unwrap_or(By::Phase);
-    check_reuse(
-        paths.iter().flatten().zip(sides.iter().flatten()),
-        options.fail_over.is_some(),
-    )?;
-    let comparison = Comparison::of(&sides, by, choose_measure(options, &sides, by)?);
+    let old = [folder::repetitions(&options.first_old), options.old.clone()].concat();
+    let new = [folder::repetitions(&options.first_new), options.new.clone()].concat();
+    let paths = [&old[..], &new].concat();
+    let runs: Vec<Index> = (paths.iter().map(|path| find_runs(path, options))).try_collect()?;
+    let is_p99 = options.measure == Some(Measure::P99);
+    let is_of_steps =
+        runs[0].has_build() && options.file.is_none() && options.phase.is_none() && !is_p99;
+    let by = (options.by).unwrap_or(if is_of_steps { By::Step } else { By::Phase });
+    let (mut trials, notes) = read_trials(&paths, &runs, by, options)?;
+    drop(runs);
+    let basis = (!is_p99)
+        .then(|| choose_basis(&mut trials, by, options))
+        .transpose()?;
+    // A service that was started more often has only had more traffic.
+    if !matches!(basis, Some(Basis::Call(..))) {
+        check_reuse(paths.iter().zip(&trials), options.fail_over.is_some())?;
+    }
+    let new = trials.split_off(old.len());
+    let sides = [trials, new];
+    let measure = choose_measure(options, &sides, by)?;
+    let comparison = Comparison::of(&sides, by, measure, basis.as_ref());
     comparison::warnings(&comparison).into_iter().for_each(say);
     let gate = options
         .fail_over
@@ -267,7 +379,10 @@ pub fn main(options: &Options) -> Result<ExitCode> {
         shows_all: false,
         room: format.room().unwrap_or(Room::Screen),
     };
-    let mut document = comparison::document(&comparison, gate.as_ref(), request);
+    let mut document = comparison::document(&comparison, gate.as_ref(), &notes, request);
+    if format == Format::Csv {
+        notes.iter().for_each(say);
+    }
     if format == Format::Html {
         document.title = format!("timevar: the change in {}", comparison.measure.name());
     }
@@ -281,7 +396,13 @@ pub fn main(options: &Options) -> Result<ExitCode> {
     }
 
     let mut code = ExitCode::SUCCESS;
-    for (name, change, verdict) in gate.into_iter().flat_map(|gate| gate.figures) {
+    for GatedFigure {
+        name,
+        change,
+        verdict,
+        ..
+    } in gate.into_iter().flat_map(|gate| gate.figures)
+    {
         if verdict == Verdict::Over {
             say(format!(
                 "over the limit: {name}, {}",

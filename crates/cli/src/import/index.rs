@@ -251,10 +251,18 @@ impl Index {
 
     /// All runs in one profile. To keep memory flat, many runs are added up into one, so a view
     /// that needs them apart has to take what it needs from `each`, which is called with every run.
-    pub fn total(&self, mut each: impl FnMut(&Run)) -> Result<Profile> {
+    pub fn total(&self, each: impl FnMut(&Run)) -> Result<Profile> {
+        Self::total_of(self.read(), each)
+    }
+
+    /// As `total`, for runs that have been read and then changed.
+    pub fn total_of(
+        all: impl Iterator<Item = Result<Run>>,
+        mut each: impl FnMut(&Run),
+    ) -> Result<Profile> {
         const KEPT_APART: usize = 256;
         let mut runs = Vec::new();
-        for run in self.read() {
+        for run in all {
             if runs.len() == KEPT_APART {
                 runs = Profile::from_iter(runs).collapsed().runs().to_vec();
             }

@@ -4,7 +4,9 @@
 
 use super::change::Change;
 use super::measure::Measure;
-use super::trial::{By, Trial};
+use super::per_call::{Divisor, Divisors};
+use super::traffic::{Evidence, Traffic};
+use super::trial::{By, Row, Rows, Trial};
 use itertools::Itertools;
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -12,9 +14,31 @@ use std::time::Duration;
 /// Every pair in this module has the old side first.
 pub const SIDE_NAMES: [&str; 2] = ["old", "new"];
 
+/// What the figures of a comparison are the cost of.
+pub enum Basis {
+    /// The whole job. It has the calls that would be a service's traffic.
+    Job(Traffic),
+    /// One call of a service's traffic. The trials have been scaled.
+    Call(Traffic, Evidence, Divisors),
+}
+
+impl Basis {
+    pub fn divisors(&self) -> Option<&Divisors> {
+        match self {
+            Self::Job(_) => None,
+            Self::Call(.., divisors) => Some(divisors),
+        }
+    }
+}
+
 pub struct ComparedRow<'a> {
     pub name: &'a str,
-    pub change: Change,
+    /// A row may lack an elapsed time.
+    pub change: Option<Change>,
+    /// Beside elapsed time, the change in summed wall time.
+    pub summed: Option<Change>,
+    /// For a service, what the times are to be divided by.
+    pub divisor: Option<&'a Divisor>,
     /// The mean number of calls or processes on each side, where that is known.
     pub counts: [Option<u64>; 2],
     /// For each side, whether any of its times rests on samples of a hot path.
@@ -23,14 +47,62 @@ pub struct ComparedRow<'a> {
     pub is_too_short: [bool; 2],
 }
 
+impl<'a> ComparedRow<'a> {
+    fn of(
+        sides: &[Vec<Trial>; 2],
+        name: &'a str,
+        measure: Measure,
+        row: impl Fn(&Trial) -> Row,
+    ) -> Self {
+        let change = |measure: Measure| measure.change(sides, |trial| row(trial).time);
+        let mean_count = |side: &Vec<Trial>| {
+            let mut counts = side.iter().map(|trial| row(trial).count);
+            Some(counts.try_fold(0u64, |sum, it| sum.checked_add(it?))? / side.len() as u64)
+        };
+        Self {
+            name,
+            change: change(measure),
+            summed: change(Measure::SummedWall).filter(|_| measure == Measure::Wall),
+            divisor: None,
+            counts: sides.each_ref().map(mean_count),
+            is_estimated: on_each_side(sides, |trial| trial.estimated.contains(name)),
+            is_too_short: on_each_side(sides, |trial| trial.too_short.contains(name)),
+        }
+    }
+}
+
+/// The largest change comes first, then changes that could be noise, and last the rows that have none.
+fn compared_rows(
+    sides: &[Vec<Trial>; 2],
+    measure: Measure,
+    rows: fn(&Trial) -> &Rows,
+) -> Vec<ComparedRow<'_>> {
+    let names = BTreeSet::from_iter(sides.iter().flatten().flat_map(|it| rows(it).keys()));
+    let compared = names
+        .into_iter()
+        .map(|name| ComparedRow::of(sides, name, measure, |it| rows(it).row(name)));
+    let rank = |row: &ComparedRow| {
+        let change = row.change.as_ref().or(row.summed.as_ref())?;
+        Some(((row.change.is_none(), change.is_noise()), change.size()))
+    };
+    compared
+        .filter_map(|row| Some((rank(&row)?, row)))
+        .sorted_by(|(a, _), (b, _)| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)))
+        .map(|(_, row)| row)
+        .collect()
+}
+
 pub struct Comparison<'a> {
     pub measure: Measure,
+    /// Percentiles have none, since they do not grow with the number of calls.
+    pub basis: Option<&'a Basis>,
     /// The number of trials on each side.
     pub trials: [usize; 2],
-    /// The largest change comes first, and changes that could be noise come last.
     pub rows: Vec<ComparedRow<'a>>,
-    /// Percentiles have none.
-    pub total: Option<Change>,
+    /// For a service, the totals of whatever is outside the calls that are compared.
+    pub aside: Vec<ComparedRow<'a>>,
+    /// Percentiles have none. Its name is what a gate calls it.
+    pub total: Option<ComparedRow<'a>>,
     /// For each side, the units that were among the slowest in all of its trials and in none of the
     /// other's, slowest first. They have no change, since there they may have been quicker or absent.
     pub one_sided_units: [Vec<(Duration, &'a str)>; 2],
@@ -41,60 +113,77 @@ pub struct Comparison<'a> {
 }
 
 impl<'a> Comparison<'a> {
-    /// What a gate calls the total.
-    pub const TOTAL: &'static str = "the total";
-
     /// Neither side may be empty, and all trials must have the measure.
-    pub fn of(sides: &'a [Vec<Trial>; 2], by: By, measure: Measure) -> Self {
-        let trials = || sides.iter().flatten();
-        let mut names = BTreeSet::from_iter(trials().flat_map(|trial| trial.rows.keys()));
+    pub fn of(
+        sides: &'a [Vec<Trial>; 2],
+        by: By,
+        measure: Measure,
+        basis: Option<&'a Basis>,
+    ) -> Self {
+        let divisors = basis.and_then(Basis::divisors);
+        let mut rows = compared_rows(sides, measure, |trial| &trial.rows);
+        for row in &mut rows {
+            row.divisor = divisors.and_then(|it| it.rows.get(row.name));
+        }
+        let mut aside = compared_rows(sides, measure.summed(), |trial| &trial.aside);
         if by == By::Unit {
-            names.retain(|&name| trials().all(|trial| trial.rows.contains_key(name)));
+            rows.retain(|row| {
+                sides
+                    .iter()
+                    .flatten()
+                    .all(|it| it.rows.contains_key(row.name))
+            });
+            aside.clear();
         }
-        if measure == Measure::P99 {
-            names.retain(|&name| trials().all(|trial| trial.row(name).time.p99.is_some()));
-        }
-        let mut rows = Vec::from_iter(names.into_iter().map(|name| ComparedRow {
-            name,
-            change: measure.change(sides, |trial| trial.row(name).time),
-            counts: sides.each_ref().map(|side| mean_count(side, name)),
-            is_estimated: on_each_side(sides, |trial| trial.estimated.contains(name)),
-            is_too_short: on_each_side(sides, |trial| trial.too_short.contains(name)),
-        }));
-        rows.sort_by(
-            |ComparedRow { change: a, .. }, ComparedRow { change: b, .. }| {
-                a.is_noise()
-                    .cmp(&b.is_noise())
-                    .then(b.size().total_cmp(&a.size()))
-            },
-        );
+        let name = match (divisors, measure) {
+            (Some(_), _) => "the cost of a call",
+            (None, Measure::Wall) => "the elapsed time",
+            (None, _) => "the total",
+        };
+        let total = ComparedRow {
+            divisor: divisors.map(|it| &it.total),
+            ..ComparedRow::of(sides, name, measure, |trial| Row {
+                time: trial.total,
+                count: trial.calls,
+            })
+        };
         let [old, new] = sides;
         let each_way = [(old, new), (new, old)];
+        let mut grown_functions = match by {
+            By::Phase => grown_functions(sides),
+            _ => Vec::new(),
+        };
+        for (name, times) in &mut grown_functions {
+            if let Some(divisor) = divisors.and_then(|it| it.rows.get(*name)) {
+                *times = times.map(|time| time.div_f64(divisor.calls));
+            }
+        }
         Self {
             measure,
+            basis,
             trials: sides.each_ref().map(Vec::len),
             rows,
-            total: (measure != Measure::P99).then(|| measure.change(sides, |trial| trial.total)),
+            aside,
+            total: total.change.is_some().then_some(total),
             one_sided_units: each_way.map(|(ours, theirs)| match by {
                 By::Unit => rows_only_in(ours, theirs, measure),
                 _ => Vec::new(),
             }),
-            grown_functions: grown_functions(sides),
+            grown_functions,
             one_sided_files: each_way
                 .map(|(ours, theirs)| files(ours).difference(&files(theirs)).copied().collect()),
         }
     }
 
-    /// What a gate holds to its limit: the row called `only`, or else the total, and with `each_from`,
-    /// any row whose new time is at least that many seconds.
-    pub fn gated(&self, only: Option<&str>, each_from: Option<f64>) -> Vec<(&str, &Change)> {
-        let rows = self.rows.iter().map(|row| (row.name, &row.change));
-        let total = self.total.as_ref().filter(|_| only.is_none());
-        rows.filter(|&(name, change)| {
-            only == Some(name) || each_from.is_some_and(|least| change.new >= least)
-        })
-        .chain(total.map(|total| (Self::TOTAL, total)))
-        .collect()
+    /// The rows that a gate holds to its limit: the one called `only`, and with `each_from`, any whose
+    /// new time is at least that many seconds. For a service, that is its time in all calls.
+    pub fn gated_rows(&self, only: Option<&str>, each_from: Option<f64>) -> Vec<(&str, &Change)> {
+        let rows = self.rows.iter();
+        rows.filter_map(|row| Some((row.name, row.change.as_ref()?)))
+            .filter(|&(name, change)| {
+                only == Some(name) || each_from.is_some_and(|least| change.new >= least)
+            })
+            .collect()
     }
 }
 
@@ -113,14 +202,14 @@ fn grown_functions(sides: &[Vec<Trial>; 2]) -> Vec<(&str, [Duration; 2])> {
         sides[1]
             .iter()
             .flat_map(|trial| &trial.functions)
-            .filter(|it| it.1.1 > 0)
+            .filter(|it| it.1.samples > 0)
             .map(|it| it.0),
     );
     let with_times = names.into_iter().filter_map(|name| {
         let [old, new] = sides.each_ref().map(|side| {
             let rows = side.iter().filter_map(|trial| trial.functions.get(name));
             let (time, samples) = rows.fold((0.0, 0.0), |sum, it| {
-                (sum.0 + it.0.as_secs_f64(), sum.1 + it.1 as f64)
+                (sum.0 + it.time.as_secs_f64(), sum.1 + it.samples as f64)
             });
             (time / side.len() as f64, samples)
         });
@@ -140,11 +229,6 @@ fn on_each_side(sides: &[Vec<Trial>; 2], holds: impl Fn(&Trial) -> bool) -> [boo
     sides.each_ref().map(|side| side.iter().any(&holds))
 }
 
-fn mean_count(side: &[Trial], name: &str) -> Option<u64> {
-    let sum: Option<u64> = side.iter().map(|trial| trial.row(name).count).sum();
-    Some(sum? / side.len() as u64)
-}
-
 fn files(side: &[Trial]) -> BTreeSet<&str> {
     side.iter()
         .flat_map(|trial| &trial.files)
@@ -158,16 +242,21 @@ fn rows_only_in<'a>(
     theirs: &[Trial],
     measure: Measure,
 ) -> Vec<(Duration, &'a str)> {
+    // A service's trials have set such rows aside.
+    let row = |trial: &Trial, name: &str| trial.rows.get(name).or(trial.aside.get(name)).copied();
     let is_only_ours = |name: &&String| {
-        let has_it = |trial: &Trial| trial.rows.contains_key(*name);
+        let has_it = |trial: &Trial| row(trial, name).is_some();
         ours.iter().all(has_it) && !theirs.iter().any(has_it)
     };
     let mean = |name: &str| {
-        let times = ours.iter().map(|trial| measure.of(trial.row(name).time));
+        let times = ours
+            .iter()
+            .filter_map(|it| measure.summed().of(row(it, name)?.time));
         times.sum::<Duration>() / ours.len() as u32
     };
-    let names = ours[0].rows.keys().filter(is_only_ours);
+    let names = ours[0].rows.keys().chain(ours[0].aside.keys());
     names
+        .filter(is_only_ours)
         .map(|name| (mean(name), name.as_str()))
         .sorted()
         .rev()

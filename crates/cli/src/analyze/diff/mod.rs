@@ -3,10 +3,17 @@
 
 mod change;
 mod comparison;
+mod copies;
+mod lifetimes;
 mod measure;
+mod per_call;
+mod traffic;
 mod trial;
 
 pub use change::{Change, MAX_RUNS, Verdict};
-pub use comparison::{ComparedRow, Comparison, SIDE_NAMES};
+pub use comparison::{Basis, ComparedRow, Comparison, SIDE_NAMES};
+pub use copies::EarlierCopy;
 pub use measure::Measure;
-pub use trial::{By, Trial};
+pub use per_call::scale;
+pub use traffic::{Evidence, Traffic};
+pub use trial::{By, Reading, Trial};
