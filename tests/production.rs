@@ -1,6 +1,8 @@
 //! Intervals, cursors and the flight recorder.
 
 mod common;
+#[path = "common/day.rs"]
+mod day;
 
 use common::*;
 use std::path::Path;
@@ -249,4 +251,28 @@ fn the_recorder_keeps_the_latest_calls_within_its_budget() {
             ["new"; 3000]
         );
     });
+}
+
+#[test]
+fn the_history_of_a_day_of_a_hundred_phases_fits_in_ten_megabytes() {
+    use timevar_profile::history::{DEFAULT_BYTES, History, HistoryWriter};
+    let folder = tempfile::tempdir().unwrap();
+    let (path, mut writer) = (folder.path().join("a.history"), HistoryWriter::default());
+    day::simulate(2, Duration::from_secs(120), |run| {
+        (writer.add(&path, run, run.slowest_by_kind.clone(), DEFAULT_BYTES)).unwrap();
+        assert!(path.metadata().unwrap().len() < 10_000_000);
+    });
+    let history = History::load(&path).unwrap();
+    let (times, hour) = (history.times(), 3_600_000_000_000);
+    assert_eq!(times[times.len() - 1] - times[0], 24 * hour);
+    assert!(times.windows(2).all(|pair| pair[1] - pair[0] <= hour));
+    let first_hour = history.window(0..1).unwrap().profile();
+    assert_eq!(first_hour.units()[0].phases().len(), 99);
+    assert!(
+        first_hour
+            .phase("phase 99")
+            .unwrap()
+            .percentile(99.0)
+            .is_some()
+    );
 }

@@ -117,6 +117,12 @@ impl Builder {
         self.checked("interval", |settings| settings.set_interval(interval))
     }
 
+    /// How large the file of the process's history may grow, from 64 KiB to 256 MiB, or 0 for none. The
+    /// default is 8 MiB (`TIMEVAR_HISTORY`).
+    pub fn history_bytes(self, bytes: usize) -> Self {
+        self.checked("history_bytes", |settings| settings.set_history(bytes))
+    }
+
     /// Switches the flight recorder on, with from 64 KiB to 1 GiB of memory, at 24 bytes a call
     /// (`TIMEVAR_TRACE`). See [`save_trace`](crate::save_trace).
     pub fn trace_bytes(self, bytes: usize) -> Self {

@@ -31,6 +31,8 @@ pub(crate) struct RunTotals {
     pub phases: BTreeMap<u32, Arc<PhaseRecord>>,
     pub slowest: Vec<UnitRecord>,
     pub slowest_by_kind: Vec<UnitRecord>,
+    /// As `slowest_by_kind`, since the history last took them, if the process keeps one.
+    pub slowest_since_store: Option<Vec<UnitRecord>>,
     /// For at least the units of those lists: the time of day at the start, and its timestamp.
     unit_starts: Vec<(u64, Timestamp)>,
     /// The names of slow units, on their way to the flight recorder, if that is on.
@@ -94,6 +96,9 @@ impl RunTotals {
     pub(super) fn rank_unit(&mut self, unit: &UnitRecord, start: Timestamp, max_units: usize) {
         rank(&mut self.slowest, unit, max_units);
         rank_within_kind(&mut self.slowest_by_kind, unit, max_units);
+        if let Some(slowest) = &mut self.slowest_since_store {
+            rank_within_kind(slowest, unit, max_units);
+        }
         self.unit_starts.push((unit.start_unix_ns, start));
         if self.unit_starts.len() > 4 * (self.slowest.len() + self.slowest_by_kind.len()) {
             let kept = self.slowest.iter().chain(&self.slowest_by_kind);

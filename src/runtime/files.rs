@@ -6,6 +6,7 @@ use crate::os;
 use std::path::Path;
 use std::time::Duration;
 use timevar_profile::Error;
+use timevar_profile::history::HistoryWriter;
 
 /// How long writing output may hold up the host's exit, at each of its waits.
 pub(super) const OUTPUT_PATIENCE: Duration = Duration::from_secs(2);
@@ -15,6 +16,8 @@ pub(super) struct OutputFiles {
     has_warned: bool,
     /// The profile for the process's exit has been stored.
     pub has_exited: bool,
+    /// It is `None` until the history has begun.
+    pub history: Option<Box<HistoryWriter>>,
 }
 
 impl OutputFiles {

@@ -1,17 +1,21 @@
-//! The report, the stored profile and the traces that a run leaves behind. The aggregator writes
+//! The report, the stored profile, its history and the traces that a run leaves behind. The aggregator writes
 //! them while the program runs, and the host's own threads do at exit or on request.
 
-use super::files::OUTPUT_PATIENCE;
+use super::files::{OUTPUT_PATIENCE, OutputFiles};
 use super::state::Runtime;
 use super::warn::warn;
 use super::{local, snapshot};
 use crate::collect::{Reason, Trace};
+use crate::fold::RunTotals;
 use crate::os;
 use crate::sync::lock_until;
 use std::path::Path;
-use std::time::Instant;
-use timevar_profile::folder::{profile_name, trace_name};
+use std::time::{Duration, Instant};
+use timevar_profile::folder::{history_name, profile_name, trace_name};
 use timevar_profile::{Error, Run};
+
+/// If no interval is set, a process begins its history at this age, so that a brief one leaves one file.
+const HISTORY_AFTER: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Occasion {
@@ -53,9 +57,13 @@ fn write_output(runtime: &Runtime, occasion: Occasion) {
     let finished = files.has_exited;
     let profile = snapshot::describe(runtime, Run { finished, ..run });
     if let Some(folder) = &settings.out {
-        files.store(folder, &profile_name(&profile.runs()[0]), |path| {
-            profile.save(path)
-        });
+        let run = &profile.runs()[0];
+        files.store(folder, &profile_name(run), |path| profile.save(path));
+        let is_old_enough = settings.interval.is_some() || run.duration() >= HISTORY_AFTER;
+        let begins_history = occasion == Occasion::Interval && is_old_enough;
+        if settings.history_bytes > 0 && (begins_history || files.history.is_some()) {
+            add_to_history(runtime, &mut files, folder, run);
+        }
     }
     drop(files);
     if occasion == Occasion::Exit {
@@ -64,6 +72,23 @@ fn write_output(runtime: &Runtime, occasion: Occasion) {
     if let Some(view) = settings.report.filter(|_| occasion != Occasion::Interval) {
         os::write_stderr(&profile.report().view(view).to_string());
     }
+}
+
+fn add_to_history(runtime: &Runtime, files: &mut OutputFiles, folder: &Path, run: &Run) {
+    let take = |totals: &mut RunTotals| totals.slowest_since_store.replace(Vec::new());
+    let taken = runtime.engine.with_totals(OUTPUT_PATIENCE, take);
+    // The first moment covers all of the run so far.
+    let units = taken.map(|units| units.unwrap_or_else(|| run.slowest_by_kind.clone()));
+    let mut history = files.history.take().unwrap_or_default();
+    files.store(folder, &history_name(run), |path| {
+        history.add(
+            path,
+            run,
+            units.unwrap_or_default(),
+            runtime.settings().history_bytes,
+        )
+    });
+    files.history = Some(history);
 }
 
 fn take_trace(runtime: &Runtime) -> Option<Trace> {

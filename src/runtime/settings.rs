@@ -8,7 +8,7 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use timevar_profile::raw::MAX_SLOWEST;
-use timevar_profile::{Run, View};
+use timevar_profile::{Run, View, history};
 
 pub(super) const DEFAULT_TRACE_BYTES: usize = 16 << 20;
 
@@ -44,6 +44,8 @@ pub(crate) struct Settings {
     pub aggregator: bool,
     pub pin: Option<usize>,
     pub interval: Option<Duration>,
+    /// How large the history may grow, or 0 if there is to be none.
+    pub history_bytes: usize,
     pub trace_bytes: Option<usize>,
     pub triggers: Vec<Trigger>,
     pub amend: Option<fn(&mut Run)>,
@@ -78,6 +80,7 @@ impl Settings {
         aggregator: true,
         pin: None,
         interval: None,
+        history_bytes: history::DEFAULT_BYTES,
         trace_bytes: None,
         triggers: Vec::new(),
         amend: None,
@@ -104,6 +107,18 @@ impl Settings {
     pub fn set_interval(&mut self, interval: Duration) -> Result<(), Expected> {
         let allowed = Duration::from_millis(10)..=Duration::from_secs(86_400);
         self.interval = Some(within(allowed, interval, "a time from 10ms to 24h")?);
+        Ok(())
+    }
+
+    pub fn set_history(&mut self, bytes: usize) -> Result<(), Expected> {
+        self.history_bytes = match bytes {
+            0 => 0,
+            _ => within(
+                64 << 10..=256 << 20,
+                bytes,
+                "on, off, or a size from 64k to 256M",
+            )?,
+        };
         Ok(())
     }
 

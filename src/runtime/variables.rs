@@ -10,9 +10,9 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
-use timevar_profile::View;
+use timevar_profile::{View, history};
 
-const VARIABLES: [&str; 21] = [
+const VARIABLES: [&str; 22] = [
     "TIMEVAR",
     "TIMEVAR_AGGREGATOR",
     "TIMEVAR_BUDGET",
@@ -21,6 +21,7 @@ const VARIABLES: [&str; 21] = [
     "TIMEVAR_CLOCK",
     "TIMEVAR_CPU",
     "TIMEVAR_GROUPS",
+    "TIMEVAR_HISTORY",
     "TIMEVAR_HOT",
     "TIMEVAR_INTERVAL",
     "TIMEVAR_LABELS",
@@ -151,6 +152,10 @@ fn set(settings: &mut Settings, name: &str, text: &str) -> Result<(), Expected> 
             settings.tuning.cpu = choice(text, &CPU_MODES).ok_or("sampled, exact or wall")?
         }
         "TIMEVAR_GROUPS" => settings.groups = Some(text.into()),
+        "TIMEVAR_HISTORY" => settings.set_history(match switch(text) {
+            Ok(on) => usize::from(on) * history::DEFAULT_BYTES,
+            Err(_) => bytes(text).filter(|&it| it > 0).unwrap_or(usize::MAX),
+        })?,
         "TIMEVAR_HOT" => settings.set_hot(choice(text, &HOT_MODES).ok_or("auto, time or sample")?),
         "TIMEVAR_INTERVAL" => settings.set_interval(duration(text).unwrap_or_default())?,
         "TIMEVAR_LABELS" => settings

@@ -75,6 +75,8 @@ pub enum Block {
     Timeline(Vec<(&'static str, Vec<Bar>)>),
     /// A call tree as a flame graph. Only a page draws it.
     Flame(Vec<Frame>),
+    /// Figures over time. Only a page draws them.
+    Charts(Charts),
 }
 
 impl From<Table> for Block {
@@ -149,4 +151,26 @@ pub struct Frame {
     pub self_ns: u64,
     /// Its total time, and that as a share of the whole.
     pub total: [Cell; 2],
+}
+
+/// Some series of figures, on one axis of time.
+#[derive(Clone, Debug)]
+pub struct Charts {
+    /// Where each stretch of time begins, and where the last one ends, in nanoseconds and in words.
+    pub edges: Vec<(u64, String)>,
+    /// What the reader can choose to see of every series.
+    pub measures: Vec<&'static str>,
+    /// The series, under their titles.
+    pub groups: Vec<(&'static str, Vec<Series>)>,
+}
+
+/// One thing's figures over time.
+#[derive(Clone, Debug)]
+pub struct Series {
+    /// What they are of.
+    pub name: String,
+    /// Where the details are.
+    pub link: Link,
+    /// For each measure, a cell for each stretch.
+    pub cells: Vec<Vec<Cell>>,
 }

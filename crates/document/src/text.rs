@@ -26,7 +26,9 @@ impl fmt::Display for Document {
             Block::Lead(sentences) | Block::Notes(sentences) => {
                 sentences.iter().map(sentence).collect()
             }
-            Block::Hint(text) | Block::Command(text) => vec![sentence(text)],
+            Block::Hint(text) => vec![sentence(text)],
+            // It stays on one line, so that it can be pasted.
+            Block::Command(text) => vec![printable(text)],
             Block::List(title, entries) => {
                 let mut lines = vec![sentence(title)];
                 for (number, entry) in (1..).zip(entries) {
@@ -41,7 +43,7 @@ impl fmt::Display for Document {
                 let caption = table.caption.iter().map(sentence);
                 lines(table).into_iter().chain(caption).collect()
             }
-            Block::Timeline(_) | Block::Flame(_) => Vec::new(),
+            Block::Timeline(_) | Block::Flame(_) | Block::Charts(_) => Vec::new(),
         };
         let title = Vec::from_iter((!self.title.is_empty()).then(|| sentence(&self.title)));
         let paragraphs = [title].into_iter().chain(self.shown().map(lines_of));

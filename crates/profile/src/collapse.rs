@@ -18,11 +18,22 @@ const SLOWEST_OF_KIND: usize = 10;
 /// Threads share a record only if the same things were measured of them. A figure of the record is
 /// then true of every thread that it stands for, and none has to be dropped.
 #[derive(PartialEq, Eq, Hash)]
-struct ThreadGroup {
+pub(crate) struct ThreadGroup {
     name: String,
     measured: Measured,
     has_run_queue: bool,
     has_causes: bool,
+}
+
+impl ThreadGroup {
+    pub fn of(thread: &ThreadRecord, name: &str) -> Self {
+        Self {
+            name: name.into(),
+            measured: thread.measured,
+            has_run_queue: thread.run_queue_ns.is_some(),
+            has_causes: thread.has_causes,
+        }
+    }
 }
 
 /// The sum of those of the two that were measured.
@@ -32,8 +43,8 @@ fn sum_of_known(ours: Option<u64>, theirs: Option<u64>) -> Option<u64> {
 
 /// The sum so far, with indexes into it.
 #[derive(Default)]
-struct RunSum {
-    run: Run,
+pub(crate) struct RunSum {
+    pub run: Run,
     phases: HashMap<Arc<str>, u32>,
     threads: HashMap<ThreadGroup, usize>,
     /// For each thread of the sum, the index of the row with a given parent and phase.
@@ -160,23 +171,23 @@ impl RunSum {
                 .add(calls);
         }
         for thread in &run.threads {
-            self.add_thread(thread, &ids);
+            self.add_thread(thread, &thread.name, &ids);
         }
     }
 
-    /// `phases` maps the phase ids of the thread's run to those of the sum.
-    fn add_thread(&mut self, thread: &ThreadRecord, phases: &HashMap<u32, u32>) {
+    /// Adds a thread to the sum's threads of this `name`, and gives their index. `phases` maps the
+    /// phase ids of the thread's run to those of the sum.
+    pub fn add_thread(
+        &mut self,
+        thread: &ThreadRecord,
+        name: &str,
+        phases: &HashMap<u32, u32>,
+    ) -> usize {
         let has_room =
             |key: &_| self.threads.len() < MAX_THREAD_NAMES || self.threads.contains_key(key);
-        let group = |name: &str| ThreadGroup {
-            name: name.into(),
-            measured: thread.measured,
-            has_run_queue: thread.run_queue_ns.is_some(),
-            has_causes: thread.has_causes,
-        };
-        let key = Some(group(&thread.name))
+        let key = Some(ThreadGroup::of(thread, name))
             .filter(has_room)
-            .unwrap_or_else(|| group(OTHER_THREADS));
+            .unwrap_or_else(|| ThreadGroup::of(thread, OTHER_THREADS));
         let at = *self.threads.entry(key).or_insert_with_key(|group| {
             let id = self.rows.len();
             self.run.threads.push(ThreadRecord {
@@ -210,5 +221,6 @@ impl RunSum {
             Arc::make_mut(&mut ours.rows[place as usize]).merge(row);
             places.push(place);
         }
+        at
     }
 }

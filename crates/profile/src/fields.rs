@@ -32,6 +32,17 @@ macro_rules! counters {
                 $(self.$more.add(&other.$more);)?
             }
 
+            /// The counters in the order of their declaration, without those of a last field of more.
+            #[allow(dead_code, reason = "only the sums of rows are stored by position")]
+            pub(crate) fn to_array(self) -> [u64; [$(stringify!($field)),*].len()] {
+                [$(self.$field),*]
+            }
+
+            #[allow(dead_code, reason = "as for `to_array`")]
+            pub(crate) fn from_array([$($field),*]: [u64; [$(stringify!($field)),*].len()]) -> Self {
+                Self { $($field,)* $($more: Default::default())? }
+            }
+
             /// For each counter, subtracts the smaller of the two values from both.
             pub fn cancel(&mut self, other: &mut Self) {
                 $(crate::fields::cancel(&mut self.$field, &mut other.$field);)*

@@ -1,16 +1,18 @@
 //! The names of the files in a `TIMEVAR_OUT` folder, on which processes and the command must agree.
 //!
-//! A profile is called `PROGRAM-PID-ID.json`, and a trace `PROGRAM-PID-ID-OCCASION.trace.json`.
+//! A profile is called `PROGRAM-PID-ID.json`, its history `PROGRAM-PID-ID.history`, and a trace
+//! `PROGRAM-PID-ID-OCCASION.trace.json`.
 
 use crate::raw::random_id;
 use crate::run::Run;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// A process with a flight recorder answers each new text in this file with a trace.
 pub const DUMP_REQUEST: &str = ".dump-request";
 /// The occasion of such a trace.
 pub const DUMP: &str = "dump";
 
+const HISTORY_EXTENSION: &str = "history";
 const TRACE_ENDING: &str = ".trace.json";
 
 fn stem(run: &Run) -> String {
@@ -23,6 +25,16 @@ fn stem(run: &Run) -> String {
 /// The name of a run's profile, which no other run's has.
 pub fn profile_name(run: &Run) -> String {
     stem(run) + ".json"
+}
+
+/// The name of a run's [history](crate::history).
+pub fn history_name(run: &Run) -> String {
+    format!("{}.{HISTORY_EXTENSION}", stem(run))
+}
+
+/// Where the history of a stored profile is, if it has one.
+pub fn history_beside(profile: &Path) -> PathBuf {
+    profile.with_extension(HISTORY_EXTENSION)
 }
 
 /// The name of the trace that a run writes on some occasion.
@@ -65,4 +77,9 @@ pub fn is_dump(path: &Path) -> bool {
 /// Whether the name is that of a profile.
 pub fn is_profile(path: &Path) -> bool {
     path.extension() == Some("json".as_ref()) && !is_trace(path)
+}
+
+/// Whether the name is that of a history.
+pub fn is_history(path: &Path) -> bool {
+    path.extension() == Some(HISTORY_EXTENSION.as_ref())
 }

@@ -10,7 +10,7 @@
 //! - [`RunBuilder`] makes a run out of another tool's figures.
 //! - [`raw`] has the rows that a run consists of, for a recorder that keeps its own totals.
 //! - [`Attachments`] carry data that only you understand, in a run or in a whole profile.
-//! - [`report`] has the tables of the report, and [`folder`] and [`trace`] the other files that a process writes.
+//! - [`report`] has the tables of the report, and [`folder`], [`history`] and [`trace`] the other files that a process writes.
 
 // The one module that needs it says why.
 #![deny(unsafe_code)]
@@ -30,6 +30,7 @@ mod file;
 pub mod folder;
 mod functions;
 mod health;
+pub mod history;
 pub mod metric;
 mod overruns;
 mod profile;

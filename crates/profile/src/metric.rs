@@ -3,7 +3,7 @@
 //! An event carries a metric's index. The tally, the ledger, a profile's rows, the stored form
 //! and the report all loop over [`Metric::ALL`] and name none, so a new metric needs only a line
 //! here and the code that measures it. Every metric merges by addition, and is stored only where it
-//! is not zero.
+//! is not zero. A history stores a metric by its index, so a new one goes at the end.
 
 use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};

@@ -25,17 +25,20 @@ pub(crate) fn subtract(later: &Run, earlier: &Run) -> Run {
         .keys()
         .filter_map(|&phase| later.without_coverage(phase))
         .collect();
-    let mut ended = Vec::new();
+    let mut moved = Vec::new();
     for mut before in earlier.threads.iter().cloned() {
-        match run.threads.iter_mut().find(|thread| thread.id == before.id) {
-            Some(thread) => cancel_threads(thread, &mut before),
-            None => ended.push(before),
+        if let Some(thread) = run.threads.iter_mut().find(|thread| thread.id == before.id) {
+            cancel_threads(thread, &mut before);
+        }
+        if before.time().wall > 0 {
+            moved.push(before);
         }
     }
     // A thread that ended between the snapshots is now part of the record of finished threads with
     // its name. If it was renamed meanwhile, it is part of another, so the others are tried next.
+    // In a history all threads are in such records, and a live one that is renamed moves too.
     for same_name in [true, false] {
-        for before in &mut ended {
+        for before in &mut moved {
             for group in run.threads.iter_mut().filter(|thread| thread.finished) {
                 if (group.name == before.name) == same_name && before.time().wall > 0 {
                     cancel_threads(group, before);

@@ -73,7 +73,7 @@ fn find_start(text: &str) -> Option<usize> {
 }
 
 /// Which invariant a run from a file breaks, if any. The rest of the crate relies on all of these.
-fn broken_invariant(run: &Run) -> Option<&'static str> {
+pub(crate) fn broken_invariant(run: &Run) -> Option<&'static str> {
     if run
         .omitted_calls
         .keys()

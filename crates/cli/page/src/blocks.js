@@ -3,6 +3,7 @@
 import { addressOfDetail } from "./data.js";
 import { make, notes, sentence } from "./dom.js";
 import { flameView } from "./flame.js";
+import { chartsView } from "./series.js";
 import { TableView } from "./table.js";
 import { timelineView } from "./timeline.js";
 
@@ -26,5 +27,6 @@ export function blockView(block) {
   if ("findings" in block) return findingsView(block.findings);
   if ("table" in block) return new TableView(block.table).element;
   if ("timeline" in block) return timelineView(block.timeline);
+  if ("charts" in block) return chartsView(block.charts);
   return flameView(block.flame);
 }

@@ -33,6 +33,7 @@ export type Block =
   | { findings: Findings }
   | { table: Table }
   | { timeline: Timeline }
+  | { charts: Charts }
   | { flame: Frame[] };
 
 export interface Findings {
@@ -80,4 +81,17 @@ export interface Frame {
   depth: number;
   ns: number;
   about: string;
+}
+
+export interface Charts {
+  edges: { ms: number; label: string }[];
+  measures: string[];
+  groups: { title: string; series: Series[] }[];
+}
+
+export interface Series {
+  name: string;
+  link: Link | null;
+  /** For each measure, a value and its text for each stretch between two edges. */
+  figures: { values: (number | null)[]; texts: string[] }[];
 }

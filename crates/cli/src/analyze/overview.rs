@@ -2,11 +2,13 @@
 
 use super::build::Build;
 use super::front_end::{FrontEndCosts, FrontEndSurvey};
+use super::history::{Course, Step, steps};
 use super::lines::Lines;
 use super::lto::LtoLink;
 use super::processes::Process;
 use super::units::UnitSurvey;
 use crate::import::{Detail, Index};
+use crate::messages::say;
 use crate::records::CommandRecord;
 use anyhow::Result;
 use std::collections::{BTreeSet, HashMap};
@@ -29,6 +31,11 @@ pub struct Overview {
     pub lto_links: Vec<LtoLink>,
     /// What the importers said about figures that their sources lacked.
     pub import_notes: BTreeSet<String>,
+    /// Figures over time, and the steps in them, if the runs have histories and those were read.
+    pub course: Course,
+    pub steps: Vec<Step>,
+    /// What chose the runs, as arguments for `diff`.
+    pub arguments: String,
     /// The index of each unit's process, by the unit's start and length.
     processes_of_units: HashMap<(u64, Duration), usize>,
 }
@@ -79,6 +86,24 @@ impl Overview {
             .sort_by_key(|link| std::cmp::Reverse(link.wall));
         overview.commands = runs.commands().into();
         Ok(overview)
+    }
+
+    /// A history that cannot be read gets a warning, since the rest of a report needs none.
+    pub fn add_history(&mut self, runs: &Index) {
+        let course = Course::of(&runs.histories).inspect_err(|it| say(format!("warning: {it}")));
+        (self.course, self.arguments) = (course.unwrap_or_default(), runs.arguments.clone());
+        // What a compiler's or a JIT's units cost depends on which ones it is given at the time.
+        if self.builds.is_empty() && self.units.censuses == 0 {
+            let is_in_unit = |name: &str| {
+                (self.profile.units().iter())
+                    .any(|kind| kind.phases().iter().any(|it| it.name() == name))
+            };
+            let waits =
+                |it: timevar_profile::Stats| it.self_time().cpu() < Some(it.self_time().wall() / 2);
+            self.steps = steps(&self.course, &|name| {
+                !is_in_unit(name) && self.profile.phase(name).is_some_and(waits)
+            });
+        }
     }
 
     fn add(&mut self, run: &Run, profile: &Profile) {

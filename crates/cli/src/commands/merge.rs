@@ -4,6 +4,7 @@ use super::inputs::Inputs;
 use crate::formats::json;
 use crate::formats::output::{Output, Syntax, warn_of_command_lines};
 use crate::import::Detail;
+use crate::messages::say;
 use anyhow::Result;
 use std::path::PathBuf;
 
@@ -19,6 +20,7 @@ pub struct Options {
 
 pub fn main(options: &Options) -> Result<()> {
     let runs = options.inputs.index(Detail::Everything).whole()?;
+    runs.cover.iter().for_each(say);
     match &options.output {
         Some(path) => json::save(&runs, path)?,
         None => Output::to(None, false)?.write(Syntax::Json, |out| json::write(&runs, out))?,

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  timevar report out/ --view flat --sort cpu --top 20\n  timevar report out/ --label role=ltrans --view processes\n  timevar report out/ --view headers --file src/main.cc\n  timevar report build.log --format csv"
+    after_help = "Examples:\n  timevar report out/ --view flat --sort cpu --top 20\n  timevar report out/ --label role=ltrans --view processes\n  timevar report out/ --view headers --file src/main.cc\n  timevar report out/ --since 14:00 --until 14:10\n  timevar report build.log --format csv"
 )]
 pub struct Options {
     #[command(flatten)]
@@ -28,6 +28,9 @@ pub fn main(options: &Options) -> Result<()> {
     view.format = view.format.or_else(by_name);
     let mut runs = options.inputs.index(view.detail());
     if runs.len() > 0 || runs.has_build() {
+        if view.shows_history() {
+            runs.find_histories(options.inputs.query(view.detail()));
+        }
         // A step needs no profile, so a source file can have one although it has no run.
         if let Some(source) = source.filter(|_| view.view.is_none_or(|it| it.names[0] != "steps")) {
             ensure!(runs.len() > 0, "no run is of the source file {source}");

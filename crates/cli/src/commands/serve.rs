@@ -6,10 +6,10 @@ use crate::serve::archive;
 use crate::serve::fleet::Fleet;
 use crate::serve::http::{Response, Server};
 use crate::serve::metrics::Responses;
-use crate::serve::pprof;
+use crate::serve::{old_histories, pprof};
 use anyhow::{Context, Result};
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 /// The folder is scanned before each response, and this often when there are no requests.
 const SCAN_EVERY: Duration = Duration::from_secs(5);
@@ -25,7 +25,7 @@ pub struct Options {
     /// The address to serve /metrics and /debug/pprof/profile on
     #[arg(long, default_value = "127.0.0.1:9466", value_name = "ADDRESS:PORT")]
     listen: String,
-    /// Fold finished runs into DIR/archive.json, and remove their files
+    /// Fold finished runs into DIR/archive.json, and remove their files. Their histories stay for a day
     #[arg(long)]
     archive: bool,
 }
@@ -34,6 +34,7 @@ fn refresh(fleet: &mut Fleet, options: &Options) -> Result<()> {
     fleet.scan(&options.folder)?;
     if options.archive {
         archive::move_into_archive(&options.folder, fleet.ended_files())?;
+        old_histories::remove(&options.folder, SystemTime::now())?;
     }
     Ok(())
 }

@@ -54,6 +54,14 @@ impl ViewOptions {
         }
     }
 
+    /// Whether the report can have figures over time, or a finding about them.
+    pub fn shows_history(&self) -> bool {
+        match self.format.unwrap_or(Format::Text).room() {
+            Some(Room::Export) => self.view.is_some_and(|it| it.names[0] == "history"),
+            room => room.is_some(),
+        }
+    }
+
     /// Writes the report, and gives what it was made from. `source` is the file that the runs were chosen by.
     pub fn show(&self, runs: &Index, source: Option<&str>, output: Output) -> Result<Overview> {
         let format = self.format.unwrap_or(Format::Text);
@@ -71,14 +79,27 @@ impl ViewOptions {
         }
         // A stored profile keeps its addresses, so that lines can still be looked up elsewhere.
         let lines = (format != Format::Json).then(|| Lines::new(&self.symbols));
-        let overview = Overview::of(runs, self.collapse_recursion, lines, |run, profile| {
+        let mut overview = Overview::of(runs, self.collapse_recursion, lines, |run, profile| {
             details.iter_mut().for_each(|it| it.add(run, profile));
         })?;
+        if self.shows_history() {
+            overview.add_history(runs);
+        }
+        // Where a format has no place for sentences, they go to standard error.
+        let cover = runs.cover.clone();
+        if request.is_none_or(|it| it.room == Room::Export) {
+            cover.iter().for_each(say);
+        }
         let warn_of_secrets = || runs.holds_whole_command_lines().then(warn_of_command_lines);
         output.write(format.syntax(), |out| match (request, details) {
             (Some(request), Some(details)) => {
                 warn_of_secrets();
-                page::write(&views::site(&overview, details, request, self.view), out)
+                let mut site = views::site(&overview, details, request, self.view);
+                site.notice = cover
+                    .into_iter()
+                    .chain(site.notice)
+                    .reduce(|a, b| a + " " + &b);
+                page::write(&site, out)
             }
             (Some(request), None) => {
                 let usual =
@@ -95,6 +116,7 @@ impl ViewOptions {
                         .blocks
                         .push(Block::Notes(vec!["There are no such rows.".into()]));
                 }
+                document.blocks.insert(0, Block::Notes(cover));
                 if format == Format::Csv
                     && csv::keys_of(&document).is_some_and(|it| it.contains(&"command"))
                 {

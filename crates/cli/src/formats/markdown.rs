@@ -92,7 +92,7 @@ fn block(block: &Block) -> Option<String> {
             )
         }
         Block::Table(it) => table(it),
-        Block::Timeline(_) | Block::Flame(_) => return None,
+        Block::Timeline(_) | Block::Flame(_) | Block::Charts(_) => return None,
     })
 }
 

@@ -6,6 +6,7 @@
 use super::contents::Contents;
 use super::detect::{self, Found};
 use super::folder::{self, Entry};
+use super::history::{self, Outline};
 use super::query::{Detail, Query};
 use super::spill::Spill;
 use crate::messages::{progress, say};
@@ -19,6 +20,8 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 use timevar_profile::Origin;
+use timevar_profile::folder::{history_beside, is_history, is_profile};
+use timevar_profile::history::History;
 use timevar_profile::{Profile, Run};
 
 /// How many files or runs are parsed side by side before their results are taken, in order.
@@ -37,7 +40,17 @@ struct IndexedRun {
     start: SystemTime,
     id: Box<str>,
     duration: Duration,
+    is_sum: bool,
     place: Place,
+}
+
+impl IndexedRun {
+    /// In nanoseconds since 1970, unless it is from a log that has no time of day.
+    fn time(&self) -> Option<Range<u64>> {
+        let start = self.start.duration_since(SystemTime::UNIX_EPOCH).ok()?;
+        let [start, end] = [start, start + self.duration].map(|it| it.as_nanos() as u64);
+        (start > 0).then_some(start..end)
+    }
 }
 
 /// What one file gave.
@@ -60,6 +73,13 @@ pub struct Index {
     /// The ids of runs that are already part of a sum of runs.
     replaced: HashSet<String>,
     commands: Vec<CommandRecord>,
+    history_files: Vec<PathBuf>,
+    /// The histories of the runs, or their parts within the window, once those have been read.
+    pub histories: Vec<Outline>,
+    /// If the runs are those of a window, the sentences that say what that covers.
+    pub cover: Vec<String>,
+    /// The paths and labels that the runs were chosen by, as arguments for `diff`.
+    pub arguments: String,
     /// How much of each run was read.
     pub detail: Detail,
     /// Some run is from a log or a trace that is cut short.
@@ -91,6 +111,13 @@ impl Index {
                 Entry::UnreadableHidden(cause) => say(format!("warning: {cause}")),
             }
         }
+        let beside = files
+            .iter()
+            .filter(|it| it.1 == Found::ByName && is_profile(&it.0));
+        let beside = beside.map(|it| history_beside(&it.0));
+        index.history_files = beside.filter(|it| it.is_file()).collect();
+        let histories = files.extract_if(.., |it| is_history(&it.0));
+        index.history_files.extend(histories.map(|it| it.0));
         let bar = progress(files.len(), "reading");
         for batch in files.chunks(BATCH) {
             let read = |(path, found): &(PathBuf, Found)| index.read_file(path, *found, query);
@@ -104,17 +131,91 @@ impl Index {
             bar.inc(batch.len() as u64);
         }
         drop(bar);
+        index.drop_repeats();
+        index.arguments = query.arguments(paths);
+        let paths = || paths.iter().map(|path| path.display()).join(", ");
+        if query.window.is_given()
+            && let Err(fault) = index.narrow_to_window(query)
+        {
+            index.entries.clear();
+            index.faults.push(fault.context(paths()));
+        }
         if index.entries.is_empty() && !index.has_build() && index.faults.is_empty() {
             let cause = match (runs_seen, query.source) {
+                (0, _) if !index.history_files.is_empty() && !query.window.is_given() => {
+                    "a history without its profile is read only with --since or --until".into()
+                }
+                (0, _) if !index.history_files.is_empty() => "no run has those labels".into(),
                 (0, _) => "no profiles, GCC logs, traces or logs of JITs".into(),
                 (_, Some(source)) => format!("no run is of the source file {source}"),
                 (_, None) => "no run has those labels".into(),
             };
-            let paths = paths.iter().map(|path| path.display()).join(", ");
-            index.faults.push(anyhow!("{paths}: {cause}"));
+            index.faults.push(anyhow!("{}: {cause}", paths()));
         }
-        index.drop_repeats();
         index
+    }
+
+    /// Replaces the runs with their parts within the query's window.
+    fn narrow_to_window(&mut self, query: Query) -> Result<()> {
+        // A command's record is of all of its time.
+        self.commands.clear();
+        let (histories, faults) = history::outlines(&self.history_files, query);
+        self.faults.extend(faults);
+        if histories.is_empty() && self.entries.is_empty() {
+            return Ok(());
+        }
+        // A sum cannot be cut, and the histories of its runs would count them a second time.
+        self.replaced.clear();
+        let sums = self.entries.extract_if(.., |it| it.is_sum);
+        let sums = Vec::from_iter(sums.filter_map(|it| it.time()));
+        let profiles = self
+            .entries
+            .iter()
+            .filter_map(|it| Some((&*it.id, it.time()?)));
+        let cut = history::cut(query.window, &histories, &profiles.collect_vec(), &sums)?;
+        self.entries.retain(|it| cut.whole.contains(&*it.id));
+        let parts = cut
+            .parts
+            .iter()
+            .filter(|it| !cut.whole.contains(&it.run_id));
+        for batch in parts.collect_vec().chunks(BATCH) {
+            let window = |part: &&Outline| {
+                let history = History::load(&part.path)?;
+                self.entry_of(history.window(part.moments_in(&history)?)?, None)
+            };
+            let entries: Vec<_> = batch.par_iter().map(window).collect::<Result<_>>()?;
+            self.entries.extend(entries);
+        }
+        self.drop_repeats();
+        (self.histories, self.cover) = (cut.parts, cut.cover);
+        Ok(())
+    }
+
+    /// Reads the histories of the runs, unless a window has. One that cannot be read gets a warning.
+    pub fn find_histories(&mut self, query: Query) {
+        if !query.window.is_given() {
+            let (mut histories, faults) = history::outlines(&self.history_files, query);
+            faults.iter().for_each(|it| say(format!("warning: {it}")));
+            // A history whose profile is gone is of these runs only if an archive has taken that in.
+            let is_ours = |id: &str| self.entries.iter().any(|it| it.is_sum || *it.id == *id);
+            histories.retain(|it| is_ours(&it.run_id));
+            self.histories = histories;
+        }
+    }
+
+    /// `file` is one that holds this run alone, and is quick to read again.
+    fn entry_of(&self, run: Run, file: Option<&Path>) -> Result<IndexedRun> {
+        Ok(IndexedRun {
+            start: run.start(),
+            id: run.id().into(),
+            duration: run.duration(),
+            is_sum: run.stands_for > 0,
+            place: match file {
+                _ if self.entries.len() < KEPT_IN_MEMORY => Place::Memory(run.into()),
+                Some(path) => Place::File(path.into()),
+                None => Place::Spilled(self.spill.put(&run)?),
+            },
+        })
     }
 
     fn read_file(&self, path: &Path, found: Found, query: Query) -> Result<FileRuns> {
@@ -135,18 +236,8 @@ impl Index {
         for run in runs.into_iter().filter(|run| query.wants(run)) {
             file.has_cut_log |= run.origin() == Origin::Imported && !run.is_finished();
             file.replaced.extend(run.replaces().iter().cloned());
-            file.wanted.push(IndexedRun {
-                start: run.start(),
-                id: run.id().into(),
-                duration: run.duration(),
-                place: if self.entries.len() < KEPT_IN_MEMORY {
-                    Place::Memory(run.into())
-                } else if can_reread {
-                    Place::File(path.into())
-                } else {
-                    Place::Spilled(self.spill.put(&run)?)
-                },
-            });
+            file.wanted
+                .push(self.entry_of(run, can_reread.then_some(path))?);
         }
         Ok(file)
     }

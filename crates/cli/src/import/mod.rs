@@ -13,6 +13,7 @@ pub mod folder;
 #[cfg(test)]
 mod fuzz;
 mod gcc_log;
+pub mod history;
 #[cfg(target_os = "linux")]
 mod include_lines;
 mod index;

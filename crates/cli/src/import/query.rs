@@ -1,9 +1,10 @@
 //! Which runs the user asked for, and how much of each is needed.
 
+use super::history::Window;
 use super::labels::{Label, label};
 use super::paths::{is_same_source, resolved};
 use crate::records::FrontEnd;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use timevar_profile::Run;
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -21,6 +22,8 @@ pub struct Query<'a> {
     pub labels: &'a [Label],
     /// A run must be of this source file.
     pub source: Option<&'a str>,
+    /// Only this stretch of time is wanted.
+    pub window: Window,
     pub detail: Detail,
 }
 
@@ -43,6 +46,22 @@ fn is_of_source(run: &Run, source: &str) -> bool {
 }
 
 impl Query<'_> {
+    /// The arguments with which `diff` adds up the same runs of `paths`, quoted for a shell.
+    pub fn arguments(&self, paths: &[PathBuf]) -> String {
+        let mut words = Vec::new();
+        for path in paths {
+            words.extend((!words.is_empty()).then(|| "--old".to_string()));
+            let looks_like_option = path.to_string_lossy().starts_with('-');
+            let here = Path::new(if looks_like_option { "." } else { "" });
+            words.push(here.join(path).display().to_string());
+        }
+        for (key, value) in self.labels {
+            words.extend(["--label".into(), format!("{key}={value}")]);
+        }
+        // It fails only for a zero byte, which no argument can have held.
+        shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
+    }
+
     pub fn wants(&self, run: &Run) -> bool {
         let has_label = |(key, value): &Label| label(run, key) == Some(value);
         self.labels.iter().all(has_label) && self.source.is_none_or(|it| is_of_source(run, it))

@@ -4,4 +4,5 @@ pub mod archive;
 pub mod fleet;
 pub mod http;
 pub mod metrics;
+pub mod old_histories;
 pub mod pprof;

@@ -7,6 +7,7 @@ mod build;
 pub mod comparison;
 mod details;
 mod front_end;
+mod history;
 mod inside;
 mod lto;
 mod phases;
@@ -54,6 +55,7 @@ pub const VIEWS: &[View] = &[
     processes::VIEW,
     units::UNITS,
     units::NAMES,
+    history::VIEW,
 ];
 
 /// The view whose rows are exported when the user names none.

@@ -1,7 +1,7 @@
 //! The views whose rows are phases: by call path, flat and by thread. They are the library's own
 //! report, so that the command prints them as a profiled program does.
 
-use super::{Request, Room, View, processes};
+use super::{Request, Room, View, history, processes};
 use crate::analyze::{Overview, stacks};
 use crate::import::Detail;
 use anyhow::Result;
@@ -56,6 +56,7 @@ pub fn report(
     let mut document = report::document(&tables, view, more, &|unit| {
         processes::of_unit(overview, unit)
     });
+    history::add_finding(&mut document, usize::MAX, overview);
     // A page has the whole of each such table a click away.
     if request.room == Room::Page && view != timevar::View::Units {
         document

@@ -1,6 +1,6 @@
 //! What is shown first: the answer in a sentence, and the top of the other views' tables.
 
-use super::{Request, Room, View, build, front_end, lto, phases, processes, units};
+use super::{Request, Room, View, build, front_end, history, lto, phases, processes, units};
 use crate::analyze::Overview;
 use crate::analyze::outcomes::first_failure;
 use crate::analyze::processes::{is_gcc_build, select, slowest_phase};
@@ -47,7 +47,9 @@ pub fn first_screen(overview: &Overview, mut request: Request) -> Result<Documen
 fn summary(overview: &Overview, request: Request) -> Result<Document> {
     let mut more = within_compilers(overview, request);
     let Some((last, earlier)) = overview.builds.split_last() else {
-        return Ok(of_profile(overview, request, more));
+        let mut document = of_profile(overview, request, more);
+        history::add_finding(&mut document, 1, overview);
+        return Ok(document);
     };
     more.extend(report::findings(&overview.profile).filter(|_| request.room == Room::Page));
     // What is in `more` is of all builds together, so it is shown once, with the last.

@@ -25,7 +25,7 @@ fn floor_of(bucket: u16) -> f64 {
 
 /// Buckets that are not empty, in order, with their counts.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Histogram(Vec<(u16, u64)>);
+pub struct Histogram(pub(crate) Vec<(u16, u64)>);
 
 impl Histogram {
     pub(crate) fn is_empty(&self) -> bool {

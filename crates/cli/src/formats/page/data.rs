@@ -2,7 +2,9 @@
 
 use serde_json::{Value as Json, json};
 use std::collections::HashMap;
-use timevar_document::{Bar, Block, Cell, Document, Entry, Frame, Link, Readable, Row, Table};
+use timevar_document::{
+    Bar, Block, Cell, Charts, Document, Entry, Frame, Link, Readable, Row, Series, Table,
+};
 
 /// Text from a user, with control characters and those that reorder text written as escapes.
 pub fn printable(text: &str) -> String {
@@ -53,6 +55,7 @@ impl Places<'_> {
                 let group = |(title, bars): &(&str, Vec<Bar>)| json!({"title": title, "bars": Vec::from_iter(bars.iter().map(|it| self.bar(it)))});
                 json!({"timeline": {"end": end?, "groups": Vec::from_iter(groups.iter().map(group))}})
             }
+            Block::Charts(charts) => json!({"charts": self.charts(charts)}),
             Block::Flame(frames) => {
                 let frame = |Frame {
                                  name,
@@ -64,6 +67,28 @@ impl Places<'_> {
                 };
                 json!({"flame": Vec::from_iter(frames.iter().map(frame))})
             }
+        })
+    }
+
+    fn charts(&self, charts: &Charts) -> Json {
+        let start = charts.edges.first().map_or(0, |it| it.0);
+        let edge =
+            |(ns, label): &(u64, String)| json!({"ms": (ns - start) as f64 / 1e6, "label": label});
+        let figures = |cells: &Vec<Cell>| {
+            json!({
+                "values": Vec::from_iter(cells.iter().map(Cell::number)),
+                "texts": Vec::from_iter(cells.iter().map(Cell::to_string)),
+            })
+        };
+        let series = |it: &Series| {
+            let figures = Vec::from_iter(it.cells.iter().map(figures));
+            json!({"name": printable(&it.name), "link": self.find(&it.link), "figures": figures})
+        };
+        let group = |(title, all): &(&str, Vec<Series>)| json!({"title": title, "series": Vec::from_iter(all.iter().map(series))});
+        json!({
+            "edges": Vec::from_iter(charts.edges.iter().map(edge)),
+            "measures": charts.measures,
+            "groups": Vec::from_iter(charts.groups.iter().map(group)),
         })
     }
 

@@ -20,7 +20,7 @@ const DETAILS_PER_PACK: usize = 128;
 const LARGEST_PLAIN_TAB: usize = 200_000;
 
 /// The script's modules, each after those that it imports.
-const MODULES: [&str; 9] = [
+const MODULES: [&str; 10] = [
     include_str!("../../../page/src/dom.js"),
     include_str!("../../../page/src/data.js"),
     include_str!("../../../page/src/rows.js"),
@@ -28,6 +28,7 @@ const MODULES: [&str; 9] = [
     include_str!("../../../page/src/chart.js"),
     include_str!("../../../page/src/timeline.js"),
     include_str!("../../../page/src/flame.js"),
+    include_str!("../../../page/src/series.js"),
     include_str!("../../../page/src/blocks.js"),
     include_str!("../../../page/src/main.js"),
 ];
