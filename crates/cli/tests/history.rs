@@ -390,6 +390,75 @@ fn a_step_is_found_with_its_time_and_its_phase() {
     assert_has(&report, "until about 14:06:40");
 }
 
+/// The change of a row, in percent, that a `diff` command gives.
+fn growth(folder: impl AsRef<Path>, command: &str, name: &str) -> f64 {
+    let (code, text, said) = run_in("JST-9", folder, &format!("{command} --format csv"));
+    assert_eq!(code, Some(0), "{said}");
+    let mut reader = csv::Reader::from_reader(text.as_bytes());
+    let rows: Rows = reader.deserialize().map(Result::unwrap).collect();
+    cell(&rows, name, "change_percent").parse().unwrap()
+}
+
+#[test]
+fn the_command_of_a_finding_compares_before_with_after() {
+    let folder = tempfile::tempdir().unwrap();
+    let later = Load {
+        requests: 150,
+        ..slow_query()
+    };
+    for (name, id) in [("host 1", "a"), ("host's 2", "b")] {
+        std::fs::create_dir(folder.path().join(name)).unwrap();
+        Service::start(&folder.path().join(name), id, 0).serve(600, changes_to(later));
+    }
+    for inputs in [".", "'host 1' \"host's 2\"", ". --label version=b"] {
+        let (_, report, _) = run_in("UTC", &folder, &format!("report {inputs}"));
+        let command = report
+            .lines()
+            .find_map(|it| it.strip_prefix("timevar diff"));
+        let command = format!("diff{}", command.unwrap());
+        assert!((140.0..195.0).contains(&growth(&folder, &command, "query")));
+        assert!(growth(&folder, &command, "parse").abs() < 8.0);
+    }
+}
+
+#[test]
+fn diff_compares_two_windows_by_the_cost_of_a_call() {
+    let gate = "--measure wall --fail-over 20%";
+    let (slower, busier) = (changes_to(slow_query()), changes_to(requests(1600)));
+    let (slower, busier) = (served(600, slower), served(600, busier));
+    for windows in [
+        ". --new-since 14:05",
+        ". --old-until 5m",
+        ". --old-until 14:05 --new-since 14:00",
+        ". . --old-since 14:01 --old-until 14:03 --new-since 14:06 --new-until 14:09",
+    ] {
+        let code = |folder| run_in("UTC", folder, &format!("diff {windows} {gate}")).0;
+        assert_eq!(
+            [&slower, &busier].map(code),
+            [Some(1), Some(0)],
+            "{windows}"
+        );
+    }
+    let text = printed(&slower, "diff . --new-since 14:05:02");
+    assert_has(
+        &text,
+        "Old side: This window covers 2026-03-01 14:00:00 to 14:05:00 UTC",
+    );
+    assert_has(
+        &text,
+        "New side: This window covers 2026-03-01 14:05:00 to 14:10:00 UTC",
+    );
+    assert_has(
+        &refusal(&slower, "diff . --new-since 15:00"),
+        "outside the history",
+    );
+    assert_has(
+        &refusal(&slower, "diff . --old-since 14:01"),
+        "say where they part",
+    );
+    assert_has(&refusal(&slower, "diff ."), "NEW");
+}
+
 #[test]
 fn a_step_of_hours_ago_is_still_found() {
     let load = |second| Load {

@@ -198,15 +198,9 @@ fn finished_runs_are_folded_into_one_archive_and_count_once() {
             [(); 3].map(|()| Some((3 * round).to_string()))
         );
     }
-    let profiles = std::fs::read_dir(&folder).unwrap().filter(|file| {
-        !file
-            .as_ref()
-            .unwrap()
-            .path()
-            .to_str()
-            .unwrap()
-            .ends_with(".trace.json")
-    });
+    let profiles = std::fs::read_dir(&folder)
+        .unwrap()
+        .filter(|file| timevar_profile::folder::is_profile(&file.as_ref().unwrap().path()));
     assert_eq!(
         (
             profiles.count(),

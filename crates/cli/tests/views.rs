@@ -11,10 +11,11 @@ use std::path::{Path, PathBuf};
 const BUILD: &str = "version-1-build.json";
 const JIT: &str = "version-1-jit.json";
 const PROGRAM: &str = "version-1-every-section.json";
+const SERVICE: &str = "version-1-service.json";
 const STACKS: &str = "version-1-stacks.json";
 
 /// Each view, with a sample and a name that the view must show for it.
-const CASES: [(&str, &str, &str); 15] = [
+const CASES: [(&str, &str, &str); 16] = [
     ("summary", BUILD, "link app"),
     ("summary", JIT, "TurboFan"),
     ("summary", PROGRAM, "misuse"),
@@ -30,6 +31,7 @@ const CASES: [(&str, &str, &str); 15] = [
     ("processes", BUILD, "main.cc"),
     ("units", JIT, "hot"),
     ("names", JIT, "hot"),
+    ("history", SERVICE, "request"),
 ];
 
 fn samples() -> PathBuf {
@@ -92,7 +94,7 @@ fn every_view_works_in_every_format() {
             .as_array()
             .unwrap()
             .iter()
-            .map(|block| &block["table"]["rows"]);
+            .flat_map(|block| [&block["table"]["rows"], &block["charts"]["groups"]]);
         assert!(
             tables.any(|rows| rows.to_string().contains(name)),
             "{view}: {blocks}"

@@ -3,6 +3,7 @@
 //! Invariant: the gate never passes on figures that cannot be compared. A command that failed, and a
 //! folder that was filled more often than the others, are errors.
 
+use super::diff_windows::Windows;
 use super::inputs::parse_label;
 use super::view_options::Format;
 use crate::analyze::diff::{
@@ -11,6 +12,7 @@ use crate::analyze::diff::{
 };
 use crate::analyze::outcomes::first_failure;
 use crate::formats::output::Output;
+use crate::import::history::Window;
 use crate::import::{Index, Label, Query, folder};
 use crate::messages::say;
 use crate::views::comparison::{self, Gate, GatedFigure};
@@ -37,20 +39,21 @@ Examples:
   timevar diff base/ head/ --fail-over 5% --measure wall --format markdown
   timevar diff base/ head/ --fail-over 20% --measure p99 --phase parse
   timevar diff monday/ tuesday/ --per request            The cost of one request, whatever the traffic
+  timevar diff out/ --new-since 14:05                    One service, before and after that time
 
 Exit status: 0 if no gate failed, 1 if one did, 2 on any error, such as a profiled command that failed.")]
 pub struct Options {
     /// A file or folder from before the change
     #[arg(value_name = "OLD")]
     first_old: PathBuf,
-    /// One from after it
-    #[arg(value_name = "NEW")]
-    first_new: PathBuf,
+    /// One from after it. Without it, both sides are windows of OLD, with any --old added to that
+    #[arg(value_name = "NEW", required_unless_present = "windows")]
+    first_new: Option<PathBuf>,
     /// Another run of the old side
     #[arg(long, value_name = "PATH")]
     old: Vec<PathBuf>,
     /// Another run of the new side
-    #[arg(long, value_name = "PATH")]
+    #[arg(long, value_name = "PATH", requires = "first_new")]
     new: Vec<PathBuf>,
     /// What a row is [default: step for builds, or else phase]
     #[arg(long, value_enum)]
@@ -93,6 +96,8 @@ pub struct Options {
         conflicts_with = "by"
     )]
     phase: Option<String>,
+    #[command(flatten)]
+    windows: Windows,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -105,7 +110,8 @@ enum Program {
 
 impl Options {
     fn names_a_service(&self) -> bool {
-        self.program == Some(Program::Service) || !self.per.is_empty()
+        let is_service = self.program.map(|it| it == Program::Service);
+        is_service.unwrap_or(self.windows.are_given()) || !self.per.is_empty()
     }
 }
 
@@ -129,13 +135,16 @@ fn parse_number(unit: &'static str) -> impl Fn(&str) -> Result<f64> + Clone {
     }
 }
 
-fn find_runs(path: &PathBuf, options: &Options) -> Result<Index> {
+/// The runs of one trial. It is named after the first of its paths.
+fn find_runs(paths: &[PathBuf], window: Window, options: &Options) -> Result<Index> {
+    let path = &paths[0];
     let query = Query {
+        window,
         labels: &options.labels,
         source: options.file.as_deref(),
         ..Query::default()
     };
-    let runs = Index::matching(std::slice::from_ref(path), query);
+    let runs = Index::matching(paths, query);
     ensure!(
         !(runs.has_cut_log && options.fail_over.is_some()),
         "{}: a log is cut short, so the gate cannot be judged",
@@ -184,7 +193,12 @@ fn read_trials(
     let whole = (0..paths.len()).map(|at| read(at, &EarlierCopy::default()));
     let mut trials: Vec<Trial> = whole.try_collect()?;
     let progress = Vec::from_iter(trials.iter().map(|trial| &trial.progress));
-    let previous = Vec::from_iter(progress.iter().map(|it| it.previous(&progress)));
+    // Windows are compared as they were asked for, even if one holds the other.
+    let has_copies = !options.windows.are_given();
+    let previous = progress
+        .iter()
+        .map(|it| it.previous(&progress).filter(|_| has_copies));
+    let previous = Vec::from_iter(previous);
     let mut notes = Vec::new();
     for (at, path) in paths.iter().enumerate() {
         if let Some(earlier) = previous[at] {
@@ -337,16 +351,40 @@ fn check_reuse<'a>(
     Ok(())
 }
 
+/// For each side, the paths of each of its trials.
+fn paths_of_trials(options: &Options) -> [Vec<Vec<PathBuf>>; 2] {
+    let Some(first_new) = &options.first_new else {
+        let all = [std::slice::from_ref(&options.first_old), &options.old].concat();
+        return [vec![all.clone()], vec![all]];
+    };
+    [
+        (&options.first_old, &options.old),
+        (first_new, &options.new),
+    ]
+    .map(|(first, more)| {
+        let paths = folder::repetitions(first).into_iter().chain(more.clone());
+        paths.map(|path| vec![path]).collect()
+    })
+}
+
 pub fn main(options: &Options) -> Result<ExitCode> {
-    let old = [folder::repetitions(&options.first_old), options.old.clone()].concat();
-    let new = [folder::repetitions(&options.first_new), options.new.clone()].concat();
-    let paths = [&old[..], &new].concat();
-    let runs: Vec<Index> = (paths.iter().map(|path| find_runs(path, options))).try_collect()?;
+    let [old, new] = paths_of_trials(options);
+    let windows = options.windows.of_sides(options.first_new.is_none())?;
+    let (mut paths, mut runs, mut covers) = (Vec::new(), Vec::new(), Vec::new());
+    for ((side, window), name) in [&old, &new].into_iter().zip(windows).zip(["Old", "New"]) {
+        for trial in side {
+            let found = find_runs(trial, window, options)?;
+            covers.extend(found.cover.iter().map(|it| format!("{name} side: {it}")));
+            paths.push(trial[0].clone());
+            runs.push(found);
+        }
+    }
     let is_p99 = options.measure == Some(Measure::P99);
     let is_of_steps =
         runs[0].has_build() && options.file.is_none() && options.phase.is_none() && !is_p99;
     let by = (options.by).unwrap_or(if is_of_steps { By::Step } else { By::Phase });
     let (mut trials, notes) = read_trials(&paths, &runs, by, options)?;
+    let notes = [covers, notes].concat();
     drop(runs);
     let basis = (!is_p99)
         .then(|| choose_basis(&mut trials, by, options))

@@ -4,6 +4,7 @@
 #[cfg(target_os = "linux")]
 mod build;
 mod diff;
+mod diff_windows;
 mod dump;
 mod inputs;
 mod merge;

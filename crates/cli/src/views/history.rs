@@ -166,7 +166,7 @@ fn document(overview: &Overview, request: Request) -> Result<Document> {
     };
     let finding = |step| {
         [
-            Block::Lead(sentences(step, &local)),
+            Block::Lead(vec![description(step, &local)]),
             command(step, overview, &local),
         ]
     };
@@ -182,7 +182,7 @@ fn document(overview: &Overview, request: Request) -> Result<Document> {
         .with(last))
 }
 
-fn sentences(step: &Step, local: &LocalTime) -> Vec<String> {
+fn description(step: &Step, local: &LocalTime) -> String {
     let Step {
         before,
         after,
@@ -230,15 +230,29 @@ fn sentences(step: &Step, local: &LocalTime) -> Vec<String> {
     );
     let advice = "The command below compares before with after.".into();
     let more = culprit.chain(restart).chain([traffic, advice]).join(" ");
-    vec![evidence + ".", more]
+    format!("{evidence}. {more}")
 }
 
 fn command(step: &Step, overview: &Overview, local: &LocalTime) -> Block {
     let [old, new] = [&step.before.time, &step.after.time]
         .map(|it| [it.start, it.end].map(|ns| local.exact(ns)));
+    let call = match &step.subject {
+        Subject::Path(names) => &names[0],
+        subject => subject.name(),
+    };
+    let per = format!("--per={call}");
+    let per = match call.starts_with('-') {
+        true => shlex::try_join([&*per]),
+        false => shlex::try_join(["--per", call]),
+    };
     Block::Command(format!(
-        "timevar diff {} --measure wall --old-since {} --old-until {} --new-since {} --new-until {}",
-        overview.arguments, old[0], old[1], new[0], new[1]
+        "timevar diff {} {} --measure wall --old-since {} --old-until {} --new-since {} --new-until {}",
+        overview.arguments,
+        per.unwrap_or_default(),
+        old[0],
+        old[1],
+        new[0],
+        new[1]
     ))
 }
 
@@ -257,7 +271,7 @@ pub fn add_finding(document: &mut Document, place: usize, overview: &Overview) {
     });
     if let Block::List(_, entries) = &mut blocks[at] {
         let entry = Entry {
-            sentences: sentences(step, &local),
+            sentences: vec![description(step, &local)],
             link: Some(Link::named(step.subject.name())),
         };
         entries.insert(0, entry);

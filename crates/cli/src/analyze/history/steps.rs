@@ -15,8 +15,10 @@ const LEAST_ERRORS: f64 = 6.0;
 /// And it adds at least this share to all the work of its time, for a kind of unit and for a phase.
 const LEAST_SHARE_OF_UNIT: f64 = 0.02;
 const LEAST_SHARE_OF_PHASE: f64 = 0.05;
-/// A point of a series is made of enough stretches to have this many calls.
-const CALLS_OF_POINT: f64 = 3.0;
+/// A point of a series has enough stretches for its mean to be this sure, if that leaves enough points.
+const ERROR_OF_POINT: f64 = 0.07;
+const ENOUGH_POINTS: f64 = 16.0;
+const LEAST_CALLS_OF_POINT: f64 = 3.0;
 /// A cost that rises more often than this is one that comes and goes.
 const MOST_RISES: usize = 2;
 /// How long a rise must have lasted: if it goes on, if it has ended, and if it came with a new process.
@@ -82,16 +84,34 @@ fn sum(figures: &[Figures], stretches: &Range<usize>) -> Figures {
     figures[stretches.clone()].iter().copied().sum()
 }
 
+/// It goes by the stretch of the median call, so that a few wild stretches do not blur all the others.
+fn calls_of_point(figures: &[Figures]) -> f64 {
+    let all: f64 = figures.iter().map(|it| it.calls).sum();
+    let needed = |it: &Figures| {
+        let error = it.mean().filter(|&mean| mean > 0.0)? * ERROR_OF_POINT;
+        Some((it.scatter / it.calls / error.powi(2), it.calls))
+    };
+    let mut stretches = (figures.iter().filter_map(needed)).sorted_by(|a, b| a.0.total_cmp(&b.0));
+    let mut seen = 0.0;
+    let typical = stretches.find(|it| {
+        seen += it.1;
+        seen >= all / 2.0
+    });
+    let needed = typical.map_or(0.0, |it| it.0).min(all / ENOUGH_POINTS);
+    needed.max(LEAST_CALLS_OF_POINT)
+}
+
 impl<'a> Series<'a> {
     fn of(course: &'a Course, subject: &'a Subject, figures: &'a [Figures]) -> Self {
         let (mut points, mut costs, mut first) = (Vec::new(), Vec::new(), 0);
+        let enough = calls_of_point(figures);
         for end in 1..=figures.len() {
             let all = sum(figures, &(first..end));
-            if all.calls >= CALLS_OF_POINT {
+            if all.calls >= enough {
                 points.push(first..end);
                 costs.push((all.total - all.preempted) / all.calls);
             }
-            if all.calls >= CALLS_OF_POINT || all.calls == 0.0 {
+            if all.calls >= enough || all.calls == 0.0 {
                 first = end;
             }
         }
@@ -127,7 +147,7 @@ impl<'a> Series<'a> {
 
     fn steps(&self) -> Vec<Step> {
         let levels = levels(&self.costs);
-        let is_rise = |&at: &usize| self.cost(&levels[at]) >= SAME * self.cost(&levels[at - 1]);
+        let is_rise = |&at: &usize| self.is_beyond_noise(&levels[at - 1], &levels[at]);
         let rises = Vec::from_iter((1..levels.len()).filter(is_rise));
         let steps = rises.iter().filter(|_| rises.len() <= MOST_RISES);
         steps
