@@ -198,13 +198,23 @@ impl<'a> Series<'a> {
         is_step.then(|| Step {
             subject: self.subject.clone(),
             began: self.course.time(&turn),
-            at: (before.time.end).midpoint(self.side(first_high).time.start),
+            at: self.likeliest_start(&turn, self.cost(low), self.cost(first_high)),
             culprit: self.culprit(&before, &after),
             before,
             after,
             has_ended,
             is_at_restart,
         })
+    }
+
+    /// The edge within `turn` that best parts the calls which cost about `low` from those of about `high`.
+    fn likeliest_start(&self, turn: &Range<usize>, low: f64, high: f64) -> u64 {
+        let excess_from = |&edge: &usize| {
+            let later = sum(self.figures, &(edge..turn.end));
+            (later.total - later.preempted - later.calls * low.midpoint(high)) as i64
+        };
+        let edge = (turn.start + 1..turn.end).max_by_key(excess_from);
+        self.course.stretches[edge.unwrap_or(turn.start)].time.start
     }
 
     fn is_sudden(&self, low: &Range<usize>, high: &Range<usize>) -> bool {
