@@ -60,6 +60,7 @@ impl Unit {
     }
 
     /// Gives it a label, such as a JIT's tier. It keeps four, and 32 bytes of each key and value.
+    /// Profiles have [totals by label](crate::Profile::units_grouped_by), for 64 values of each.
     pub fn set_label(&self, key: &str, value: &str) {
         self.change(|path, unit| path.set_unit_label(unit, key, value));
     }

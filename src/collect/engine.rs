@@ -191,6 +191,7 @@ impl Engine {
             phases: collector.totals.phases.clone(),
             slowest_units: collector.totals.slowest.clone(),
             slowest_by_kind: collector.totals.slowest_by_kind.clone(),
+            lately_slow_units: collector.totals.lately_slow.clone(),
             unit_census: collector
                 .totals
                 .census

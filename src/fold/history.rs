@@ -66,7 +66,7 @@ impl History {
         for &event in events {
             let (tag, length) = (event.tag(), event.length(before.replace(event)));
             if tag.kind() == Kind::Add {
-                self.keep_cause(thread, event, edge_of(tag.node()));
+                self.keep_cause(thread, event, &edge_of);
             }
             let is_timed = matches!(tag.kind(), Kind::Call | Kind::Slice);
             if !is_timed || length == Ticks::ZERO || tag.node() == Node::ROOT {
@@ -88,12 +88,14 @@ impl History {
         }
     }
 
-    fn keep_cause(&mut self, thread: u32, addition: Event, edge: Edge) {
+    fn keep_cause(&mut self, thread: u32, addition: Event, edge_of: impl Fn(Node) -> Edge) {
+        let edge = edge_of(addition.tag().node());
         let cause = CauseTotals::QUANTITIES
             .iter()
             .position(|it| addition.adds_to(*it));
         // A unit's summary repeats the causes of its phases.
-        let is_repeat = matches!(edge.parent, Node::UNIT | Node::SELECTED_UNIT);
+        let is_repeat = matches!(edge.parent, Node::UNIT | Node::SELECTED_UNIT)
+            || (!edge.parent.is_section() && edge_of(edge.parent).phase == PhaseId::LABELS);
         if let Some(index) = cause.filter(|_| !is_repeat) {
             let sum = &mut self.undated_causes.entry(thread).or_default()[index];
             *sum = sum.wrapping_add(addition.value);

@@ -9,7 +9,9 @@ use crate::time::{Nanos, Timestamp};
 use std::collections::{BTreeMap, HashMap};
 use std::hash::{BuildHasherDefault, DefaultHasher};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
-use timevar_profile::raw::{Coverage, Overlap, PhaseRecord, rank, rank_within_kind};
+use timevar_profile::raw::{
+    Coverage, Overlap, PhaseRecord, note_lately_slow, rank, rank_within_kind,
+};
 use timevar_profile::{UnitCensus, UnitRecord};
 
 /// Its hasher has no random keys. A forked child makes these maps in its `fork` handler, and asking the
@@ -33,6 +35,7 @@ pub(crate) struct RunTotals {
     pub slowest_by_kind: Vec<UnitRecord>,
     /// As `slowest_by_kind`, since the history last took them, if the process keeps one.
     pub slowest_since_store: Option<Vec<UnitRecord>>,
+    pub lately_slow: Vec<UnitRecord>,
     /// For at least the units of those lists: the time of day at the start, and its timestamp.
     unit_starts: Vec<(u64, Timestamp)>,
     /// The names of slow units, on their way to the flight recorder, if that is on.
@@ -99,6 +102,7 @@ impl RunTotals {
         if let Some(slowest) = &mut self.slowest_since_store {
             rank_within_kind(slowest, unit, max_units);
         }
+        note_lately_slow(&mut self.lately_slow, unit);
         self.unit_starts.push((unit.start_unix_ns, start));
         if self.unit_starts.len() > 4 * (self.slowest.len() + self.slowest_by_kind.len()) {
             let kept = self.slowest.iter().chain(&self.slowest_by_kind);

@@ -1,13 +1,12 @@
 //! A unit's name and labels, in a fixed amount of memory, so that a recording thread can keep them
 //! without the allocator.
 
+use crate::phase::{self, MAX_LABEL_BYTES, MAX_LABELS, PhaseId};
 use bytemuck::Zeroable;
 use std::collections::BTreeMap;
 use timevar_profile::raw::truncated;
 
 const MAX_NAME_BYTES: usize = 256;
-const MAX_LABELS: usize = 4;
-const MAX_LABEL_BYTES: usize = 32;
 
 /// Text of up to `32 × PIECES` bytes. It is in pieces, because only short arrays have a default value.
 #[derive(Clone, Copy, Zeroable)]
@@ -66,6 +65,21 @@ impl UnitText {
             its_value.set(value);
             self.label_count = self.label_count.max(index + 1);
         }
+    }
+
+    #[inline]
+    pub fn has_labels(&self) -> bool {
+        self.label_count > 0
+    }
+
+    /// The phase that stands for its labels together.
+    pub fn phase_of_labels(&self) -> PhaseId {
+        let labels = self.labels.iter().take(self.label_count);
+        phase::of_labels(labels.map(|label| {
+            label
+                .each_ref()
+                .map(|it| str::from_utf8(it.as_bytes()).unwrap_or_default())
+        }))
     }
 
     pub fn name_contains(&self, text: &str) -> bool {

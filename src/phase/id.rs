@@ -39,6 +39,8 @@ impl PhaseId {
     pub const WAKE_DELAYS: Self = Self(7);
     /// Counts fibers that were suspended on a thread where they were not running.
     pub const FIBER: Self = Self(8);
+    /// The heading of the rows of a kind's sets of labels.
+    pub const LABELS: Self = Self(9);
 
     /// The id of this name in `group`, or `OTHER` if it is new and the table is full.
     pub(super) fn of(group: Group, name: &str) -> Self {

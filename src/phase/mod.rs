@@ -7,6 +7,7 @@ mod declaration;
 mod function;
 mod group;
 mod id;
+mod label_sets;
 #[allow(unsafe_code, reason = "threads fill one buffer with no lock")]
 mod names;
 mod sites;
@@ -16,6 +17,7 @@ pub use function::Function;
 pub use group::{Group, is_started};
 pub(crate) use group::{set_resumed, set_started, start_sampling};
 pub(crate) use id::{MAX_PHASES, PhaseId, declared};
+pub(crate) use label_sets::{MAX_LABEL_BYTES, MAX_LABELS, of_labels};
 pub use sites::{Line, Site, Table, ToPhase};
 
 use declaration::Declaration;

@@ -17,12 +17,28 @@ fn service() {
     };
     (0..calls.parse().unwrap())
         .for_each(|_: u32| drop((timevar::scope!("a \"request\"\n"), timevar::scope!("inner"))));
+    if std::env::var_os("UNITS").is_some() {
+        for (name, route, ms) in [
+            ("quick", "/a", 0),
+            ("slow \"one\"", "/b", 300),
+            ("quick", "/a", 0),
+        ] {
+            let unit = timevar::Unit::new("serve", name);
+            unit.set_label("route", route);
+            unit.set_queued(Duration::from_secs(2));
+            std::thread::sleep(Duration::from_millis(ms));
+        }
+    }
     let _guard = timevar::scope!("stuck");
     std::thread::sleep(Duration::from_secs(if calls == "1" { 0 } else { 300 }));
     assert!(timevar::snapshot().phase("inner").is_some());
 }
 
 fn start_service(folder: &Path, calls: u32) -> Background {
+    Background(service_command(folder, calls).spawn().unwrap())
+}
+
+fn service_command(folder: &Path, calls: u32) -> Command {
     let mut command = Command::new(std::env::current_exe().unwrap());
     command
         .args(["service", "--exact", "--ignored"])
@@ -33,13 +49,8 @@ fn start_service(folder: &Path, calls: u32) -> Background {
         ("TIMEVAR_LABELS", "tier=canary"),
         ("TIMEVAR_TRACE", "1M"),
     ];
-    Background(
-        command
-            .env("TIMEVAR_OUT", folder)
-            .envs(settings)
-            .spawn()
-            .unwrap(),
-    )
+    command.env("TIMEVAR_OUT", folder).envs(settings);
+    command
 }
 
 /// The server, and its address.
@@ -136,6 +147,36 @@ fn prometheus_gets_native_histograms_and_causes_when_it_asks_for_protobuf() {
         "timevar_phase_blocked_seconds_total%7Bphase=%22commit%22%7D",
         "2",
     );
+}
+
+#[test]
+fn prometheus_gets_the_labels_the_queued_time_and_an_exemplar_of_units_in_either_format() {
+    if !have("prometheus") {
+        return;
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let mut service = service_command(folder.path(), 1);
+    assert!(service.env("UNITS", "").status().unwrap().success());
+    let (_server, address) = serve(folder.path());
+    let servers = ["exemplar-storage", "exemplar-storage,native-histograms"].map(|features| {
+        let (home, flag) = (
+            tempfile::tempdir().unwrap(),
+            format!("--enable-feature={features}"),
+        );
+        (Prometheus::scraping(&address, home.path(), &[&flag]), home)
+    });
+    for (prometheus, _) in &servers {
+        prometheus.answers(
+            "round(timevar_unit_queued_seconds_total%7Broute=%22/a%22%7D)",
+            "4",
+        );
+        let query =
+            "query_exemplars?query=%7B__name__=~%22timevar_unit_duration.*%22,route=%22/b%22%7D";
+        eventually("an exemplar", || {
+            get(&format!("http://{}/api/v1/{query}", prometheus.address))
+                .filter(|answer| answer.contains(r#""unit":"slow "#))
+        });
+    }
 }
 
 #[test]

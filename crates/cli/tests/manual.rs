@@ -216,7 +216,12 @@ fn every_other_block_is_run_too() {
                     write(&folder, "profile.json", text);
                     assert!(!csv(&folder, &["profile.json"]).is_empty());
                 }
-                "promql" if !have("promtool") => {}
+                "promql" | "yaml" if !have("promtool") => {}
+                "yaml" => {
+                    write(&folder, "prometheus.yml", text);
+                    let check = ["check", "config", "prometheus.yml"];
+                    succeed(Command::new("promtool").current_dir(&folder).args(check));
+                }
                 "promql" => {
                     let queries = text.lines().filter(|line| !line.starts_with('#'));
                     let rules = queries.zip(0..).map(|(query, number)| {

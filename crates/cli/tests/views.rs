@@ -15,7 +15,7 @@ const SERVICE: &str = "version-1-service.json";
 const STACKS: &str = "version-1-stacks.json";
 
 /// Each view, with a sample and a name that the view must show for it.
-const CASES: [(&str, &str, &str); 16] = [
+const CASES: [(&str, &str, &str); 17] = [
     ("summary", BUILD, "link app"),
     ("summary", JIT, "TurboFan"),
     ("summary", PROGRAM, "misuse"),
@@ -29,6 +29,7 @@ const CASES: [(&str, &str, &str); 16] = [
     ("waits", STACKS, "db_mutex"),
     ("threads", PROGRAM, "misuse"),
     ("processes", BUILD, "main.cc"),
+    ("groups", BUILD, "cc1plus"),
     ("units", JIT, "hot"),
     ("names", JIT, "hot"),
     ("history", SERVICE, "request"),

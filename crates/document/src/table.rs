@@ -2,6 +2,7 @@
 //!
 //! Invariant: every row has a cell for every column.
 
+use crate::readable::count;
 use crate::{Block, Cell, Link};
 
 /// One column. People see it if it has a heading, and CSV has it if it has a key.
@@ -47,6 +48,8 @@ pub struct Table {
     pub caption: Vec<String>,
     /// Another view has all of its rows, so a search passes over it.
     pub is_excerpt: bool,
+    /// If it shows only some rows: how many, and how many there are.
+    pub extent: Option<(usize, u64)>,
 }
 
 impl Table {
@@ -59,6 +62,43 @@ impl Table {
             ..Self::default()
         };
         Columns { table, items }
+    }
+
+    /// Begins a table with a row for each of the first `most` of `items`. It says so if there are more.
+    pub fn of_first<T: Copy>(
+        title: &str,
+        items: impl IntoIterator<Item = T>,
+        most: usize,
+    ) -> Columns<T> {
+        let mut items = items.into_iter();
+        let mut columns = Self::of(title, items.by_ref().take(most));
+        let all = columns.items.len() + items.count();
+        columns.table = columns.table.out_of(all);
+        columns
+    }
+
+    /// The same, whose outermost rows are some of `all`. Its heading says so, unless it has them all.
+    pub fn out_of(self, all: impl TryInto<u64>) -> Self {
+        let is_item = |row: &&Row| row.depth == 0 && !row.is_footer;
+        let shown = self.rows.iter().filter(is_item).count();
+        self.showing(shown, all)
+    }
+
+    /// As [`out_of`](Self::out_of), for a table that counts its rows in another way.
+    pub fn showing(self, shown: usize, all: impl TryInto<u64>) -> Self {
+        let all = all.try_into().ok().filter(|&all| all > shown as u64);
+        let extent = all.map(|all| (shown, all));
+        Self { extent, ..self }
+    }
+
+    /// A title or a heading, followed by how many of its rows the table shows, if it lacks some.
+    pub fn with_extent(&self, heading: &str) -> String {
+        match self.extent {
+            Some((shown, all)) if !heading.is_empty() => {
+                format!("{heading} ({} of {})", count(shown as u64), count(all))
+            }
+            _ => heading.into(),
+        }
     }
 
     /// The same, as a part of what another view shows.

@@ -99,9 +99,8 @@ fn lines(table: &Table) -> Vec<String> {
         .rows
         .iter()
         .map(|row| (row.depth, row.cells[first].to_string()));
-    let names = [(0, printable(&table.columns[first].heading))]
-        .into_iter()
-        .chain(names);
+    let heading = printable(&table.with_extent(&table.columns[first].heading));
+    let names = [(0, heading)].into_iter().chain(names);
     let lines = Vec::from_iter(names.zip((0..).map(figures)));
 
     let least = match others.iter().any(|&at| table.is_text(at)) {

@@ -31,6 +31,7 @@ pub mod folder;
 mod functions;
 mod health;
 pub mod history;
+mod labelled_units;
 pub mod metric;
 mod overruns;
 mod profile;

@@ -89,6 +89,9 @@ pub struct Run {
     /// For each kind, the slowest by wall time and by CPU time.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub slowest_by_kind: Vec<UnitRecord>,
+    /// For each kind, one unit that was [slow lately](UnitRecord::displaces), without its details.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lately_slow_units: Vec<UnitRecord>,
     /// The phases of the futures that had not finished, with their ages in nanoseconds, oldest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pending_futures: Vec<(Arc<str>, u64)>,

@@ -59,6 +59,7 @@ pub(crate) fn subtract(later: &Run, earlier: &Run) -> Run {
     }
     run.slowest_units.clear();
     run.slowest_by_kind.clear();
+    run.lately_slow_units.clear();
     run.unit_census = None;
     if let Some((code, before)) = later.code.as_ref().zip(earlier.code.as_ref()) {
         run.code = Some(code.since(before).into());

@@ -7,7 +7,7 @@
 use crate::copies::seen_twice;
 use crate::raw::ThreadRecord;
 use crate::raw::sort_by_key;
-use crate::raw::{BUILT_IN, POLLS_NAME, WAKE_DELAYS_NAME};
+use crate::raw::{BUILT_IN, LABELS_NAME, POLLS_NAME, WAKE_DELAYS_NAME};
 use crate::raw::{Coverage, Overlap, Stretch};
 use crate::raw::{Measured, OmittedCalls, Section, Sums, Under};
 use crate::run::Run;
@@ -60,6 +60,10 @@ struct Path {
 }
 
 const ROOT: usize = 0;
+
+fn is_built_in(name: &str) -> bool {
+    BUILT_IN.contains(&name) || name.starts_with(LABELS_NAME)
+}
 
 fn is_about_polls(name: &str) -> bool {
     [POLLS_NAME, WAKE_DELAYS_NAME].contains(&name)
@@ -353,7 +357,7 @@ impl SummaryBuilder {
         // A row such as `(laps)` that the runtime keeps for itself has no place in the table.
         let table = table
             .into_iter()
-            .filter(|stats| !(stats.is_empty() && BUILT_IN.contains(&stats.name())))
+            .filter(|stats| !(stats.is_empty() && is_built_in(stats.name())))
             .collect();
         Summary {
             phases,

@@ -104,6 +104,29 @@ impl UnitRecord {
         SystemTime::UNIX_EPOCH + Duration::from_nanos(self.start_unix_ns)
     }
 
+    /// The time of day at which it ended.
+    pub fn end(&self) -> SystemTime {
+        let ns = self.start_unix_ns.saturating_add(self.time.wall);
+        SystemTime::UNIX_EPOCH + Duration::from_nanos(ns)
+    }
+
+    /// Whether it is a better example than `other` of a unit that was slow lately. Of two that ended
+    /// within a minute that is the slower, and otherwise the later. So a scrape each minute sees a slow one.
+    pub fn displaces(&self, other: &Self) -> bool {
+        let (first, last) = (self.end().min(other.end()), self.end().max(other.end()));
+        match last.duration_since(first).unwrap_or_default() <= Duration::from_secs(60) {
+            true => self.time.wall > other.time.wall,
+            false => self.end() == last,
+        }
+    }
+
+    /// A copy without its phases, its functions and its waits.
+    pub fn without_details(&self) -> Self {
+        let mut unit = self.clone();
+        (unit.phases, unit.functions, unit.waits) = Default::default();
+        unit
+    }
+
     /// Its wall and CPU time. One unit has too few samples to split the second.
     pub fn time(&self) -> Time {
         self.time

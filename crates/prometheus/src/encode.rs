@@ -1,21 +1,31 @@
 //! Writes the totals through prometheus-client's encoder, on the thread that serves a scrape.
 
-use crate::families::{ADDED, Family, HISTOGRAM, LEVEL, OF_PHASES, OF_RUNS, SUBTRACTED, WAITS};
-use crate::totals::{Figure, Figures, Labels, Totals};
+use crate::exemplars::{self, SlowUnits};
+use crate::families::{
+    ADDED, Family, HISTOGRAM, LEVEL, OF_PHASES, OF_RUNS, OF_UNITS, SUBTRACTED, UNIT_HISTOGRAM,
+    WAITS,
+};
+use crate::figures::Figure;
+use crate::series::Series;
+use crate::totals::Totals;
 use crate::{buckets, native};
 use prometheus_client::encoding::{
     DescriptorEncoder, NativeHistogram, NativeHistogramBuckets, NoLabelSet,
 };
 use prometheus_client::metrics::MetricType;
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::fmt;
 
-type Series = BTreeMap<Labels, Figures>;
-
-pub fn all(totals: &Totals, mut encoder: DescriptorEncoder) -> fmt::Result {
+pub fn all(totals: &Totals, has_exemplars: bool, mut encoder: DescriptorEncoder) -> fmt::Result {
     let (phases, encoder) = (&totals.phases, &mut encoder);
     families(&OF_PHASES, phases, encoder)?;
-    histograms(phases, encoder)?;
+    let help = "Lengths of finished calls, each within 5%.";
+    let slow = has_exemplars.then_some(&totals.slow_in_phases);
+    histograms(HISTOGRAM, help, phases, slow, encoder)?;
+    families(&OF_UNITS, &totals.units, encoder)?;
+    let help = "Lengths of finished units, each within 5%.";
+    let slow = has_exemplars.then_some(&totals.slow_in_units);
+    histograms(UNIT_HISTOGRAM, help, &totals.units, slow, encoder)?;
     let help = "How far the sum of the amounts given to the phase has risen.";
     counters(ADDED, help, Figure::Added, phases, encoder)?;
     let help = "How far the sum of the amounts given to the phase has fallen.";
@@ -51,7 +61,7 @@ fn counters(
     encoder: &mut DescriptorEncoder,
 ) -> fmt::Result {
     let mut metric = encoder.encode_descriptor(name, help, None, MetricType::Counter)?;
-    for (labels, figures) in series {
+    for (labels, figures) in &series.totals {
         let Some(value) = figures.get(figure) else {
             continue;
         };
@@ -65,10 +75,15 @@ fn counters(
     Ok(())
 }
 
-fn histograms(phases: &Series, encoder: &mut DescriptorEncoder) -> fmt::Result {
-    let help = "Lengths of finished calls, each within 5%.";
-    let mut metric = encoder.encode_descriptor(HISTOGRAM, help, None, MetricType::Histogram)?;
-    for (labels, figures) in phases {
+fn histograms(
+    name: &str,
+    help: &str,
+    series: &Series,
+    slow: Option<&SlowUnits>,
+    encoder: &mut DescriptorEncoder,
+) -> fmt::Result {
+    let mut metric = encoder.encode_descriptor(name, help, None, MetricType::Histogram)?;
+    for (labels, figures) in &series.totals {
         let Some(first_used) = figures.first_used_bucket() else {
             continue;
         };
@@ -92,9 +107,20 @@ fn histograms(phases: &Series, encoder: &mut DescriptorEncoder) -> fmt::Result {
             positive: NativeHistogramBuckets { spans, deltas },
             created: None,
         };
-        metric
-            .encode_family(labels)?
-            .encode_histogram_with_native::<NoLabelSet>(sum, count, &buckets, None, native)?;
+        let unit = slow.and_then(|units| units.of(labels));
+        let named = unit.map(exemplars::labels_of).unwrap_or_default();
+        let exemplars = HashMap::from_iter(unit.and_then(|unit| {
+            let seconds = unit.time().wall().as_secs_f64();
+            let bucket = buckets.partition_point(|bucket| bucket.0 < seconds);
+            Some((bucket, exemplars::exemplar(unit, &named)?))
+        }));
+        metric.encode_family(labels)?.encode_histogram_with_native(
+            sum,
+            count,
+            &buckets,
+            Some(&exemplars),
+            native,
+        )?;
     }
     Ok(())
 }

@@ -4,6 +4,7 @@ use std::time::Duration;
 use timevar::{Run, Stats};
 
 pub const HISTOGRAM: &str = "timevar_phase_duration_seconds";
+pub const UNIT_HISTOGRAM: &str = "timevar_unit_duration_seconds";
 pub const ADDED: &str = "timevar_phase_added";
 pub const SUBTRACTED: &str = "timevar_phase_subtracted";
 pub const WAITS: &str = "timevar_phase_wait_seconds";
@@ -12,7 +13,7 @@ pub const LEVEL: &str = "timevar_phase_level";
 /// A poll this long holds up the other futures of its thread noticeably.
 const LONG_POLL: Duration = Duration::from_millis(10);
 
-/// A family of counters, each of which is read from a phase or from a run.
+/// A family of counters, each of which is read from a phase, from some units or from a run.
 pub struct Family<Of> {
     pub name: &'static str,
     pub help: &'static str,
@@ -109,6 +110,34 @@ pub const OF_PHASES: [Family<Stats>; 15] = [
             let timed = phase.count().saturating_sub(phase.untimed_calls());
             phase.is_too_short_to_time().then_some(timed)
         },
+    },
+];
+
+pub const OF_UNITS: [Family<Stats>; 5] = [
+    Family {
+        name: "timevar_units",
+        help: "Finished units.",
+        read: |units| Some(units.count()),
+    },
+    Family {
+        name: "timevar_unit_wall_seconds",
+        help: "Wall time of finished units, with the phases inside.",
+        read: |units| Some(ns(units.total_time().wall())),
+    },
+    Family {
+        name: "timevar_unit_cpu_seconds",
+        help: "The part of that wall time on a core.",
+        read: |units| units.total_time().cpu().map(ns),
+    },
+    Family {
+        name: "timevar_queued_units",
+        help: "Finished units whose time in a queue is known.",
+        read: |units| Some(units.queued()?.0),
+    },
+    Family {
+        name: "timevar_unit_queued_seconds",
+        help: "Time that those units waited to be started.",
+        read: |units| Some(ns(units.queued()?.1)),
     },
 ];
 

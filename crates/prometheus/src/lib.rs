@@ -14,9 +14,14 @@
 
 mod buckets;
 mod encode;
+mod exemplars;
 mod families;
+mod figures;
+mod labels;
 mod native;
+mod series;
 mod totals;
+mod waits;
 
 use prometheus_client::collector::Collector;
 use prometheus_client::encoding::DescriptorEncoder;
@@ -28,11 +33,13 @@ use totals::Totals;
 /// Metrics over any number of runs. No counter among them ever goes down. Clones share them.
 ///
 /// There are at most 100 sets of a program and its labels, and over all of those 1,000 phases and 1,000 kinds of wait. The
-/// rest share the program `(other)` and the phase `(other phases)`.
+/// rest share the program `(other)` and the phase `(other phases)`. There are at most 500 sets of a kind of unit and
+/// its labels, and the rest share the label `unit_overflow`.
 #[derive(Clone, Debug, Default)]
 pub struct Metrics {
     totals: Arc<Mutex<Totals>>,
     takes_snapshots: bool,
+    omits_exemplars: bool,
 }
 
 impl Metrics {
@@ -41,6 +48,15 @@ impl Metrics {
         Self {
             takes_snapshots: true,
             ..Self::default()
+        }
+    }
+
+    /// The same metrics, with no slow units as exemplars. A scraper cannot read those in a response that
+    /// calls itself `text/plain`.
+    pub fn without_exemplars(self) -> Self {
+        Self {
+            omits_exemplars: true,
+            ..self
         }
     }
 
@@ -81,10 +97,15 @@ impl Metrics {
         text
     }
 
-    /// The same in Prometheus's older text format, where a counter's family has its `_total`.
+    /// The same in Prometheus's older text format, where a counter's family has its `_total`, and which has no exemplars.
     pub fn to_text(&self) -> String {
-        let is_counter = |family: &str| ![families::HISTOGRAM, families::LEVEL].contains(&family);
-        let text = self.to_open_metrics();
+        let others = [
+            families::HISTOGRAM,
+            families::UNIT_HISTOGRAM,
+            families::LEVEL,
+        ];
+        let is_counter = |family: &str| !others.contains(&family);
+        let text = self.clone().without_exemplars().to_open_metrics();
         let older = |line: &str| match line.splitn(4, ' ').collect::<Vec<_>>()[..] {
             ["#", "EOF"] => String::new(),
             ["#", kind, family, rest] if is_counter(family) => {
@@ -103,6 +124,6 @@ impl Collector for Metrics {
                 self.observe(run);
             }
         }
-        encode::all(&self.totals(), encoder)
+        encode::all(&self.totals(), !self.omits_exemplars, encoder)
     }
 }

@@ -217,3 +217,46 @@ fn a_future_has_its_polls_its_long_polls_and_its_delay() {
         "{text}"
     );
 }
+
+/// A run whose one phase has been blocked for `seconds`, with the weights of its kinds of wait.
+fn blocked_run(seconds: u64, marked_seconds: u64, weights: &[(&str, u64)]) -> Profile {
+    let ns = |seconds| seconds * 1_000_000_000u64;
+    let wait = |&(kind, weight): &(&str, u64)| serde_json::json!({"phase": "serve", "kind": kind, "ns": weight});
+    let marked = serde_json::json!({"phase": "serve", "kind": "lock", "is_marked": true, "ns": ns(marked_seconds)});
+    let run = serde_json::json!({
+        "id": "1", "program": "p", "host": "h", "pid": 1, "start_unix_ns": 0, "window_ns": [0, ns(seconds)],
+        "clock": {"name": "tsc", "hz": 2e9, "error": 0.0}, "health": {}, "labels": {},
+        "phases": {"0": {"name": "(unattributed)", "group": ""}, "1": {"name": "serve", "group": ""}},
+        "threads": [{"id": 1, "name": "t", "count": 1, "measured": "user_and_system", "has_causes": true, "rows": [
+            {"parent": "thread", "phase": 0},
+            {"parent": 0, "phase": 1, "count": 1, "wait_ns": ns(seconds), "blocked_ns": ns(seconds)},
+        ]}],
+        "waits": Vec::from_iter(weights.iter().map(wait).chain([marked])),
+    });
+    let file = serde_json::json!({"format": "timevar-profile", "version": 1, "runs": [run]});
+    Profile::from_json(&file.to_string()).unwrap()
+}
+
+#[test]
+fn kinds_of_wait_never_add_up_to_more_than_the_blocked_time() {
+    let profiles = [
+        blocked_run(10, 0, &[("socket", 1)]),
+        // The estimate of the socket falls to 3 s.
+        blocked_run(12, 0, &[("socket", 1), ("file", 3)]),
+        blocked_run(16, 3, &[("socket", 2), ("file", 11), ("marked", 3)]),
+        blocked_run(100, 4, &[("socket", 24), ("file", 72), ("marked", 4)]),
+    ];
+    let after = |count| {
+        let seen = profiles.iter().take(count).chain(&profiles[..1]);
+        let text = observed(&Vec::from_iter(seen));
+        ["socket", "file", "lock"]
+            .map(|kind| value(&text, "timevar_phase_wait_seconds_total", kind).unwrap_or(0.0))
+    };
+    let expected = [
+        [10.0, 0.0, 0.0],
+        [10.0, 2.0, 0.0],
+        [10.0, 3.0, 3.0],
+        [24.0, 72.0, 4.0],
+    ];
+    assert_eq!([1, 2, 3, 4].map(after), expected);
+}

@@ -11,7 +11,7 @@ use crate::phase::PhaseId;
 use crate::record::lane::{LaneOwner, StackChange};
 use crate::record::paths::PathTable;
 use crate::time::{Nanos, Ticks};
-use crate::tree::Node;
+use crate::tree::{CallTree, Edge, Node, Purpose};
 use timevar_profile::Metric;
 
 /// What the thread last learnt from its tally about a few kinds. It spares most units two locked
@@ -60,22 +60,11 @@ impl UnitSummary<'_> {
         let Some(kind) = paths.row(owner, section, self.unit.figures.kind) else {
             return;
         };
-        write_span(events, owner, kind, (&self.unit.start, &self.end));
-        let causes = self.unit.figures.causes;
-        if causes != CauseTotals::default() {
-            for (quantity, amount) in CauseTotals::QUANTITIES.into_iter().zip(causes.amounts()) {
-                events.add(owner, Addition::new(kind, quantity, amount));
-            }
+        // The labels come first. A snapshot between the two then finds no unit that seems to lack labels.
+        if self.unit.text.has_labels() && section == Node::UNIT {
+            self.write_labelled(owner, kind, (paths, events));
         }
-        if self.unit.figures.has_queued {
-            let of = |metric, amount| Addition::new(kind, Quantity::Metric(metric), amount);
-            let queued = self.unit.figures.queued.max(Ticks::ZERO);
-            let both = [
-                of(Metric::QueuedUnits, 1),
-                of(Metric::Queued, queued.to_bits()),
-            ];
-            events.write_together(owner, &both.map(Event::of_addition));
-        }
+        self.write_whole(owner, events, kind);
         if self.unit.figures.has_size
             && let Some(sizes) = paths.built_in_row(owner, kind, PhaseId::SIZE)
         {
@@ -90,6 +79,45 @@ impl UnitSummary<'_> {
             if let Some(node) = paths.built_in_row(owner, kind, part.phase) {
                 self.write_part(owner, events, node, part);
             }
+        }
+    }
+
+    /// Adds the figures of the unit as a whole to a row.
+    #[inline]
+    fn write_whole(&self, owner: LaneOwner, events: &mut EventWriter, node: Node) {
+        write_span(events, owner, node, (&self.unit.start, &self.end));
+        let causes = self.unit.figures.causes;
+        if causes != CauseTotals::default() {
+            for (quantity, amount) in CauseTotals::QUANTITIES.into_iter().zip(causes.amounts()) {
+                events.add(owner, Addition::new(node, quantity, amount));
+            }
+        }
+        if self.unit.figures.has_queued {
+            let of = |metric, amount| Addition::new(node, Quantity::Metric(metric), amount);
+            let queued = self.unit.figures.queued.max(Ticks::ZERO);
+            let both = [
+                of(Metric::QueuedUnits, 1),
+                of(Metric::Queued, queued.to_bits()),
+            ];
+            events.write_together(owner, &both.map(Event::of_addition));
+        }
+    }
+
+    /// Adds the unit to the row of its labels. Such rows can be many, so they take only the room of call paths.
+    #[inline(never)]
+    fn write_labelled(
+        &self,
+        owner: LaneOwner,
+        kind: Node,
+        (paths, events): (&mut PathTable, &mut EventWriter),
+    ) {
+        let Some(heading) = paths.built_in_row(owner, kind, PhaseId::LABELS) else {
+            return;
+        };
+        let edge = Edge::new(heading, self.unit.text.phase_of_labels());
+        let own = paths.tree(owner).find_or_add(edge, Purpose::Path);
+        if let Some(node) = own.or_else(|| paths.built_in_row(owner, heading, PhaseId::OTHER)) {
+            self.write_whole(owner, events, node);
         }
     }
 

@@ -5,6 +5,7 @@
 pub mod build;
 pub mod diff;
 pub mod front_end;
+pub mod groups;
 pub mod history;
 pub mod lines;
 pub mod lto;

@@ -2,6 +2,7 @@
 
 use super::build::Build;
 use super::front_end::{FrontEndCosts, FrontEndSurvey};
+use super::groups::Groups;
 use super::history::{Course, Step, steps};
 use super::lines::Lines;
 use super::lto::LtoLink;
@@ -25,6 +26,8 @@ pub struct Overview {
     pub builds: Vec<Build>,
     pub commands: Vec<CommandRecord>,
     pub units: UnitSurvey,
+    /// The runs and units by their labels, if a view of those is wanted.
+    pub groups: Vec<Groups>,
     /// The headers and templates of all source files.
     pub front_end: FrontEndCosts,
     /// The links that lld optimised, longest first.

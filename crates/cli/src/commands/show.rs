@@ -2,6 +2,7 @@
 
 use super::view_options::{Format, ViewOptions};
 use crate::analyze::build::Build;
+use crate::analyze::groups::Grouping;
 use crate::analyze::lines::Lines;
 use crate::analyze::{Overview, stacks};
 use crate::formats::output::{Output, Syntax, warn_of_command_lines};
@@ -74,12 +75,14 @@ impl ViewOptions {
         let mut details = request
             .filter(|it| it.room == Room::Page)
             .map(|it| Details::new(it, runs.len()));
+        let mut grouping = self.group_keys()?.map(Grouping::by);
         if let Some(missing) = self.symbols.iter().find(|it| !it.exists()) {
             bail!("{}: no such file or folder", missing.display());
         }
         // A stored profile keeps its addresses, so that lines can still be looked up elsewhere.
         let lines = (format != Format::Json).then(|| Lines::new(&self.symbols));
         let mut overview = Overview::of(runs, self.collapse_recursion, lines, |run, profile| {
+            grouping.iter_mut().for_each(|it| it.add(run));
             details.iter_mut().for_each(|it| it.add(run, profile));
         })?;
         if self.shows_history() {
@@ -90,6 +93,7 @@ impl ViewOptions {
         if request.is_none_or(|it| it.room == Room::Export) {
             cover.iter().for_each(say);
         }
+        overview.groups = grouping.map_or(Ok(Vec::new()), Grouping::finish)?;
         let warn_of_secrets = || runs.holds_whole_command_lines().then(warn_of_command_lines);
         output.write(format.syntax(), |out| match (request, details) {
             (Some(request), Some(details)) => {

@@ -1,8 +1,10 @@
 //! The arguments that say what to show and in which format, which `report`, `run` and `build` share.
 
-use crate::views::{VIEWS, View};
+use crate::analyze::groups::Keys;
+use crate::views::{Room, VIEWS, View};
+use anyhow::{Result, bail};
 use clap::ValueEnum;
-use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use clap::builder::{ArgPredicate, PossibleValue, PossibleValuesParser, TypedValueParser};
 use timevar::Order;
 use timevar_profile::report::Selection;
 
@@ -66,8 +68,11 @@ pub struct ViewOptions {
     #[arg(long, value_enum)]
     pub format: Option<Format>,
     /// What a row is [default: summary for a build, flat for CSV and for GCC's passes, units for JITs, or else tree]
-    #[arg(long, value_parser = one_of(VIEWS, |view| named(view.names).help(view.help)))]
+    #[arg(long, value_parser = one_of(VIEWS, |view| named(view.names).help(view.help)), default_value_if("group_by", ArgPredicate::IsPresent, "groups"))]
     pub view: Option<&'static View>,
+    /// Group processes, phases and units by this label of a run or a unit. `host` and `program` count as labels
+    #[arg(long, alias = "by", value_name = "KEY")]
+    pub group_by: Option<String>,
     /// What to order rows by
     #[arg(long, value_parser = one_of(ORDERS, |order| named(order.0)).map(|order| order.1))]
     sort: Option<Order>,
@@ -95,6 +100,21 @@ pub struct ViewOptions {
 }
 
 impl ViewOptions {
+    /// The labels to group by, if the report has groups.
+    pub fn group_keys(&self) -> Result<Option<Keys<'_>>> {
+        let room = self.format.unwrap_or(Format::Text).room();
+        let is_shown = room.is_some() && self.view.is_some_and(|it| it.names[0] == "groups");
+        let is_page = room == Some(Room::Page);
+        Ok(match &self.group_by {
+            Some(key) if is_shown || is_page => Some(Keys::Only(key)),
+            Some(_) => {
+                bail!("--group-by needs the view `groups`, as text, CSV, Markdown or a page")
+            }
+            None if is_shown => Some(Keys::All),
+            None => is_page.then_some(Keys::Notable),
+        })
+    }
+
     pub fn selection(&self) -> Selection<'_> {
         Selection {
             name: &self.name,

@@ -6,7 +6,7 @@ use crate::analyze::diff::{
 };
 use itertools::{Itertools, chain};
 use std::path::Path;
-use timevar_document::{Block, Cell, Document, Table, Value, counted, quoted};
+use timevar_document::{Block, Cell, Document, Table, Value, quoted};
 
 const ROWS_ON_SCREEN: usize = 25;
 const MAX_ONE_SIDED_UNITS: usize = 5;
@@ -100,7 +100,7 @@ fn table(
         let change = row.change.as_ref().filter(|it| !it.is_noise());
         change.map_or(0.0, |it| it.new - it.old)
     };
-    let mut table = Table::of(title, rows.iter().take(top)).keyed(heading, "name", |it| it.name);
+    let mut table = Table::of_first(title, rows, top).keyed(heading, "name", |it| it.name);
     for (heading, key) in TIMES {
         table = table.keyed(heading, key, |it| cell(it, heading));
     }
@@ -138,10 +138,7 @@ fn table(
             column.is_optional = ["old_count", "new_count"].contains(&column.key);
         }
     }
-    match rows.len().saturating_sub(top) {
-        0 => table,
-        rest => table.with_footer(&format!("({})", counted(rest, "smaller change")), &[]),
-    }
+    table
 }
 
 fn changes(comparison: &Comparison, top: usize) -> Table {
@@ -173,9 +170,10 @@ fn outside_calls(comparison: &Comparison, top: usize) -> Table {
 fn one_sided_units(comparison: &Comparison, top: usize) -> impl Iterator<Item = Table> {
     let sides = SIDE_NAMES.into_iter().zip(&comparison.one_sided_units);
     sides.rev().map(move |(side, units)| {
-        Table::of(
+        Table::of_first(
             &format!("Among the slowest units on the {side} side only"),
-            units.iter().take(top),
+            units,
+            top,
         )
         .column(&format!("slowest on the {side} side only"), |it| it.1)
         .column(side, |it| it.0)
@@ -189,14 +187,11 @@ fn grown_functions(comparison: &Comparison, top: usize) -> Table {
         Some(Basis::Call(..)) => " per call",
         _ => "",
     };
-    Table::of(
-        "Functions that grew",
-        comparison.grown_functions.iter().take(top),
-    )
-    .column("function that grew", |it| it.0)
-    .column(&format!("old CPU{per}"), |it| estimate(it.1[0]))
-    .column(&format!("new CPU{per}"), |it| estimate(it.1[1]))
-    .table()
+    Table::of_first("Functions that grew", &comparison.grown_functions, top)
+        .column("function that grew", |it| it.0)
+        .column(&format!("old CPU{per}"), |it| estimate(it.1[0]))
+        .column(&format!("new CPU{per}"), |it| estimate(it.1[1]))
+        .table()
 }
 
 fn legend(comparison: &Comparison) -> Vec<String> {

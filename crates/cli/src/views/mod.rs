@@ -7,6 +7,7 @@ mod build;
 pub mod comparison;
 mod details;
 mod front_end;
+mod groups;
 mod history;
 mod inside;
 mod lto;
@@ -53,6 +54,7 @@ pub const VIEWS: &[View] = &[
     inside::WAITS,
     phases::THREADS,
     processes::VIEW,
+    groups::VIEW,
     units::UNITS,
     units::NAMES,
     history::VIEW,

@@ -73,6 +73,7 @@ impl Moment {
                 .collect(),
             slowest_units: Vec::new(),
             slowest_by_kind: Vec::new(),
+            lately_slow_units: Vec::new(),
             unit_census: None,
             attachments: Default::default(),
             ..run.clone()

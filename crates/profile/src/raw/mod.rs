@@ -9,6 +9,7 @@
 mod coverage;
 mod histogram;
 mod id;
+mod label_set;
 mod phase;
 mod row;
 mod slowest;
@@ -18,8 +19,12 @@ mod thread;
 pub use coverage::{Coverage, Overlap, Stretch};
 pub use histogram::{Histogram, bucket_of};
 pub use id::random_id;
+pub(crate) use label_set::label_set;
+pub use label_set::{LABELS_NAME, OTHER_VALUE, spell_label_set};
 pub use phase::{BUILT_IN, MAX_ANCESTORS, POLLS_NAME, PhaseRecord, WAKE_DELAYS_NAME, truncated};
 pub use row::{Measured, OmittedCalls, Row, Section, Sums, Under, widest};
-pub use slowest::{MAX_KEPT, MAX_SLOWEST, Rank, outranked, rank, rank_within_kind};
+pub use slowest::{
+    MAX_KEPT, MAX_SLOWEST, Rank, note_lately_slow, outranked, rank, rank_within_kind,
+};
 pub use sorting::{sort_by, sort_by_key};
 pub use thread::{MAX_THREAD_NAMES, OTHER_THREADS, ThreadRecord};

@@ -15,7 +15,7 @@ pub const WAKE_DELAYS_NAME: &str = "(wake to poll)";
 
 /// The phases that a recorder adds itself, in the order of their ids. A profile lists them only if
 /// they have figures.
-pub const BUILT_IN: [&str; 9] = [
+pub const BUILT_IN: [&str; 10] = [
     "(unattributed)",
     "(other phases)",
     "(over the limit)",
@@ -25,6 +25,7 @@ pub const BUILT_IN: [&str; 9] = [
     POLLS_NAME,
     WAKE_DELAYS_NAME,
     "(fiber)",
+    super::LABELS_NAME,
 ];
 
 /// What a run knows of one phase, apart from its rows.

@@ -83,3 +83,13 @@ pub fn rank_within_kind(kept: &mut Vec<UnitRecord>, unit: &UnitRecord, most: usi
         }
     }
 }
+
+/// Makes `unit` the one of its kind in `held`, if it [displaces](UnitRecord::displaces) the one that is there.
+pub fn note_lately_slow(held: &mut Vec<UnitRecord>, unit: &UnitRecord) {
+    const MAX_KINDS: usize = 100;
+    match held.iter().position(|it| it.kind == unit.kind) {
+        Some(at) if unit.displaces(&held[at]) => held[at] = unit.without_details(),
+        None if held.len() < MAX_KINDS => held.push(unit.without_details()),
+        _ => {}
+    }
+}
