@@ -121,6 +121,100 @@ fn dotnet_logs_are_read_when_appended_quoted_or_saved_on_windows() {
     assert_eq!(cell(&phases, "(all tiers)", "count"), "13");
 }
 
+/// The log as a spreadsheet saves it, after `change` has been made to each row. The first is the header.
+fn resaved(separator: u8, change: impl Fn(usize, &mut Vec<String>)) -> String {
+    let mut reader = csv::ReaderBuilder::new();
+    let mut saved = csv::WriterBuilder::new()
+        .delimiter(separator)
+        .from_writer(Vec::new());
+    for (at, row) in reader
+        .has_headers(false)
+        .from_reader(DOTNET_METHODS.as_bytes())
+        .deserialize()
+        .enumerate()
+    {
+        let mut row: Vec<String> = row.unwrap();
+        change(at, &mut row);
+        saved.write_record(row).unwrap();
+    }
+    String::from_utf8(saved.into_inner().unwrap()).unwrap()
+}
+
+#[test]
+fn a_dotnet_log_from_a_spreadsheet_reads_as_the_original_does() {
+    let headings = |change: fn(&str) -> String| {
+        resaved(b',', |at, row| {
+            row.iter_mut()
+                .filter(|_| at == 0)
+                .for_each(|it| *it = change(it))
+        })
+    };
+    let added = |at: usize, row: &mut Vec<String>| {
+        let cell = |heading: &str, cell: String| if at == 0 { heading.into() } else { cell };
+        row.insert(20, cell("ms", format!("{at}.5")));
+        row.insert(1, cell("Remark", "slow; \"very\", even".into()));
+        row.insert(0, cell("Row", at.to_string()));
+        row.push(cell("Rank", format!("{at}000")));
+    };
+    let rounded = |_, row: &mut Vec<String>| {
+        *row.last_mut().unwrap() = row.last().unwrap().replace(".646396", ",65");
+    };
+    let logs = [
+        resaved(b';', rounded).trim_end().into(),
+        resaved(b'\t', |_, _| {}).replace('\n', "\r"),
+        headings(str::to_uppercase),
+        headings(str::to_lowercase),
+        resaved(b',', |_, row| row.reverse()),
+        resaved(b';', |_, row| row.rotate_left(40)),
+        resaved(b',', added),
+        resaved(b'\t', added),
+    ];
+    for view in ["names", "tree"] {
+        let original = dotnet(DOTNET_METHODS, view);
+        for log in &logs {
+            assert_eq!(dotnet(log, view), original, "{log}");
+        }
+    }
+    let (code, _, said) = dotnet(&resaved(b';', |_, row| _ = row.pop()), "names");
+    assert!(
+        code == Some(2) && said.contains("has no column CPS"),
+        "{said}"
+    );
+}
+
+#[test]
+fn the_times_of_a_dotnet_log_are_estimates_unless_its_rate_is_given() {
+    let folder = tempfile::tempdir().unwrap();
+    write(&folder, "methods", DOTNET_METHODS);
+    write(&folder, "summary", DOTNET_SUMMARY);
+    succeed(&mut timevar(
+        &folder,
+        &["merge", "methods", "-o", "stored.json"],
+    ));
+    for log in ["methods", "summary", "stored.json"] {
+        for view in ["units", "flat", "summary"] {
+            let report = words(&folder, &["report", log, "--view", view]);
+            let words = Vec::from_iter(report.split(' '));
+            let mut times = words
+                .windows(2)
+                .filter(|it| ["µs", "ms"].contains(&it[1]))
+                .peekable();
+            assert!(
+                times.peek().is_some() && times.all(|it| it[0].starts_with('~')),
+                "{report}"
+            );
+        }
+    }
+    assert!(words(&folder, &["diff", "methods", "methods", "--by", "tier"]).contains("FullOpts ~"));
+    for view in ["names", "units", "flat"] {
+        assert_eq!(
+            csv(&folder, &["methods", "--view", view])[0]["estimated"],
+            "true"
+        );
+        assert_eq!(dotnet(DOTNET_METHODS, view).1[0]["estimated"], "false");
+    }
+}
+
 #[test]
 fn a_dotnet_log_that_is_cut_or_damaged_gives_what_is_whole_and_says_so() {
     for lost in [3, 12, 200] {
@@ -226,6 +320,48 @@ fn nodes_compilations_are_those_that_it_says_it_completed() {
 }
 
 #[test]
+fn a_deoptimisation_in_node_has_its_reason_and_its_line_or_a_note_says_why_not() {
+    if !have("node") {
+        return;
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let script = "function λ(it) {
+        return it.a;
+    }
+    %PrepareFunctionForOptimization(λ); λ({ a: 1 }); %OptimizeFunctionOnNextCall(λ); λ({ a: 1 }); λ({ b: 1 });";
+    write(&folder, "my, own/a.js", script);
+    let run = |out: &str, first: &str| {
+        let command = format!("{first} node --allow-natives-syntax 'my, own/a.js'");
+        let (printed, _) = succeed(&mut timevar(
+            &folder,
+            &["run", "--jit", "-o", out, "--", "sh", "-c", &command],
+        ));
+        assert_eq!(printed, "");
+        (
+            csv(&folder, &[out, "--view", "deopts"]),
+            words(&folder, &["report", out]),
+        )
+    };
+    let (rows, report) = run("usual", "");
+    let row = ["method", "reason", "last_place", "count"].map(|column| &*rows[0][column]);
+    assert_eq!(row, ["λ (a.js:1)", "wrong map", "a.js:2", "1"]);
+    let compiled = csv(&folder, &["usual", "--view", "names", "--name", "λ"]);
+    assert_eq!(rows[0]["compile_ns"], compiled[0]["wall_ns"]);
+    assert!(!report.contains("Findings"), "{report}");
+    for (out, first, note) in [
+        ("limited", "ulimit -n 500;", "run out of file descriptors"),
+        (
+            "cached",
+            "NODE_COMPILE_CACHE=cache",
+            "deoptimisations are not known",
+        ),
+    ] {
+        let (rows, report) = run(out, first);
+        assert!(rows.is_empty() && report.contains(note), "{report}");
+    }
+}
+
+#[test]
 fn a_trace_that_the_user_asked_node_for_stays_theirs() {
     if !have("node") {
         return;
@@ -280,6 +416,45 @@ fn java_prints_and_returns_the_same_and_its_methods_are_units() {
         phases.iter().any(|row| row["phase"].starts_with("Final")),
         "{phases:?}"
     );
+}
+
+#[test]
+fn javas_generated_classes_have_the_same_names_in_every_run() {
+    if !have("javac") {
+        return;
+    }
+    const GENERATING: &str = "import java.util.function.IntSupplier;
+    public class Main {
+        public static void main(String[] arguments) {
+            var proxy = (IntSupplier) java.lang.reflect.Proxy.newProxyInstance(
+                Main.class.getClassLoader(), new Class<?>[] {IntSupplier.class}, (it, method, values) -> 1);
+            for (int round = 0; round < 20000; round++) (round + \" \" + proxy.getAsInt()).length();
+        }
+    }";
+    let folder = tempfile::tempdir().unwrap();
+    write(&folder, "Main.java", GENERATING);
+    succeed(Command::new("javac").current_dir(&folder).arg("Main.java"));
+    succeed(
+        timevar(&folder, &["run", "--jit", "-o", "out", "--"]).args([
+            "java",
+            "-Xbatch",
+            "-XX:TieredStopAtLevel=1",
+            "Main",
+        ]),
+    );
+    let methods = csv(&folder, &["out", "--view", "names"]);
+    let names = || methods.iter().map(|row| &row["unit"]);
+    for class in [
+        "Main$$Lambda*.",
+        "jdk.proxy*.$Proxy*.",
+        "java.lang.invoke.LambdaForm$MH*.",
+    ] {
+        assert!(
+            names().any(|name| name.starts_with(class)),
+            "{class}: {methods:?}"
+        );
+    }
+    assert_eq!(names().find(|name| name.contains("0x")), None);
 }
 
 #[test]

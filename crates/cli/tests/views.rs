@@ -12,6 +12,7 @@ const BUILD: &str = "version-1-build.json";
 const JIT: &str = "version-1-jit.json";
 const PROGRAM: &str = "version-1-every-section.json";
 const SERVICE: &str = "version-1-service.json";
+const SETBACKS: &str = "version-1-setbacks.json";
 const STACKS: &str = "version-1-stacks.json";
 
 /// Each view, with a sample and a name that the view must show for it.
@@ -32,6 +33,7 @@ const CASES: [(&str, &str, &str); 17] = [
     ("groups", BUILD, "cc1plus"),
     ("units", JIT, "hot"),
     ("names", JIT, "hot"),
+    ("deoptimisations", SETBACKS, "code dependencies"),
     ("history", SERVICE, "request"),
 ];
 

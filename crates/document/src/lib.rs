@@ -46,6 +46,28 @@ impl Document {
         self
     }
 
+    /// The same, with every time in its tables and flame graphs marked as an estimate, if `are_estimates`.
+    pub fn with_times_estimated_if(mut self, are_estimates: bool) -> Self {
+        let mark = |cell: &mut Cell| {
+            cell.is_estimate |= matches!(cell.value, Value::Time(_) | Value::Between(..));
+        };
+        for block in self.blocks.iter_mut().filter(|_| are_estimates) {
+            match block {
+                Block::Table(table) => table
+                    .rows
+                    .iter_mut()
+                    .flat_map(|row| &mut row.cells)
+                    .for_each(mark),
+                Block::Flame(frames) => frames
+                    .iter_mut()
+                    .flat_map(|it| &mut it.total)
+                    .for_each(mark),
+                _ => {}
+            }
+        }
+        self
+    }
+
     /// The blocks that have something for people to read.
     pub fn shown(&self) -> impl Iterator<Item = &Block> {
         self.blocks.iter().filter(|block| match block {

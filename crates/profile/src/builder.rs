@@ -376,6 +376,11 @@ impl RunBuilder {
         Arc::make_mut(self.run.unit_census.get_or_insert_default())
     }
 
+    /// Marks all of the run's times as estimates, for a log of cycles whose rate is not known.
+    pub fn mark_rate_as_assumed(&mut self) {
+        self.run.assumed_rate = true;
+    }
+
     /// Marks the run as one whose log ends before the run did.
     pub fn mark_unfinished(&mut self) {
         self.run.finished = false;

@@ -124,6 +124,7 @@ impl RunSum {
             .retain(|key, value| run.labels.get(key) == Some(value));
         self.run.health.add(&run.health);
         self.run.user_time_only |= run.user_time_only;
+        self.run.assumed_rate |= run.assumed_rate;
         self.run.throttled_ns = sum_of_known(self.run.throttled_ns, run.throttled_ns);
         for note in &run.notes {
             if !self.run.notes.contains(note) {

@@ -41,6 +41,11 @@ impl Profile {
         self.runs.iter().any(|run| run.user_time_only)
     }
 
+    /// Whether any run's times are estimates, because the rate of its source's clock was not known.
+    pub fn has_assumed_rate(&self) -> bool {
+        self.runs.iter().any(|run| run.assumed_rate)
+    }
+
     fn summary(&self) -> &Summary {
         self.summary.get_or_init(|| {
             let mut summary = Summary::of(&self.runs);

@@ -80,6 +80,9 @@ pub struct Run {
     /// Some imported figures have only user time, which stands in for their wall time.
     #[serde(default, skip_serializing_if = "is_default")]
     pub user_time_only: bool,
+    /// Its source counted cycles, whose rate was not known and had to be assumed.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub assumed_rate: bool,
     /// By phase, the calls that another tool counted but did not list.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub omitted_calls: BTreeMap<u32, OmittedCalls>,
@@ -344,6 +347,7 @@ impl<'a> Thread<'a> {
                 .collect(),
             threads: vec![self.record.clone()],
             user_time_only: self.run.user_time_only,
+            assumed_rate: self.run.assumed_rate,
             ..Run::default()
         }
     }

@@ -115,7 +115,7 @@ impl Overview {
         self.processes_of_units
             .extend(units.map(|unit| (key_of(unit), process.index)));
         self.processes.push(process);
-        self.units.add(run);
+        self.units.add(run, profile.total_time().wall());
         self.lto_links.extend(LtoLink::of(run));
         if run.origin() == Origin::Imported {
             self.import_notes.extend(run.notes().iter().cloned());

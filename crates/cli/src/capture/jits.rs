@@ -11,6 +11,8 @@ use std::path::{Path, PathBuf};
 
 /// It has a file named `PID-PART` for each part of each process's trace.
 pub const NODE_FOLDER: &str = "node";
+/// It has V8's own log of each process, in a file named `PID`. `deoptimisations.cjs` knows its name.
+pub const V8_FOLDER: &str = "v8";
 /// For each JVM it has `counters-PID`, and either a recording named like `hotspot-pid-PID-id-1-DATE.jfr`
 /// or, if the JVM has not exited in order, a folder `DATE_PID` with the recording's chunks.
 pub const HOTSPOT_FOLDER: &str = "hotspot";
@@ -81,6 +83,11 @@ impl JitLogs {
         self.scratch.entries_of(folder)
     }
 
+    /// Where V8's own log of the process `pid` is, if it has one.
+    pub fn v8_log(&self, pid: i32) -> PathBuf {
+        self.scratch.path().join(V8_FOLDER).join(pid.to_string())
+    }
+
     /// For when the command has ended, in case no tracer has done this as each process ended.
     pub fn hand_over_own_traces(&self) {
         let parts = self.entries_of(NODE_FOLDER);
@@ -106,11 +113,15 @@ impl JitLogs {
             };
             let has_ended =
                 part_of_trace(&log).is_some_and(|(pid, _)| procfs::has_ended(Pid::from_raw(pid)));
-            let Ok(length) = file.metadata().map(|it| it.len()) else {
+            let Ok((length, written)) = file
+                .metadata()
+                .and_then(|it| Ok((it.len(), it.modified()?)))
+            else {
                 continue;
             };
             if has_ended {
-                let _ = file.set_len(length);
+                // The time of the last write is what tells when the process ended.
+                let _ = file.set_len(length).and(file.set_modified(written));
                 self.complete.insert(log);
             } else {
                 // Some file systems cannot do this, and on a full one what was set aside stays.

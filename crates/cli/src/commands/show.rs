@@ -114,7 +114,8 @@ impl ViewOptions {
                     .map_or(views::first_screen as fn(&_, Request) -> _, |it| {
                         it.document
                     });
-                let mut document = view(&overview, request)?;
+                let mut document = view(&overview, request)?
+                    .with_times_estimated_if(overview.profile.has_assumed_rate());
                 if document.shown().next().is_none() {
                     document
                         .blocks

@@ -120,7 +120,11 @@ const IMPORTERS: &[Importer] = &[
         read: read_trace,
     },
     Importer {
-        find: |head, _| find!(r#"(?m)^\s*"?Method Name.*IL Bytes"#, head).and(Some(0)),
+        find: |head, _| {
+            let first = find!(r#"(?im)(?:^|[,;\t|])\s*"?Method.?Name.*IL.?Bytes"#, head);
+            let later = || find!(r#"(?i)IL.?Bytes.*[,;\t|] *"?Method.?Name"#, head);
+            first.or_else(later).and(Some(0))
+        },
         openings: &["\"Method Name"],
         read: |text, _| dotnet::read_methods(text, CounterRate::Unknown),
     },

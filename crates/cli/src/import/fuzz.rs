@@ -29,6 +29,9 @@ const RECORDING: &str = r#"{"recording":{"events":[
 {"type":"jdk.CompilerPhase","values":{"startTime":"2026-01-01T00:00:01Z","duration":"PT1S","compileId":7,"phase":"a"}},
 {"type":"jdk.Compilation","values":{"startTime":"2026-01-01T00:00:01Z","duration":"PT2S","compileId":7,"succeded":true,"codeSize":9}},
 {"type":"jdk.CompilerStatistics","values":{"startTime":"2026-01-01T00:00:09Z","compileCount":8,"totalTimeSpent":"PT5S"}},
+{"type":"jdk.CompilationFailure","values":{"compileId":8,"failureMessage":"a"}},
+{"type":"jdk.Compilation","values":{"duration":"PT1S","compileId":8,"compileLevel":4,"method":{"name":"f"}}},
+{"type":"jdk.Deoptimization","values":{"startTime":"2026-01-01T00:00:04Z","compileId":8,"method":{"name":"f"},"lineNumber":1}},
 {"type":"jdk.DataLoss","values":{}}]}}"#;
 
 /// Most edits keep the syntax, so that they reach the arithmetic behind it.

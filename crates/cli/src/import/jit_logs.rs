@@ -3,16 +3,18 @@
 use super::chrome_trace::Trace;
 use super::contents::Contents;
 use super::jit::dotnet::{self, CounterRate};
-use super::jit::hotspot;
+use super::jit::{V8Log, hotspot};
 use crate::capture::jits::{HOTSPOT_FOLDER, JitLogs, NODE_FOLDER, part_of_trace};
 use crate::capture::scratch::entries_of;
 use crate::messages::say;
 use anyhow::{Context, Result};
 use itertools::Itertools;
+use nix::time::ClockId;
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 /// A log that cannot be read is a warning, so that the others are not lost with it.
 pub fn store(logs: &JitLogs, folder: &Path) -> Result<()> {
@@ -39,7 +41,7 @@ pub fn store(logs: &JitLogs, folder: &Path) -> Result<()> {
         let parts = Vec::from_iter(parts.map(|(.., path)| path));
         save(
             &format!("the trace of Node's process {pid}"),
-            read_node(&parts),
+            read_node(&parts, &logs.v8_log(pid)),
         )?;
     }
     for (pid, files) in jvms(logs.entries_of(HOTSPOT_FOLDER)) {
@@ -108,10 +110,18 @@ fn read_hotspot(files: &JvmFiles) -> Result<Contents> {
     Ok(contents)
 }
 
-fn read_node(parts: &[PathBuf]) -> Result<Contents> {
+fn read_node(parts: &[PathBuf], log: &Path) -> Result<Contents> {
     let mut trace = Trace::of_v8_compilations(&parts[0]);
     for part in parts {
         trace.add_part(File::open(part)?)?;
     }
+    let log = File::open(log).ok().map(BufReader::new).map(V8Log::read);
+    trace.add_process(log.transpose()?, parts.last().and_then(|it| last_write(it)));
     trace.finish()
+}
+
+/// When a file was last written, by the clock of V8's traces. No event says when a process ended.
+fn last_write(file: &Path) -> Option<Duration> {
+    let age = file.metadata().ok()?.modified().ok()?.elapsed().ok()?;
+    Duration::from(ClockId::CLOCK_MONOTONIC.now().ok()?).checked_sub(age)
 }

@@ -1,5 +1,5 @@
 //! What only the command knows of: how a command ended, the processes of a build, the headers and
-//! templates of a source file, and the modules of a link.
+//! templates of a source file, the modules of a link, and a JIT's setbacks.
 //!
 //! They travel in a stored profile as attachments, which the model keeps without understanding them.
 //! So it is [`check`] and [`CommandRecord::all_of`] that find a damaged one, when its file is read.
@@ -8,11 +8,13 @@ mod build;
 mod command;
 mod front_end;
 mod lto;
+mod setbacks;
 
 pub use build::{BuildRecord, ProcessRecord};
 pub use command::{CommandRecord, dedup_commands};
 pub use front_end::{FrontEnd, Include, Template};
 pub use lto::LtoModule;
+pub use setbacks::{MethodSetbacks, Setback, SetbackKind};
 
 use std::path::Path;
 use timevar_profile::{Error, Profile, Run};
@@ -20,6 +22,7 @@ use timevar_profile::{Error, Profile, Run};
 /// Fails if a record of `run` is damaged. Each is parsed here, and is then at hand for the views.
 pub fn check(run: &Run) -> Result<(), Error> {
     FrontEnd::read(run)?;
+    MethodSetbacks::read(run)?;
     LtoModule::read(run).map(drop)
 }
 

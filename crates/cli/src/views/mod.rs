@@ -14,6 +14,7 @@ mod lto;
 mod phases;
 mod processes;
 mod request;
+mod setbacks;
 mod site;
 mod summary;
 mod units;
@@ -57,6 +58,7 @@ pub const VIEWS: &[View] = &[
     groups::VIEW,
     units::UNITS,
     units::NAMES,
+    setbacks::VIEW,
     history::VIEW,
 ];
 

@@ -224,7 +224,9 @@ fn records<'a, const KEYS: usize>(
         .field("counter", |(it, _)| Some(it.counter()?.sum()))
         .field("gauge", |(it, _)| Some(it.gauge()?.last()))
         .field("untimed_calls", |(it, _)| it.untimed_calls())
-        .field("estimated", |(it, _)| it.is_self_time_estimated())
+        .field("estimated", |(it, _)| {
+            it.is_self_time_estimated() || profile.has_assumed_rate()
+        })
         .field("too_short", |(it, _)| it.is_too_short_to_time());
     let keys = ["self_blocked_ns", "self_preempted_ns"];
     let columns = with_causes(columns, keys, |(it, _)| it.causes());

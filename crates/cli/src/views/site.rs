@@ -4,7 +4,7 @@ use super::{Details, Request, VIEWS, View};
 use crate::analyze::Overview;
 use crate::formats::page::{Site, Tab};
 use itertools::chain;
-use timevar_document::quoted;
+use timevar_document::{Document, quoted};
 use timevar_profile::report;
 
 /// Says how the command line narrowed the page, if it did.
@@ -27,10 +27,11 @@ fn notice(
 /// The page opens with `first`, if there is anything to show in that.
 pub fn site(overview: &Overview, details: Details, request: Request, first: Option<&View>) -> Site {
     let first_tab = first.map(|view| view.names[0]);
+    let marked = |it: Document| it.with_times_estimated_if(overview.profile.has_assumed_rate());
     let tab = |view: &View| {
         let (id, title) = (view.names[0], view.title);
         ((view.has_tab)(overview) || first_tab == Some(id)).then_some(())?;
-        let document = (view.document)(overview, request).ok()?;
+        let document = marked((view.document)(overview, request).ok()?);
         Some(Tab {
             id,
             title,
@@ -45,6 +46,11 @@ pub fn site(overview: &Overview, details: Details, request: Request, first: Opti
         notice: notice(request),
         first_tab,
         tabs: VIEWS.iter().filter_map(tab).collect(),
-        details: details.finish(overview),
+        details: Vec::from_iter(
+            details
+                .finish(overview)
+                .into_iter()
+                .map(|(link, it)| (link, marked(it))),
+        ),
     }
 }

@@ -1,6 +1,8 @@
 //! What is shown first: the answer in a sentence, and the top of the other views' tables.
 
-use super::{Request, Room, View, build, front_end, history, lto, phases, processes, units};
+use super::{
+    Request, Room, View, build, front_end, history, lto, phases, processes, setbacks, units,
+};
 use crate::analyze::Overview;
 use crate::analyze::outcomes::first_failure;
 use crate::analyze::processes::{is_gcc_build, select, slowest_phase};
@@ -49,7 +51,7 @@ fn summary(overview: &Overview, request: Request) -> Result<Document> {
     let Some((last, earlier)) = overview.builds.split_last() else {
         let mut document = of_profile(overview, request, more);
         history::add_finding(&mut document, 1, overview);
-        return Ok(document);
+        return Ok(setbacks::leading(document, overview, request));
     };
     more.extend(report::findings(&overview.profile).filter(|_| request.room == Room::Page));
     // What is in `more` is of all builds together, so it is shown once, with the last.
@@ -110,7 +112,7 @@ fn of_profile(overview: &Overview, request: Request, more: Vec<Block>) -> Docume
     Document::default().with(chain!(
         activity
             .as_ref()
-            .map(units::warm_up)
+            .map(|it| units::warm_up(&overview.units, it))
             .or(longest)
             .map(Block::Lead),
         failure.map(Block::Lead),

@@ -1,12 +1,14 @@
 //! The views of units, such as the functions that a compiler or a JIT compiled.
 
-use super::{Request, Room, View, phases};
+use super::{Request, Room, View, phases, setbacks};
 use crate::analyze::Overview;
-use crate::analyze::units::{Activity, KindPhases, NameRow, Repeated, phases_by_kind};
+use crate::analyze::units::{
+    Activity, KindPhases, NameRow, Repeated, UnitSurvey, WarmUp, phases_by_kind,
+};
 use crate::import::Detail;
 use anyhow::Result;
 use itertools::{Itertools, chain};
-use timevar_document::{Block, Cell, Document, Link, Readable, Table, Value};
+use timevar_document::{Block, Cell, Document, Link, Readable, Table, Value, quoted};
 use timevar_profile::report::Selection;
 use timevar_profile::report::units::shown_name;
 use timevar_profile::{Profile, UnitPhase, UnitRecord};
@@ -35,7 +37,8 @@ pub const NAMES: View = View {
 
 pub fn units(overview: &Overview, request: Request) -> Result<Document> {
     let (survey, few) = (&overview.units, request.rows(ROWS_ON_SCREEN, ROWS_ON_PAGE));
-    let slow_for_their_size = Table::of("Slow for its size", &survey.slow_for_their_size(few))
+    let outliers = survey.slow_for_their_size(few);
+    let slow_for_their_size = Table::of_first("Slow for its size", &outliers, few.limit())
         .column("slow for its size", |it| it.row.name)
         .column("kind", |it| it.row.kind)
         .column("size", |it| it.row.totals.size)
@@ -48,15 +51,18 @@ pub fn units(overview: &Overview, request: Request) -> Result<Document> {
             .map(|(kind, count)| format!("{count}× {kind}"))
             .join("; ")
     };
-    let repeated = Table::of("Most often repeated in one run", survey.repeated(few))
+    let repeated = survey.repeated(few);
+    let all_repeated = repeated.len() + survey.more_repeated * usize::from(few.name.is_empty());
+    let repeated = Table::of_first("Most often repeated in one run", repeated, few.limit())
         .column("most often repeated in one run", |it| &it.name)
         .column("count", |it| it.count)
         .column("time", |it| it.wall)
         .column("kinds", kinds)
-        .table();
+        .table()
+        .out_of(all_repeated);
     let activity = survey
         .activity()
-        .map(|it| activity(&it).with_caption(warm_up(&it)));
+        .map(|it| activity(&it).with_caption(warm_up(survey, &it)));
     let tables = chain!(
         [
             phases_of_kinds(&overview.profile, few),
@@ -71,15 +77,17 @@ pub fn units(overview: &Overview, request: Request) -> Result<Document> {
         .collect();
     let records =
         (request.room == Room::Export).then(|| records(&overview.profile, request.selection));
-    Ok(phases::report(overview, request, timevar::View::Units, more).with(records))
+    let document = phases::report(overview, request, timevar::View::Units, more);
+    Ok(match request.room {
+        Room::Screen => setbacks::leading(document, overview, request),
+        _ => document.with(records),
+    })
 }
 
 fn names(overview: &Overview, request: Request) -> Result<Document> {
     let selection = request.all_rows();
     let rows: Vec<NameRow> = overview.units.by_name(selection);
-    let cut = (rows.len() == selection.limit())
-        .then(|| "Only the names with the most time are listed.".into());
-    let table = Table::of("The units of each name, added up", &rows)
+    let table = Table::of_first("The units of each name, added up", &rows, selection.limit())
         .column("unit", |it| shown_name(it.name))
         .field("unit", |it| it.name)
         .keyed("kind", "kind", |it| it.kind)
@@ -88,8 +96,17 @@ fn names(overview: &Overview, request: Request) -> Result<Document> {
         .keyed("time", "wall_ns", |it| it.totals.time.wall())
         .keyed("CPU", "cpu_ns", |it| it.totals.time.cpu())
         .column("size", |it| it.totals.size)
+        .field("estimated", |_| overview.profile.has_assumed_rate())
         .table();
-    Ok(Document::default().with([table.with_caption(cut).into(), gaps(overview, false)]))
+    let notes = overview
+        .import_notes
+        .iter()
+        .filter(|_| overview.profile.has_assumed_rate());
+    Ok(Document::default().with([
+        table.into(),
+        gaps(overview, false),
+        Block::Notes(notes.cloned().collect()),
+    ]))
 }
 
 /// Every figure of each of the slowest units.
@@ -116,6 +133,7 @@ fn records(profile: &Profile, selection: Selection) -> Table {
                 .map(|(key, value)| format!("{key}={value}"))
                 .join(" ")
         })
+        .field("estimated", |_| profile.has_assumed_rate())
         .table()
 }
 
@@ -156,13 +174,38 @@ pub fn activity(activity: &Activity) -> Table {
         .excerpt()
 }
 
-pub fn warm_up(activity: &Activity) -> Vec<String> {
+pub fn warm_up(survey: &UnitSurvey, activity: &Activity) -> Vec<String> {
     let [warm, half, all] = [activity.warm, activity.half_done, activity.all_done].map(Readable);
     let percent = Activity::WARM_PERCENT;
-    vec![
-        format!("Warm-up ended at {warm}, when {percent}% of the units' time had been spent."),
-        format!("Half had been spent at {half}, and all at {all}."),
-    ]
+    let shares =
+        format!("Half of the units' time had been spent at {half}, and {percent}% at {warm}.");
+    match survey.warm_up(activity) {
+        WarmUp::Ended => vec![
+            format!("Warm-up ended at {warm}, when {percent}% of the units' time had been spent."),
+            format!("Half had been spent at {half}, and all at {all}."),
+        ],
+        WarmUp::WentOn(length) => {
+            vec![
+                format!(
+                    "Warm-up was still going on at the end, after {}.",
+                    Readable(length)
+                ),
+                shares,
+            ]
+        }
+        WarmUp::Unsettled(trouble) => {
+            let (name, last) = (
+                quoted(&trouble.method.name),
+                Cell::nanoseconds(trouble.method.last_ns),
+            );
+            vec![
+                format!(
+                    "The JIT did not settle: {name} was still losing its compiled code at {last}."
+                ),
+                shares,
+            ]
+        }
+    }
 }
 
 /// Says which units the tables lack, and why.

@@ -114,7 +114,10 @@ impl fmt::Display for Report<'_> {
             _ => Vec::new(),
         };
         let main = of_threads.into_iter().map(Block::Table).collect();
-        document(&tables, self.view, main, &|_| None).fmt(f)
+        let document = document(&tables, self.view, main, &|_| None);
+        document
+            .with_times_estimated_if(self.profile.has_assumed_rate())
+            .fmt(f)
     }
 }
 

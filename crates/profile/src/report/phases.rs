@@ -51,7 +51,9 @@ impl PhaseTables<'_> {
 
     /// A wall time. It is also an estimate if user time stands in for some of it.
     pub fn wall(&self, time: Duration, is_estimate: bool) -> Cell {
-        Cell::from(time).estimated_if(is_estimate || self.profile.is_user_time_only())
+        Cell::from(time).estimated_if(
+            is_estimate || self.profile.is_user_time_only() || self.profile.has_assumed_rate(),
+        )
     }
 
     pub(super) fn total(&self, row: &Stats) -> Cell {

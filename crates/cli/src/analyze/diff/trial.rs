@@ -448,6 +448,9 @@ impl Trial {
         if matches!(by, By::Phase | By::Kind) {
             trial.add_elapsed_times(&profile);
         }
+        if profile.has_assumed_rate() {
+            trial.estimated.extend(trial.rows.keys().cloned());
+        }
         let commands = if reading.is_whole {
             runs.commands()
         } else {

@@ -9,6 +9,8 @@ const MAX_INTERVALS: u64 = 20;
 pub struct Activity {
     /// The start of each interval, and the mean number of threads that were in a unit during it.
     pub intervals: Vec<(Duration, f64)>,
+    /// When the first unit began.
+    first: Duration,
     /// When half of all the units' time had been spent.
     pub half_done: Duration,
     /// When [`Activity::WARM_PERCENT`] of it had been spent.
@@ -20,6 +22,12 @@ pub struct Activity {
 impl Activity {
     /// A JIT never quite stops, so its warm-up is taken to end with this much of its work.
     pub const WARM_PERCENT: u32 = 90;
+
+    /// Whether the work died down before `end`. It has if the rest of it, beyond
+    /// [`Self::WARM_PERCENT`], was spread over at least half as long again.
+    pub fn has_died_down(&self, end: Duration) -> bool {
+        end.saturating_sub(self.warm) >= self.warm.saturating_sub(self.first) / 2
+    }
 
     pub fn of(busy: &BusyTime) -> Option<Self> {
         let end = busy.slots().last()?.0.end;
@@ -50,6 +58,7 @@ impl Activity {
             intervals: starts
                 .map(|start| (Duration::from_nanos(start), mean_threads(start)))
                 .collect(),
+            first: Duration::from_nanos(busy.slots().next()?.0.start),
             half_done: time_of(50),
             warm: time_of(Self::WARM_PERCENT),
             all_done: Duration::from_nanos(end),

@@ -3,8 +3,10 @@
 
 mod activity;
 mod kinds;
+mod setbacks;
 mod survey;
 
 pub use activity::Activity;
 pub use kinds::{KindPhases, phases_by_kind};
-pub use survey::{NameRow, Repeated, UnitSurvey};
+pub use setbacks::Trouble;
+pub use survey::{NameRow, Repeated, UnitSurvey, WarmUp};

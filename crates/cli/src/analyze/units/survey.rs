@@ -3,6 +3,7 @@
 //! A run with a census has every unit. Of any other run, only the slowest units are known.
 
 use super::activity::Activity;
+use super::setbacks::{SetbackSurvey, Trouble};
 use itertools::Itertools;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
@@ -14,10 +15,22 @@ use timevar_profile::{BusyTime, NameTotals, OTHER_UNITS, UNNAMED, UnitNames};
 
 /// The most repeated names that are kept.
 const MAX_REPEATED: usize = 1000;
+/// Fewer units than this show no trend, so they never count as work that goes on.
+const FEWEST_FOR_A_TREND: u64 = 10;
 
-/// Whether the name stands for one thing, and not for all that have no name of their own.
+/// Whether the name stands for one thing, and not for all that have no name of their own, or for a
+/// method of several generated classes.
 fn is_proper(name: &str) -> bool {
-    !["", UNNAMED, OTHER_UNITS].contains(&name)
+    !["", UNNAMED, OTHER_UNITS].contains(&name) && !name.contains("*.")
+}
+
+/// Whether the work on units died down.
+pub enum WarmUp<'a> {
+    Ended,
+    /// It was still in full swing at the end of a run of this length.
+    WentOn(Duration),
+    /// A method was still losing its code after most of the work had been done.
+    Unsettled(&'a Trouble),
 }
 
 /// All the units of one kind and one name.
@@ -48,6 +61,8 @@ pub struct UnitSurvey {
     names: UnitNames,
     /// The most often repeated come first.
     repeated: Vec<Repeated>,
+    /// How many repeated names there was no room for.
+    pub more_repeated: usize,
     /// From the start of each run.
     busy: BusyTime,
     /// How many units `busy` has.
@@ -56,10 +71,16 @@ pub struct UnitSurvey {
     pub censuses: usize,
     /// Whether any run has units but no census.
     pub has_only_slowest: bool,
+    pub setbacks: SetbackSurvey,
+    /// All the time of the runs that have a census. For a JIT, that is compile time.
+    pub compile_time: Duration,
+    /// The part of `busy` from runs whose work had not died down, and the length of the longest of those.
+    still_busy: (Duration, Duration),
 }
 
 impl UnitSurvey {
-    pub fn add(&mut self, run: &Run) {
+    /// `time` is that of all the run's threads.
+    pub fn add(&mut self, run: &Run, time: Duration) {
         let Some(census) = run.census() else {
             let mut names = UnitNames::default();
             run.slowest_units()
@@ -76,6 +97,18 @@ impl UnitSurvey {
         for (slot, ns) in census.busy.slots() {
             let [start, end] = [slot.start, slot.end].map(|ns| ns.saturating_sub(census.origin_ns));
             self.busy.add(start..end, ns);
+        }
+        self.setbacks.add(run, time_of(&census.busy));
+        self.compile_time = self.compile_time.saturating_add(time);
+        let length = Duration::from_nanos(run.window_ns.1);
+        let end = Duration::from_nanos(census.origin_ns).saturating_add(length);
+        let goes_on = Activity::of(&census.busy).is_some_and(|it| !it.has_died_down(end));
+        if goes_on && count_of(&census.names) >= FEWEST_FOR_A_TREND {
+            let (time, longest) = self.still_busy;
+            self.still_busy = (
+                time.saturating_add(time_of(&census.busy)),
+                longest.max(length),
+            );
         }
     }
 
@@ -103,6 +136,7 @@ impl UnitSurvey {
             }
         }
         self.repeated.sort_by_key(|it| Reverse((it.count, it.wall)));
+        self.more_repeated += self.repeated.len().saturating_sub(MAX_REPEATED);
         self.repeated.truncate(MAX_REPEATED);
     }
 
@@ -121,10 +155,9 @@ impl UnitSurvey {
 
     /// The names that took the most time come first.
     pub fn by_name(&self, selection: Selection) -> Vec<NameRow<'_>> {
-        let rows = self
-            .rows(selection)
-            .sorted_by_key(|row| Reverse(row.totals.time.wall()));
-        rows.take(selection.limit()).collect()
+        let rows = self.rows(selection);
+        rows.sorted_by_key(|row| Reverse(row.totals.time.wall()))
+            .collect()
     }
 
     /// They are ranked by the time beyond what was expected. A ratio would favour tiny units, whose
@@ -151,7 +184,7 @@ impl UnitSurvey {
             });
         let outliers =
             outliers.sorted_by_key(|it| Reverse(it.row.totals.time.wall() - it.expected));
-        outliers.take(selection.limit()).collect()
+        outliers.collect()
     }
 
     pub fn repeated(&self, selection: Selection) -> Vec<&Repeated> {
@@ -159,12 +192,30 @@ impl UnitSurvey {
             .repeated
             .iter()
             .filter(|it| it.name.contains(selection.name));
-        named.take(selection.limit()).collect()
+        named.collect()
     }
 
     pub fn activity(&self) -> Option<Activity> {
         Activity::of(&self.busy)
     }
+
+    pub fn warm_up(&self, activity: &Activity) -> WarmUp<'_> {
+        let is_late = |it: &&Trouble| {
+            it.is_recurring && Duration::from_nanos(it.method.last_ns) >= activity.warm
+        };
+        let (time, length) = self.still_busy;
+        // A brief helper process that ends as it warms up must not outweigh the main one.
+        let goes_on = time > time_of(&self.busy) / 100 * (100 - Activity::WARM_PERCENT);
+        match self.setbacks.troubles.iter().find(is_late) {
+            Some(trouble) => WarmUp::Unsettled(trouble),
+            None if goes_on => WarmUp::WentOn(length),
+            None => WarmUp::Ended,
+        }
+    }
+}
+
+fn time_of(busy: &BusyTime) -> Duration {
+    Duration::from_nanos(busy.slots().map(|it| it.1).fold(0, u64::saturating_add))
 }
 
 fn count_of(names: &UnitNames) -> u64 {

@@ -3,22 +3,32 @@
 //! The options go in `NODE_OPTIONS`, with a script to load first, `assets/node/preload.cjs`. That puts
 //! the variable back as it was, so no Worker and no child process inherits an option that it would
 //! refuse. It also has the trace written out as the program runs.
+//!
+//! Deoptimisations are only in V8's own log, which only arguments can open. A second script,
+//! `assets/node/deoptimisations.cjs`, hides those and turns the log on.
 
 use super::probe::{Plan, Planner};
 use super::program::{Program, answer, ask, unknown};
 use super::words;
 use crate::capture::cache;
-use crate::capture::jits::NODE_FOLDER;
-use crate::capture::scratch::{Scratch, check_room, entries_of};
+use crate::capture::jits::{NODE_FOLDER, V8_FOLDER};
+use crate::capture::scratch::{Scratch, check_room, entries_of, is_plain};
 use crate::capture::tracee::Additions;
 use crate::capture::word_lists::{has_prefix_among, is_among};
 use anyhow::{Context, Result, bail, ensure};
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
 const MARK: &str = r"--trace-event-file-pattern|libnode\.so";
-const PRELOAD: &str = include_str!("../../../assets/node/preload.cjs");
+const PRELOAD: (&str, &str) = (
+    "preload.cjs",
+    include_str!("../../../assets/node/preload.cjs"),
+);
+const PRELOAD_FOR_LOG: (&str, &str) = (
+    "deoptimisations.cjs",
+    include_str!("../../../assets/node/deoptimisations.cjs"),
+);
 const OPTIONS: &str = "NODE_OPTIONS";
 /// For the script: empty if `NODE_OPTIONS` was not set, and otherwise `=` and its value.
 const EARLIER_OPTIONS: &str = "NODE_OPTIONS_BEFORE_TIMEVAR";
@@ -43,6 +53,12 @@ const HARMLESS: &str = "abort-on-uncaught addons deprecation disable-proto disab
     trace-uncaught trace-warnings use- warnings watch zero-fill-buffers";
 /// With these, Node prints or stores the name of each script that it loads.
 const LISTING_VARIABLES: [&str; 3] = ["NODE_V8_COVERAGE", "NODE_DEBUG", "NODE_DEBUG_NATIVE"];
+/// The beginnings of V8's options that use its log, print where it prints, or forbid changes to its flags.
+const AGAINST_THE_LOG: &str =
+    "log prof ll-prof perf- trace print redirect- freeze-flags predictable jitless lite-mode
+    exit-on-contradictory abort-on-contradictory";
+/// V8 would otherwise copy the program's source to its log. Older versions lack the second option.
+const SOURCES_IN_THE_LOG: [&str; 2] = ["log-source-code", "log-source-position"];
 
 /// Gives whether there is a program to time. The options end at its name. `of_v8` are V8's.
 fn check_options(program: &Program, words: &[String], of_v8: &str) -> Result<bool> {
@@ -81,22 +97,66 @@ fn check_options(program: &Program, words: &[String], of_v8: &str) -> Result<boo
     Ok(true)
 }
 
+/// The arguments that open V8's log in `folder`, unless that could change what the program does.
+fn arguments_for_log(
+    program: &Program,
+    theirs: &[String],
+    of_v8: &str,
+    folder: &Path,
+) -> Option<Vec<String>> {
+    // The program's own arguments are among these words, which errs on the safe side.
+    let words = theirs
+        .iter()
+        .chain(&program.words[1..])
+        .filter(|it| it.starts_with('-'));
+    let names = words.filter_map(|it| Some(it.split('=').next()?.replace('_', "-")));
+    let (printing, others): (Vec<_>, Vec<_>) = names.partition(|it| it == "--trace-deopt");
+    let is_in_the_way = |name: &String| {
+        let bare = name.trim_start_matches('-').trim_start_matches("no-");
+        // Once V8 prints deoptimisations anyway, nothing that it prints has to be sent elsewhere.
+        let is_harmless = !printing.is_empty() && bare.starts_with("trace-opt");
+        is_among(bare, of_v8) && has_prefix_among(bare, AGAINST_THE_LOG) && !is_harmless
+    };
+    let has_cache = program.variable("NODE_COMPILE_CACHE").is_some();
+    if has_cache || others.iter().any(is_in_the_way) || !is_plain(folder) {
+        return None;
+    }
+    // If `--trace-deopt` were the program's argument and not Node's, V8 would print what it logs.
+    let of_node = program.words[1..]
+        .iter()
+        .take_while(|it| it.starts_with("--") && *it != "--");
+    let prints = { of_node }.any(|it| it.replace('_', "-") == "--trace-deopt");
+    (prints || printing.is_empty()).then(|| log_in(folder, of_v8, prints))
+}
+
+/// The script knows these arguments by the first and the last.
+fn log_in(folder: &Path, of_v8: &str, is_printed_anyway: bool) -> Vec<String> {
+    let sources = SOURCES_IN_THE_LOG.iter().filter(|it| is_among(it, of_v8));
+    Vec::from_iter(chain!(
+        ["--no-logfile-per-isolate".into(), "--log-code".into()],
+        sources.map(|it| format!("--no-{it}")),
+        is_printed_anyway.then(|| "--log-deopt".into()),
+        [format!("--logfile={}/%p", folder.display())],
+    ))
+}
+
 fn variables(theirs: Option<&OsString>, folder: &Path) -> Result<Vec<(&'static str, OsString)>> {
-    let script = cache::cached(PRELOAD, "preload.cjs", |draft| {
-        Ok(std::fs::write(draft, PRELOAD)?)
-    })?;
+    let script = |(name, text): (&str, &str)| {
+        cache::cached(text, name, |draft| Ok(std::fs::write(draft, text)?))
+    };
     let quoted = |path: &Path| {
         let text = path
             .to_str()
             .context("Node cannot be given a path that is not text");
         text.map(|it| format!("\"{}\"", it.replace('\\', r"\\").replace('"', "\\\"")))
     };
-    let (script, files) = (
-        quoted(&script)?,
+    let (script, script_for_log, files) = (
+        quoted(&script(PRELOAD)?)?,
+        quoted(&script(PRELOAD_FOR_LOG)?)?,
         quoted(&folder.join("${pid}-${rotation}"))?,
     );
     let mut options = OsString::from(format!(
-        "--require {script} --trace-event-categories {CATEGORIES} --trace-event-file-pattern {files} "
+        "--require {script} --require {script_for_log} --trace-event-categories {CATEGORIES} --trace-event-file-pattern {files} "
     ));
     ensure!(
         theirs.is_none_or(|it| it.to_str().is_some()),
@@ -134,6 +194,27 @@ fn try_out(scratch: &Scratch, program: &Program) -> Result<String> {
         .join(" "))
 }
 
+/// Fails unless a program that is deoptimised prints nothing about that, and sees none of our arguments.
+fn try_log_out(scratch: &Scratch, program: &Program, of_v8: &str) -> Result<String> {
+    const PROGRAM: &str = "const f = (it) => it.a; %PrepareFunctionForOptimization(f); f({ a: 1 });
+        %OptimizeFunctionOnNextCall(f); f({ a: 1 }); f({ b: 1 }); process.execArgv.length";
+    let trial = tempfile::Builder::new()
+        .prefix("timevar-")
+        .tempdir_in(scratch.folder("trials")?)?;
+    let folder = trial.path().join(V8_FOLDER);
+    std::fs::create_dir(&folder)?;
+    let mut node = program.another();
+    node.envs(variables(None, trial.path())?)
+        .current_dir(&trial);
+    node.args(log_in(&folder, of_v8, false));
+    let said = ask(node
+        .args(["--allow-natives-syntax", "-p", PROGRAM])
+        .env("NO_COLOR", "1")
+        .env_remove("FORCE_COLOR"))?;
+    ensure!(said.status.success() && said.stdout == b"3\n" && said.stderr.is_empty());
+    Ok(String::new())
+}
+
 pub fn plan(planner: &mut Planner, program: &Program) -> Result<Option<Plan>> {
     // A wrapper of ours has been there before, or a Node that loaded no script and started this one.
     let has_ours = program.variable(EARLIER_OPTIONS).is_some();
@@ -163,10 +244,16 @@ pub fn plan(planner: &mut Planner, program: &Program) -> Result<Option<Plan>> {
     let folder = scratch.folder_for(program.pid, NODE_FOLDER)?;
     // Node makes this file only at its first write, and room has to be set aside in it before that.
     std::fs::write(folder.join(format!("{}-1", program.pid)), "")?;
+    let arguments = arguments_for_log(program, &theirs, &of_v8, &scratch.folder(V8_FOLDER)?)
+        .filter(|_| {
+            let trial = || try_log_out(scratch, program, &of_v8);
+            planner.answers.to((program.version, "log"), trial).is_ok()
+        });
     Ok(Some(Plan {
         additions: Additions {
+            arguments: Vec::from_iter(arguments.into_iter().flatten().map(OsString::from)),
+            position: 1,
             variables: variables(program.variables.get(OsStr::new(OPTIONS)), &folder)?,
-            ..Additions::default()
         },
         ..Plan::default()
     }))

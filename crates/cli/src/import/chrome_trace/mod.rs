@@ -14,6 +14,7 @@ mod threads;
 mod v8;
 
 use super::contents::Contents;
+use super::jit::V8Log;
 use super::json_list::{self, Layout};
 use super::query::Detail;
 use anyhow::{Result, bail};
@@ -24,6 +25,7 @@ use pairs::Pairs;
 use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::Path;
+use std::time::Duration;
 use threads::Threads;
 use timevar_profile::RunBuilder;
 
@@ -90,6 +92,11 @@ impl<'a> Trace<'a> {
             Some(error) => bail!("the trace cannot be read: {error}"),
         }
         Ok(())
+    }
+
+    /// Adds what else is known of a Node process: V8's own log, and when it ended by the trace's clock.
+    pub fn add_process(&mut self, log: Option<V8Log>, end: Option<Duration>) {
+        self.v8.add_process(log, end);
     }
 
     fn is_empty(&self) -> bool {

@@ -12,11 +12,14 @@
 use super::event::{Event, Id, TIME_ZERO};
 use super::pairs::Pairs;
 use super::threads::Threads;
-use crate::import::jit::{Clock, Compilation, JitRun, Piece};
+use crate::import::jit::{
+    Clock, Compilation, FinishedJob, JitRun, MAX_ATTEMPTS, Piece, V8Log, attach_setbacks,
+};
 use crate::import::nesting::Call;
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 use std::collections::{HashMap, VecDeque};
+use std::time::Duration;
 use timevar_profile::Run;
 use timevar_profile::{MeasuredTimes, RunBuilder};
 
@@ -60,6 +63,8 @@ struct Job {
     pieces: Vec<Piece>,
     /// All its steps have been seen, although the phases of the last may be yet to come.
     is_complete: bool,
+    /// Its last step was on the process's main thread, and not on that of a Worker.
+    is_of_main_thread: bool,
 }
 
 pub struct Compilations {
@@ -71,6 +76,11 @@ pub struct Compilations {
     stages: HashMap<usize, (usize, Vec<Call>)>,
     /// The time of the trace's earliest event, which in Node is the start of the process.
     origin: u64,
+    /// The latest time at which the process is known to have been running.
+    end: u64,
+    /// The jobs whose code V8's own log may have.
+    finished: Vec<FinishedJob>,
+    log: Option<V8Log>,
 }
 
 impl Compilations {
@@ -81,6 +91,9 @@ impl Compilations {
             jobs: VecDeque::new(),
             stages: HashMap::new(),
             origin: u64::MAX,
+            end: 0,
+            finished: Vec::new(),
+            log: None,
         }
     }
 
@@ -96,7 +109,15 @@ impl Compilations {
         // Chrome gives its metadata a time of 0, which is when the machine started.
         if event.has_time() && event.time() != TIME_ZERO {
             self.origin = self.origin.min(event.time());
+            self.end = self.end.max(event.time());
         }
+    }
+
+    pub fn add_process(&mut self, log: Option<V8Log>, end: Option<Duration>) {
+        self.log = log;
+        self.end = self
+            .end
+            .max(end.map_or(0, |it| TIME_ZERO + it.as_nanos() as u64));
     }
 
     /// Node writes its metadata again each time that its trace is stopped. Calls that were open then
@@ -187,6 +208,7 @@ impl Compilations {
         let job = &mut self.jobs[at];
         job.bytes = job.bytes.saturating_add(statistics.total_allocated_bytes);
         job.is_complete = is_last;
+        job.is_of_main_thread = end.tid == end.pid;
         job.pieces.push(piece);
         check_number_of(job.pieces.iter().map(|piece| piece.calls.len()).sum())?;
         if is_last {
@@ -238,6 +260,7 @@ impl Compilations {
             calls,
         });
         self.jobs[at].is_complete = step == MAGLEV_STEPS.len() - 1;
+        self.jobs[at].is_of_main_thread = event.tid == event.pid;
         Ok(true)
     }
 
@@ -260,6 +283,7 @@ impl Compilations {
             bytes: 0,
             pieces: Vec::new(),
             is_complete: false,
+            is_of_main_thread: false,
         });
         Ok(self.jobs.len() - 1)
     }
@@ -279,6 +303,21 @@ impl Compilations {
             self.run
                 .meet_thread(piece.thread, || threads.number(piece.thread as usize))?;
         }
+        let is_logged =
+            job.is_complete && job.is_of_main_thread && self.finished.len() < MAX_ATTEMPTS;
+        if let Some(last) = job
+            .pieces
+            .last()
+            .filter(|_| is_logged && job.compiler != Compiler::TurboFanOnOtherCode)
+        {
+            let is_turbofan = job.compiler == Compiler::TurboFan;
+            let times = job.pieces.iter().map(|it| it.whole.time().wall_ns);
+            self.finished.push(FinishedJob {
+                turbofan_name: is_turbofan.then(|| job.name.clone()),
+                last_step: last.whole.start.saturating_sub(TIME_ZERO),
+                wall_ns: times.fold(0, u64::saturating_add),
+            });
+        }
         self.run.add(Compilation {
             name: &job.name,
             tier,
@@ -294,10 +333,16 @@ impl Compilations {
         }
         self.run
             .rename_threads(|index| threads.name(index as usize));
-        Ok(self.run.finish(
+        let origin = self.origin.saturating_sub(TIME_ZERO);
+        let (attempts, note) = V8Log::attempts(self.log, self.finished, origin);
+        note.iter().for_each(|note| self.run.builder.note(note));
+        self.run.set_end(self.end);
+        let mut run = self.run.finish(
             threads.program.as_deref().unwrap_or("V8"),
             Some(self.origin),
-        ))
+        );
+        attach_setbacks(attempts, origin, &mut run)?;
+        Ok(run)
     }
 }
 

@@ -49,6 +49,8 @@ pub struct JitRun {
     threads: HashMap<u64, (RowIndex, String)>,
     /// The earliest start and the latest end.
     extent: Option<(u64, u64)>,
+    /// The latest time at which the program is known to have been running.
+    end: u64,
     total_ns: u64,
     /// A hash of all compilations that does not depend on their order.
     digest: u64,
@@ -61,6 +63,7 @@ impl JitRun {
             clock,
             threads: HashMap::new(),
             extent: None,
+            end: 0,
             total_ns: 0,
             digest: 0,
         }
@@ -173,6 +176,11 @@ impl JitRun {
         Ok(rows)
     }
 
+    /// Says that the program went on until `end`, which may be long after its last compilation.
+    pub fn set_end(&mut self, end: u64) {
+        self.end = self.end.max(end);
+    }
+
     /// `origin` is when the run started, if the log says.
     pub fn finish(self, program: &str, origin: Option<u64>) -> Run {
         let id = self.digest;
@@ -186,6 +194,7 @@ impl JitRun {
         let origin = origin.map_or(first, |origin| origin.min(first));
         self.builder.set_busy_time_start(origin);
         let start = (self.clock == Clock::TimeOfDay).then_some(origin);
-        self.builder.finish(id, program, start, last - origin)
+        self.builder
+            .finish(id, program, start, last.max(self.end) - origin)
     }
 }

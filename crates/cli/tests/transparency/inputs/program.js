@@ -15,6 +15,18 @@ const steps = {
     for (const start = Date.now(); Date.now() - start < 200; ) mix(1);
     console.log('worked');
   },
+  deoptimise() {
+    const first = (values) => values[0] + 1;
+    for (const start = Date.now(); Date.now() - start < 200; ) first([1]);
+    console.log('deoptimised', first(['text']));
+  },
+  // It stops at a million, which is more than most systems allow.
+  useUpDescriptors() {
+    console.log('opening');
+    try {
+      for (let count = 0; count < 1 << 20; count++) require('fs').openSync('/dev/null', 'r');
+    } catch {}
+  },
   exit: () => process.exit(3),
   throw() {
     throw new Error('thrown');
@@ -27,6 +39,7 @@ const steps = {
   workerWithArguments() {
     new Worker(__filename, { argv: ['options'], execArgv: [...process.execArgv, '--no-warnings'] });
   },
+  workerWithNoVariables: () => new Worker(__filename, { argv: ['options', 'deoptimise'], env: {} }),
   workerWithVariable() {
     const NODE_OPTIONS = [process.env.NODE_OPTIONS, '--enable-source-maps'].join(' ');
     new Worker(__filename, { argv: ['options'], env: { ...process.env, NODE_OPTIONS } });

@@ -20,6 +20,18 @@ pub fn rows() -> Vec<Row> {
         row("worker", "node program.js worker").says("worked").timed("node"),
         row("worker-with-arguments", "node program.js workerWithArguments").says("--no-warnings"),
         row("worker-with-variable", "node program.js workerWithVariable").says("--enable-source-maps"),
+        row("worker-with-no-variables", "node program.js workerWithNoVariables").says("[] undefined"),
+        row("deoptimised", "node program.js deoptimise").says("deoptimised").timed("node"),
+        row("deoptimised-with-no-descriptors", "ulimit -n 5000; node program.js useUpDescriptors deoptimise").says("deoptimised"),
+        row("deoptimised-with-few-descriptors", "ulimit -n 100; node program.js useUpDescriptors deoptimise").says("deoptimised"),
+        row("deoptimised-with-no-tmpdir", r#"node -e 'for (const name of fs.readdirSync(os.tmpdir())) fs.rmSync(`${os.tmpdir()}/${name}`, { recursive: true })
+            require("./program.js")' - deoptimise"#).says("deoptimised"),
+        row("own-deoptimisations", "node --trace-deopt program.js deoptimise | grep -om1 bailout").says("bailout"),
+        row("own-optimisations", "node --trace-opt program.js work | grep -om1 compiling").says("compiling"),
+        row("own-flags-from-code", r#"node -e 'v8.setFlagsFromString("--trace-deopt"); require("./program.js")' - deoptimise | grep -om1 bailout"#)
+            .says("bailout"),
+        row("own-log", "node --log-code --logfile=mine.log --no-logfile-per-isolate program.js work").varying(".log"),
+        row("child-inherits-no-log", r#"node -p 'String(child_process.execSync("ls /proc/self/fd"))'"#).says("2"),
         row("fork", "node program.js fork").says("child ended with 3").timed("node").under(&[Build, RunJit]),
         row("cluster", "node program.js cluster").says("child ended with 3").timed("node"),
         row("own-trace", "node --trace-event-categories node.perf program.js work; ! grep -q turbofan node_trace.1.log || exit 1

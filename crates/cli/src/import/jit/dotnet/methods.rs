@@ -1,15 +1,18 @@
 //! `JitTimeLogCsv` into a run for each process that appended to it.
 //!
-//! The log names no processes, but each measures the rate in the last column anew, to 15 digits.
+//! The log names no processes, but each measures the rate in the column CPS anew, to 15 digits.
 //! That tells their rows apart, even where they are mixed.
 
-use super::columns::{Columns, Row};
+use super::columns::{Columns, Field};
 use super::log::{PROGRAM, for_each_line, process_id};
 use super::rate::{CounterRate, Rate};
+use super::row::Row;
 use crate::import::contents::Contents;
 use crate::import::jit::run::{Clock, Compilation, JitRun, Piece};
 use crate::import::nesting::Call;
 use anyhow::{Context, Result, anyhow, ensure};
+use itertools::Itertools;
+use std::collections::BTreeSet;
 use std::io::BufRead;
 use timevar_profile::MeasuredTimes;
 
@@ -27,6 +30,8 @@ struct Process {
     methods: u64,
     il_bytes: u64,
     cycles: f64,
+    /// The columns that were taken for phases only because of their places.
+    doubtful_phases: BTreeSet<String>,
 }
 
 /// What a row says of the whole method.
@@ -41,10 +46,8 @@ impl Totals {
             !row.name.eq_ignore_ascii_case("total"),
             "it is a total, and not a method"
         );
-        match row.numbers[..] {
-            [.., Some(cycles @ 0.0..1e15), Some(stated_hz @ 1e3..)] => {
-                Ok(Self { cycles, stated_hz })
-            }
+        match [Field::Cycles, Field::Rate].map(|field| row.number(field)) {
+            [Some(cycles @ 0.0..1e15), Some(stated_hz @ 1e3..)] => Ok(Self { cycles, stated_hz }),
             _ => Err(anyhow!(
                 "its Total Cycles or its CPS is missing or out of range"
             )),
@@ -58,7 +61,7 @@ impl Process {
             Rate::of_log(stated_hz, counter)?,
             JitRun::new(MeasuredTimes::Wall, Clock::None),
         );
-        rate.note.iter().for_each(|note| run.builder.note(note));
+        rate.describe(&mut run.builder);
         run.meet_thread(0, || "(all threads)".into())?;
         Ok(Self {
             stated_hz,
@@ -68,6 +71,7 @@ impl Process {
             methods: 0,
             il_bytes: 0,
             cycles: 0.0,
+            doubtful_phases: BTreeSet::new(),
         })
     }
 
@@ -76,8 +80,7 @@ impl Process {
         let total_ns = self.rate.ns(cycles);
         // The log has only lengths, so the phases are laid end to end, and parts within their whole.
         let (mut calls, mut next, mut next_part, mut fits) = (Vec::new(), 0, 0, true);
-        for column in &columns.phases {
-            let own = row.numbers[column.at].unwrap_or(0.0);
+        for (column, &own) in columns.phases.iter().zip(&row.phases) {
             // A counter that steps back between two cores wraps around to a huge number.
             let is_possible = (0.0..=cycles).contains(&own);
             fits &= is_possible;
@@ -91,6 +94,9 @@ impl Process {
             }
             next = next.max(end);
             if ns > 0 {
+                if column.is_doubtful {
+                    self.doubtful_phases.insert(column.name.clone());
+                }
                 let phase = self.run.builder.phase(&column.name);
                 calls.push(Call {
                     phase,
@@ -100,14 +106,14 @@ impl Process {
                 });
             }
         }
-        let tier = match columns.number(row, "Min Opts") {
+        let tier = match row.number(Field::MinOpts) {
             Some(0.0) => "FullOpts",
             Some(_) => "MinOpts",
-            None if row.second_cell.is_empty() => "method",
-            None => row.second_cell,
+            None if row.kind.is_empty() => "method",
+            None => &row.kind,
         };
-        let size = columns
-            .number(row, "IL Bytes")
+        let size = row
+            .number(Field::IlBytes)
             .filter(|&size| size >= 0.0)
             .map(|size| size as u64);
         let whole = Call {
@@ -120,7 +126,7 @@ impl Process {
             name: &row.name,
             tier,
             size,
-            bytes: columns.number(row, "Total Bytes Allocated").unwrap_or(0.0) as u64,
+            bytes: row.number(Field::Allocated).unwrap_or(0.0) as u64,
             pieces: vec![Piece {
                 thread: 0,
                 whole,
@@ -147,31 +153,22 @@ struct Log {
 
 impl Log {
     fn add_line(&mut self, number: u64, line: &str, has_end: bool) -> Result<()> {
-        if Columns::is_header(line) {
-            self.columns =
-                Some(Columns::of_header(line).with_context(|| format!("line {number}"))?);
+        if let Some(columns) = Columns::of_header(line) {
+            self.columns = Some(columns.with_context(|| format!("line {number}"))?);
             return Ok(());
         }
-        // Other text may surround the log. A row has many commas, or else its opening quote.
-        let is_row = line.starts_with('"') || line.bytes().filter(|&byte| byte == b',').count() > 4;
-        let Some(columns) = self
-            .columns
-            .as_ref()
-            .filter(|_| is_row && line.contains(|it| it != ','))
-        else {
+        let Some(columns) = self.columns.as_ref().filter(|it| Row::is_meant(line, it)) else {
             return Ok(());
         };
-        let row = columns.split(line).and_then(|row| {
-            // .NET writes six decimals, so a last row with fewer has been cut within its last cell.
-            let decimals = line
-                .trim_end_matches('"')
-                .rsplit_once(['.', ','])
-                .filter(|(before, _)| line[before.len()..].starts_with('.'));
-            ensure!(
-                has_end || decimals.is_some_and(|(_, digits)| digits.len() == 6),
-                "it is cut short"
-            );
-            Ok((Totals::of(&row)?, row))
+        let row = Row::read(line, columns).and_then(|row| {
+            let totals = Totals::of(&row)?;
+            // A spreadsheet may round the rate, and may leave the last line without its end.
+            let is_known = self
+                .processes
+                .iter()
+                .any(|it| it.stated_hz == totals.stated_hz);
+            ensure!(has_end || is_known || !row.may_be_cut, "it is cut short");
+            Ok((totals, row))
         });
         match row {
             Ok((Totals { cycles, stated_hz }, row)) => {
@@ -241,9 +238,14 @@ pub fn read_methods(text: impl BufRead, counter: CounterRate) -> Result<Contents
         methods,
         il_bytes,
         cycles,
+        doubtful_phases,
         ..
     } in log.processes
     {
+        if !doubtful_phases.is_empty() {
+            let names = doubtful_phases.iter().join(", ");
+            run.builder.note(&format!("These columns are no phases of .NET 10, but stand among its phases and were read as such: {names}."));
+        }
         if log.is_cut_short || damaged > 0 {
             run.builder.mark_unfinished();
             run.builder.note("A log was cut short or damaged, so it has only a part of its program's compilations.");

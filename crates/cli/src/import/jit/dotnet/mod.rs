@@ -5,6 +5,7 @@ mod columns;
 mod log;
 mod methods;
 mod rate;
+mod row;
 mod summary;
 
 pub use methods::read_methods;

@@ -7,6 +7,7 @@
 
 use anyhow::{Context, Result};
 use std::sync::LazyLock;
+use timevar_profile::RunBuilder;
 
 /// The variable that gives the counter's rate in hertz, for a log from another machine.
 const VARIABLE: &str = "TIMEVAR_DOTNET_HZ";
@@ -22,14 +23,19 @@ pub enum CounterRate {
 
 pub struct Rate {
     hz: f64,
-    /// What the user has to know about the rate.
-    pub note: Option<String>,
+    /// It is this machine's, although the log may be from another.
+    is_assumed: bool,
 }
 
 impl Rate {
     /// `stated_hz` is the log's own rate.
     pub fn of_log(stated_hz: f64, counter: CounterRate) -> Result<Self> {
-        let known = |hz| Ok(Self { hz, note: None });
+        let known = |hz| {
+            Ok(Self {
+                hz,
+                is_assumed: false,
+            })
+        };
         // The first is a log in nanoseconds that timevar wrote. The second cannot be a share of a second.
         if stated_hz == 1e9 || stated_hz > 1.02e9 {
             return known(stated_hz);
@@ -44,12 +50,20 @@ impl Rate {
             }
             (CounterRate::Unknown, None) => Ok(Self {
                 hz: *LOCAL_HZ,
-                note: Some(format!(
-                    "The rate that .NET states for its cycles is not theirs, so times assume this machine's {:.3} GHz. \
-                     For a log from another machine, set {VARIABLE}.",
-                    *LOCAL_HZ / 1e9
-                )),
+                is_assumed: true,
             }),
+        }
+    }
+
+    /// Marks the run's times as estimates, and says why, if the rate is only assumed.
+    pub fn describe(&self, run: &mut RunBuilder) {
+        if self.is_assumed {
+            run.mark_rate_as_assumed();
+            run.note(&format!(
+                "The rate that .NET states for its cycles is not theirs, so times are estimates (~) that assume this machine's {:.3} GHz. \
+                 For a log from another machine, set {VARIABLE}.",
+                self.hz / 1e9
+            ));
         }
     }
 

@@ -94,7 +94,7 @@ impl Summary {
         ensure!(stated_hz.is_normal(), "a summary's total is out of range");
         let rate = Rate::of_log(stated_hz, CounterRate::Unknown)?;
         let mut run = JitRun::new(MeasuredTimes::Wall, Clock::None);
-        rate.note.iter().for_each(|note| run.builder.note(note));
+        rate.describe(&mut run.builder);
         let total_ns = rate.ns(megacycles * 1e6);
         let tree = self.self_times(total_ns, |ms| rate.ns(ms / 1e3 * stated_hz));
         let in_phases: u64 = tree.iter().map(|&(_, _, ns)| ns).sum();
@@ -155,6 +155,7 @@ impl Summary {
 pub fn read_summaries(text: impl BufRead) -> Result<Contents> {
     let (mut contents, mut summary, mut count) = (Contents::default(), None::<Summary>, 0);
     for_each_line(text, |_, line, _| {
+        let line = line.trim_end();
         if line.ends_with("JIT Compilation time report:") {
             count += 1;
             ensure!(

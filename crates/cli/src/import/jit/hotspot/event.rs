@@ -1,5 +1,6 @@
 //! One event as `jfr print --json` writes it. Each type of event has only some of the fields.
 
+use super::names::lasting;
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 use serde::de::{Deserializer, Error};
@@ -32,6 +33,14 @@ pub struct Values {
 
     pub phase: Option<String>,
 
+    pub failure_message: Option<String>,
+
+    pub reason: Option<String>,
+    pub action: Option<String>,
+    pub line_number: i64,
+    /// The index of the bytecode.
+    pub bci: i64,
+
     pub compile_count: u64,
     #[serde(deserialize_with = "length")]
     pub total_time_spent: u64,
@@ -52,20 +61,49 @@ pub struct Method {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct Class {
+    name: Option<String>,
+    class_loader: Option<Loader>,
+}
+
+#[derive(Deserialize)]
+struct Loader {
     name: Option<String>,
 }
 
 impl Method {
-    /// Such as `java.lang.String.charAt(I)C`. The descriptor tells overloads apart.
-    pub fn full_name(&self) -> String {
+    fn without_descriptor(&self) -> String {
         let class = self.class.as_ref().and_then(|class| class.name.as_deref());
-        let [name, descriptor] =
-            [&self.name, &self.descriptor].map(|it| it.as_deref().unwrap_or(""));
-        format!(
-            "{}.{name}{descriptor}",
-            class.unwrap_or("").replace('/', ".")
-        )
+        let name = self.name.as_deref().unwrap_or("");
+        format!("{}.{name}", class.unwrap_or("").replace('/', "."))
+    }
+
+    /// Such as `java.lang.String.charAt(I)C`. The descriptor tells overloads apart.
+    pub fn name_in_this_run(&self) -> String {
+        self.without_descriptor() + self.descriptor.as_deref().unwrap_or("")
+    }
+
+    /// The same, without any part that differs from run to run.
+    pub fn name(&self) -> String {
+        lasting(&self.name_in_this_run())
+    }
+
+    /// Such as `java.lang.String.charAt:1519`. A class may have been compiled without its lines.
+    pub fn place(&self, line: i64) -> String {
+        let name = lasting(&self.without_descriptor());
+        if line > 0 {
+            format!("{name}:{line}")
+        } else {
+            name
+        }
+    }
+
+    /// Whether no other class has its class's name. A program's own loaders may each define one.
+    pub fn is_of_only_class(&self) -> bool {
+        let loader = self.class.as_ref().and_then(|it| it.class_loader.as_ref());
+        let name = loader.and_then(|it| it.name.as_deref());
+        matches!(name, Some("bootstrap" | "platform" | "app"))
     }
 }
 

@@ -3,8 +3,10 @@
 //! `jfr` prints events in order of their ends, so a compilation comes after its phases. HotSpot also
 //! reports running totals, from which the compilations that have no event of their own are known.
 
+use super::attempts::Attempts;
 use super::event::{Event, Values};
 use crate::import::contents::Contents;
+use crate::import::jit::attach_setbacks;
 use crate::import::jit::run::{Clock, Compilation, JitRun, Piece};
 use crate::import::json_list::{self, Layout};
 use crate::import::nesting::Call;
@@ -14,7 +16,7 @@ use std::io::Read;
 use timevar_profile::MeasuredTimes;
 
 /// The events that are read.
-pub const EVENTS: &str = "jdk.Compilation,jdk.CompilerPhase,jdk.CompilerStatistics,jdk.DataLoss";
+pub const EVENTS: &str = "jdk.Compilation,jdk.CompilerPhase,jdk.CompilerStatistics,jdk.DataLoss,jdk.CompilationFailure,jdk.Deoptimization";
 
 const LAYOUT: Layout = Layout {
     path: &["recording", "events"],
@@ -57,11 +59,15 @@ struct Recording {
     /// When it first gave them, which is when the recording began.
     start: Option<u64>,
     has_lost_events: bool,
+    attempts: Attempts,
 }
 
 impl Recording {
     fn add(&mut self, Event { kind, values }: Event) -> Result<()> {
+        self.run.set_end(values.start_time + values.duration);
         match &*kind {
+            "jdk.CompilationFailure" => self.attempts.add_failure(&values),
+            "jdk.Deoptimization" => self.attempts.add_trap(&values),
             "jdk.Compilation" => self.add_compilation(&values)?,
             "jdk.CompilerPhase" => self.add_phase(&values),
             "jdk.CompilerStatistics" => {
@@ -105,6 +111,7 @@ impl Recording {
         let mut calls = self.phases.remove(&values.compile_id).unwrap_or_default();
         self.waiting_phases -= calls.len();
         calls.reverse();
+        self.attempts.add_compilation(values);
         let thread = values.event_thread.as_ref();
         let name = || thread.and_then(|it| it.os_name.clone()).unwrap_or_default();
         // HotSpot starts and ends compiler threads as the queue grows and shrinks, under a few names.
@@ -122,7 +129,7 @@ impl Recording {
             name: &values
                 .method
                 .as_ref()
-                .map(|it| it.full_name())
+                .map(|it| it.name())
                 .unwrap_or_default(),
             tier: &tier,
             size: values.code_size.filter(|_| values.succeeded),
@@ -193,6 +200,7 @@ pub fn read_json(
         unlisted: None,
         start: None,
         has_lost_events: false,
+        attempts: Attempts::default(),
     };
     match json_list::for_each(text, LAYOUT, |event| recording.add(event))?.error {
         Some(error) if error.is_eof() && !recording.run.is_empty() => is_cut_short = true,
@@ -215,8 +223,10 @@ pub fn read_json(
             "Flight Recorder lost events, so some compilations lack phases or are not listed.",
         );
     }
+    let mut run = run.finish("java", recording.start);
+    attach_setbacks(recording.attempts.finish(), run.start_unix_ns, &mut run)?;
     Ok(Contents {
-        runs: vec![run.finish("java", recording.start)],
+        runs: vec![run],
         warnings,
         ..Contents::default()
     })
