@@ -83,6 +83,26 @@ function watchForOwnTrace(ours, folder) {
 }
 
 /**
+ * Node makes its trace's file at the first write, which another user has no right to do. It would then hang.
+ * @param {() => void} writeOut
+ */
+function writeOutBeforeNewUser(writeOut) {
+  let isWritten = false;
+  for (const name of /** @type {const} */ (["setuid", "seteuid"])) {
+    const original = process[name];
+    if (!original) continue;
+    process[name] = new Proxy(original, {
+      // A proxy looks its trap up first, and finds none here, so no frame of ours shows in the stack of an error.
+      get apply() {
+        if (!isWritten) writeOut();
+        isWritten = true;
+        return undefined;
+      },
+    });
+  }
+}
+
+/**
  * Nothing is written before the program's first turn. That would start libuv's pool, whose size many
  * programs set in their first lines.
  * @param {string} folder Where the trace goes.
@@ -94,10 +114,11 @@ function keepWritingOut(folder) {
   /** @param {number} delay */
   const comeBack = (delay) => later(look, delay).unref();
   const usualDelay = () => Math.min(Math.max(uptime() * 20, SHORTEST_MS), LONGEST_MS);
+  const toggle = () => (tracing.enabled ? tracing.disable() : tracing.enable());
+  writeOutBeforeNewUser(() => hasRoom(folder) && toggle());
   const writeOut = () => {
     if (!areOtherThreadsIdle()) return comeBack(RETRY_MS);
-    if (tracing.enabled) tracing.disable();
-    else tracing.enable();
+    toggle();
     return comeBack(usualDelay());
   };
   function look() {

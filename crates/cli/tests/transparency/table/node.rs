@@ -26,6 +26,7 @@ pub fn rows() -> Vec<Row> {
         row("deoptimised-with-few-descriptors", "ulimit -n 100; node program.js useUpDescriptors deoptimise").says("deoptimised"),
         row("deoptimised-with-no-tmpdir", r#"node -e 'for (const name of fs.readdirSync(os.tmpdir())) fs.rmSync(`${os.tmpdir()}/${name}`, { recursive: true })
             require("./program.js")' - deoptimise"#).says("deoptimised"),
+        row("becomes-another-user", r#"node -e 'require("./program.js"); if (process.getuid() === 0) process.setuid(65534)' - deoptimise"#).says("deoptimised"),
         row("own-deoptimisations", "node --trace-deopt program.js deoptimise | grep -om1 bailout").says("bailout"),
         row("own-optimisations", "node --trace-opt program.js work | grep -om1 compiling").says("compiling"),
         row("own-flags-from-code", r#"node -e 'v8.setFlagsFromString("--trace-deopt"); require("./program.js")' - deoptimise | grep -om1 bailout"#)
