@@ -16,7 +16,7 @@ const SETBACKS: &str = "version-1-setbacks.json";
 const STACKS: &str = "version-1-stacks.json";
 
 /// Each view, with a sample and a name that the view must show for it.
-const CASES: [(&str, &str, &str); 17] = [
+const CASES: [(&str, &str, &str); 18] = [
     ("summary", BUILD, "link app"),
     ("summary", JIT, "TurboFan"),
     ("summary", PROGRAM, "misuse"),

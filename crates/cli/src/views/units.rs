@@ -38,13 +38,14 @@ pub const NAMES: View = View {
 pub fn units(overview: &Overview, request: Request) -> Result<Document> {
     let (survey, few) = (&overview.units, request.rows(ROWS_ON_SCREEN, ROWS_ON_PAGE));
     let outliers = survey.slow_for_their_size(few);
-    let slow_for_their_size = Table::of_first("Slow for its size", &outliers, few.limit())
-        .column("slow for its size", |it| it.row.name)
-        .column("kind", |it| it.row.kind)
-        .column("size", |it| it.row.totals.size)
-        .column("time", |it| it.row.totals.time.wall())
-        .column("expected", |it| it.expected)
-        .table();
+    let slow_for_their_size =
+        Table::of_first(&scoped("Slow for its size", survey), &outliers, few.limit())
+            .column(&scoped("slow for its size", survey), |it| it.row.name)
+            .column("kind", |it| it.row.kind)
+            .column("size", |it| it.row.totals.size)
+            .column("time", |it| it.row.totals.time.wall())
+            .column("expected", |it| it.expected)
+            .table();
     let kinds = |it: &Repeated| {
         it.kinds
             .iter()
@@ -53,13 +54,19 @@ pub fn units(overview: &Overview, request: Request) -> Result<Document> {
     };
     let repeated = survey.repeated(few);
     let all_repeated = repeated.len() + survey.more_repeated * usize::from(few.name.is_empty());
-    let repeated = Table::of_first("Most often repeated in one run", repeated, few.limit())
-        .column("most often repeated in one run", |it| &it.name)
-        .column("count", |it| it.count)
-        .column("time", |it| it.wall)
-        .column("kinds", kinds)
-        .table()
-        .out_of(all_repeated);
+    let repeated = Table::of_first(
+        &scoped("Most often repeated in one run", survey),
+        repeated,
+        few.limit(),
+    )
+    .column(&scoped("most often repeated in one run", survey), |it| {
+        &it.name
+    })
+    .column("count", |it| it.count)
+    .column("time", |it| it.wall)
+    .column("kinds", kinds)
+    .table()
+    .out_of(all_repeated);
     let activity = survey
         .activity()
         .map(|it| activity(&it).with_caption(warm_up(survey, &it)));
@@ -87,17 +94,21 @@ pub fn units(overview: &Overview, request: Request) -> Result<Document> {
 fn names(overview: &Overview, request: Request) -> Result<Document> {
     let selection = request.all_rows();
     let rows: Vec<NameRow> = overview.units.by_name(selection);
-    let table = Table::of_first("The units of each name, added up", &rows, selection.limit())
-        .column("unit", |it| shown_name(it.name))
-        .field("unit", |it| it.name)
-        .keyed("kind", "kind", |it| it.kind)
-        .keyed("count", "count", |it| it.totals.count)
-        .field("size", |it| it.totals.size)
-        .keyed("time", "wall_ns", |it| it.totals.time.wall())
-        .keyed("CPU", "cpu_ns", |it| it.totals.time.cpu())
-        .column("size", |it| it.totals.size)
-        .field("estimated", |_| overview.profile.has_assumed_rate())
-        .table();
+    let table = Table::of_first(
+        &scoped("The units of each name, added up", &overview.units),
+        &rows,
+        selection.limit(),
+    )
+    .column(&scoped("unit", &overview.units), |it| shown_name(it.name))
+    .field("unit", |it| it.name)
+    .keyed("kind", "kind", |it| it.kind)
+    .keyed("count", "count", |it| it.totals.count)
+    .field("size", |it| it.totals.size)
+    .keyed("time", "wall_ns", |it| it.totals.time.wall())
+    .keyed("CPU", "cpu_ns", |it| it.totals.time.cpu())
+    .column("size", |it| it.totals.size)
+    .field("estimated", |_| overview.profile.has_assumed_rate())
+    .table();
     let notes = overview
         .import_notes
         .iter()
@@ -107,6 +118,16 @@ fn names(overview: &Overview, request: Request) -> Result<Document> {
         gaps(overview, false),
         Block::Notes(notes.cloned().collect()),
     ]))
+}
+
+/// A heading for a table of names, which says so if they are only those of the slowest units.
+fn scoped(heading: &str, survey: &UnitSurvey) -> String {
+    let scope = if survey.has_only_slowest {
+        ", among the slowest"
+    } else {
+        ""
+    };
+    format!("{heading}{scope}")
 }
 
 /// Every figure of each of the slowest units.
@@ -157,12 +178,16 @@ fn phases_of_kinds(profile: &Profile, selection: Selection) -> Table {
             }
         }
     };
-    Table::of("Phases of each kind", &phases_by_kind(profile, selection))
+    let kinds = phases_by_kind(profile, selection);
+    let shown: usize = kinds.iter().map(|it| it.phases.len()).sum();
+    let hidden: usize = kinds.iter().map(|it| it.rest.0).sum();
+    Table::of("Phases of each kind", &kinds)
         .column("phases of each kind", |it| it.kind)
         .column("self", |it| it.total)
         .column("share", |it| Cell::share(it.total, it.total))
         .bar("self", |it| it.total)
         .with_parts(phases)
+        .showing(shown, shown + hidden)
 }
 
 pub fn activity(activity: &Activity) -> Table {
