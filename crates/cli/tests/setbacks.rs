@@ -117,6 +117,20 @@ fn a_method_that_learns_something_new_each_time_is_listed_but_is_no_finding() {
 }
 
 #[test]
+fn the_same_method_is_a_finding_if_it_takes_much_of_the_compile_time() {
+    for (rounds, is_finding) in [(19, false), (20, true)] {
+        let mut recording = Recording::default();
+        recording.compile("Fine", 4, [0, 500]);
+        for round in 0..rounds {
+            recording.compile("Hot", 4, [500 + round * 100, 10]);
+            recording.trap(520 + round * 100, round + 1, "reinterpret");
+        }
+        let (report, _) = recording.end(3000);
+        assert_eq!(report.contains("1. `Hot.f()V`"), is_finding, "{report}");
+    }
+}
+
+#[test]
 fn a_loop_that_ends_during_warm_up_is_a_finding_but_warm_up_ends() {
     let (report, _) = losing(25, 1000, |_| 7).end(20_000);
     assert!(

@@ -45,6 +45,8 @@ pub struct MethodSetbacks {
     pub setbacks: Vec<Setback>,
     /// The most compilations that were lost for one reason at one spot in its code.
     pub most_alike: u64,
+    /// How many of the most thorough compiler's were lost, for any reason.
+    pub lost_at_top_tier: u64,
     /// When the last one was, from the start of the run.
     pub last_ns: u64,
     /// After a failure, the runtime settled for the code of its quick compiler.

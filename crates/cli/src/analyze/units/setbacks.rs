@@ -14,10 +14,10 @@ use timevar_profile::report::Selection;
 /// Less compile time than this is never trouble, nor is less than this part of the run's length.
 const NOTICEABLE: Duration = Duration::from_millis(10);
 const NOTICEABLE_PART_OF_RUN: u32 = 1000;
-/// A method is in a loop if it loses this many compilations in one and the same way, or this many in
-/// any way. A JIT learns from each loss, so the first number is the smaller.
+/// A method is in a loop if it loses this many compilations in one and the same way, or this many of
+/// the top tier in any way. A JIT learns from each loss, so the first number is the smaller.
 const MANY_LOSSES: [u64; 2] = [20, 100];
-/// The same for a method whose losses took half the time of all compilations that are known one by one.
+/// The same for a method whose losses took a quarter of the time of all compilations that are known one by one.
 const MANY_COSTLY_LOSSES: [u64; 2] = [10, 20];
 /// Code that is kept may be left again and again. Each time takes some microseconds.
 const MANY_EXITS: u64 = 1000;
@@ -35,8 +35,8 @@ pub struct Trouble {
 impl Trouble {
     fn of(method: &MethodSetbacks, run: Duration, listed: Duration) -> Option<Self> {
         let cost = Duration::from_nanos(method.wall_ns().unwrap_or(0));
-        let (count, lost) = (method.sum(|it| it.count), method.sum(|it| it.lost));
-        let [alike, any] = if cost >= listed / 2 {
+        let (count, lost) = (method.sum(|it| it.count), method.lost_at_top_tier);
+        let [alike, any] = if cost >= listed / 4 {
             MANY_COSTLY_LOSSES
         } else {
             MANY_LOSSES

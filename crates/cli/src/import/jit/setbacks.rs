@@ -129,6 +129,7 @@ fn of_method(attempts: impl Iterator<Item = Attempt>, origin: u64) -> MethodSetb
                 .or_default() += u64::from(loss.is_some());
             if loss.is_some() && attempt.is_top_tier {
                 fall = Some(named.clone());
+                method.lost_at_top_tier += 1;
             }
             method.last_ns = method.last_ns.max(incident.at.saturating_sub(origin));
             method.add(Setback {

@@ -5,7 +5,7 @@
 import java.util.concurrent.locks.LockSupport;
 
 public class DeoptimisationStorm {
-    static final int KINDS = 40, ORDERS_OF_A_KIND = 400_000;
+    static final int KINDS = 40, ORDERS_OF_A_KIND = 2_000_000;
 
     static long fee(int kind, long cents) {
         long fee = cents;
