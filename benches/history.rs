@@ -21,7 +21,7 @@ fn main() {
     println!(
         "threads  profiles  history  ratio  largest file  moments  stretch at 10 min, 1 h, 23 h"
     );
-    for threads in [1, 8] {
+    for threads in [1, 4] {
         let folder = tempfile::tempdir().expect("a folder");
         let [profile, history] = ["a.json", "a.history"].map(|name| folder.path().join(name));
         let (mut writer, mut largest) = (HistoryWriter::default(), 0);

@@ -55,11 +55,13 @@ pub fn isolated(variables: &[(&str, &str)], body: impl FnOnce()) -> String {
     stderr(&output)
 }
 
-/// The profile of each file in `folder`.
+/// The profile of each file in `folder`, but for histories.
 pub fn stored(folder: impl AsRef<Path>) -> Vec<Profile> {
     std::fs::read_dir(folder)
         .unwrap()
-        .map(|entry| Profile::load(entry.unwrap().path()).unwrap())
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| !timevar_profile::folder::is_history(path))
+        .map(|path| Profile::load(path).unwrap())
         .collect()
 }
 

@@ -10,9 +10,9 @@ use crate::attachments::{Attachments, ExtraKeys};
 use crate::error::Error;
 use crate::raw::Under;
 use crate::run::Run;
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize};
 use std::borrow::Borrow;
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 
 const FORMAT: &str = "timevar-profile";
 const VERSION: u32 = 1;
@@ -154,6 +154,14 @@ pub(crate) fn read(text: &str) -> Result<(Vec<Run>, Attachments), Error> {
     found.ok_or_else(|| Error::new("not a timevar profile"))
 }
 
+/// All JSON of runs goes through here, so that a program has one copy of their serialisers. Those write
+/// a few bytes at a time, which is dear through `dyn Write` unless a buffer stands in front of it.
+pub(crate) fn write_json(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
+    let mut buffered = BufWriter::with_capacity(64 << 10, out);
+    serde_json::to_writer(&mut buffered, value)?;
+    buffered.into_inner().map(drop).map_err(Into::into)
+}
+
 /// Writes a profile as one line, without its end. Only one run has to be in memory at a time.
 pub(crate) fn write(
     out: &mut dyn Write,
@@ -163,7 +171,7 @@ pub(crate) fn write(
     write!(out, r#"{{"format":"{FORMAT}","version":{VERSION},"runs":["#)?;
     for (index, run) in runs.into_iter().enumerate() {
         out.write_all(if index == 0 { b"" } else { b"," })?;
-        serde_json::to_writer(&mut *out, run?.borrow())?;
+        write_json(out, run?.borrow())?;
     }
     out.write_all(b"]")?;
     for (name, json) in attachments.iter() {

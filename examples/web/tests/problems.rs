@@ -11,7 +11,8 @@ fn the_profile_alone_shows_all_three_problems() {
     let output = service.arg("4").env("TIMEVAR_OUT", folder.path()).output();
     assert!(output.unwrap().status.success());
     let file = std::fs::read_dir(&folder).unwrap().next().unwrap().unwrap();
-    let profile = Profile::load(file.path()).unwrap();
+    // On a slow machine the service lasts long enough to keep a history beside its profile.
+    let profile = Profile::load(file.path().with_extension("json")).unwrap();
     let blocked_share = |name| {
         let phase = profile.phase(name).unwrap();
         let (blocked, preempted) = phase

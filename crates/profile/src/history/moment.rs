@@ -11,7 +11,6 @@ use crate::units::UnitRecord;
 use crate::{since, store};
 use serde::Serialize;
 use std::collections::HashMap;
-use std::io::Write;
 
 /// A further name of threads is kept apart only while there are fewer names and rows than these.
 const MAX_NAMES: usize = 16;
@@ -19,10 +18,9 @@ const MAX_ROWS: usize = 300;
 /// A run with more rows of waits has none in its moments, since a part of them would not subtract.
 const MAX_WAITS: usize = 128;
 
-/// It writes to `dyn Write`, as a stored profile does, so that a program has one copy of the serialisers.
 pub(super) fn put_json(out: &mut Vec<u8>, value: &impl Serialize) {
     // Memory takes every write, and every key of a run is a string or a number.
-    let _ = serde_json::to_writer(out as &mut dyn Write, value);
+    let _ = store::write_json(out, value);
 }
 
 /// The names that threads are added up under. A name never moves to another pool, or else its pool's

@@ -138,6 +138,12 @@ fn edges(histories: &[Outline]) -> Vec<u64> {
         edges.dedup_by(|next, kept| *next - *kept < (end - *next) / 100);
     }
     edges.truncate((edges.len() - 1).max(1));
+    // The store at a process's exit can follow the last one so closely that it has only a call or two.
+    if let [.., before, last] = edges[..]
+        && end - last < (last - before) / 10
+    {
+        edges.pop();
+    }
     edges.push(end);
     edges
 }
