@@ -6,6 +6,7 @@
 use super::course::{Course, Figures, Subject};
 use super::levels::{SAME, levels, median, quantile};
 use itertools::Itertools;
+use std::collections::HashSet;
 use std::ops::Range;
 
 /// A step multiplies the cost by at least this.
@@ -286,17 +287,20 @@ fn busiest(course: &Course, side: &Side) -> f64 {
 /// kind of unit if there is one. `is_idle` tells the phases in which a thread waits for work.
 pub fn steps(course: &Course, is_idle: &dyn Fn(&str) -> bool) -> Vec<Step> {
     let subjects = || course.subjects.keys();
+    let names = subjects().map(Subject::name).unique();
+    let idle_names: HashSet<&str> = names.filter(|name| is_idle(name)).collect();
+    let is_idle = |name: &str| idle_names.contains(name);
     let idle = Vec::from_iter(subjects().filter(|it| is_idle(it.name())));
+    let paths = subjects().filter(|it| matches!(it, Subject::Path(_)));
+    let on_paths: HashSet<&str> = paths.map(Subject::name).collect();
     let is_unit = |name: &str| course.subjects.contains_key(&Subject::Unit(name.into()));
     // Call paths are judged apart, since a phase's own mean moves with the mix of its callers.
     let is_judged = |subject: &Subject| {
-        let has_path =
-            |name| subjects().any(|it| matches!(it, Subject::Path(_)) && it.name() == name);
         let is_apt = match subject {
             Subject::Unit(_) => true,
             Subject::PartOfUnit(..) => false,
             Subject::Path(_) => !is_unit(subject.name()),
-            Subject::Phase(name) => !is_unit(name) && !has_path(name),
+            Subject::Phase(name) => !is_unit(name) && !on_paths.contains(&**name),
         };
         is_apt && !idle.iter().any(|&it| it == subject || subject.contains(it))
     };
