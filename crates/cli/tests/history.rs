@@ -379,6 +379,13 @@ fn a_step_is_found_with_its_time_and_its_phase() {
         assert_has(&report, "`query` added 3.");
         assert_eq!(report.matches("step change").count(), 1);
     }
+    let stalled = Load {
+        requests: 20,
+        query: 400_000.0,
+        ..USUAL
+    };
+    let report = printed(served(360, changes_to(stalled)), "report .");
+    assert_has(&report, "began at 14:05:00");
     let incident = |second| {
         if (200..400).contains(&second) {
             slow_query()

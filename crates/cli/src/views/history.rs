@@ -205,7 +205,7 @@ fn description(step: &Step, local: &LocalTime) -> String {
     }
     let mut evidence = format!(
         "A step change began at {} {} on {}, give or take {}: the mean {what} of {name} went from {} to {}",
-        local.time_of_day(*at, doubt * 10),
+        local.time_of_day(*at, doubt),
         local.zone(*at),
         local.date(*at),
         Cell::from(Duration::from_nanos(doubt)),
@@ -213,10 +213,7 @@ fn description(step: &Step, local: &LocalTime) -> String {
         cost(after.mean()),
     );
     if step.has_ended {
-        evidence += &format!(
-            ", until about {}",
-            local.time_of_day(after.time.end, doubt * 10)
-        );
+        evidence += &format!(", until about {}", local.time_of_day(after.time.end, doubt));
     }
     let culprit = (step.culprit.iter())
         .map(|(name, ns)| format!("{} added {} to each.", quoted(name), cost(*ns)));

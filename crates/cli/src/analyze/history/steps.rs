@@ -108,11 +108,19 @@ impl<'a> Series<'a> {
         let enough = calls_of_point(figures);
         for end in 1..=figures.len() {
             let all = sum(figures, &(first..end));
-            if all.calls >= enough {
+            // Dearer calls are often fewer, and the time after a step must still have several points.
+            let is_long = (end - first + 1) as f64 > figures.len() as f64 / ENOUGH_POINTS;
+            let is_point = all.calls
+                >= if is_long {
+                    LEAST_CALLS_OF_POINT
+                } else {
+                    enough
+                };
+            if is_point {
                 points.push(first..end);
                 costs.push((all.total - all.preempted) / all.calls);
             }
-            if all.calls >= enough || all.calls == 0.0 {
+            if is_point || all.calls == 0.0 {
                 first = end;
             }
         }
