@@ -22,11 +22,24 @@ pub fn median(values: &[f64]) -> f64 {
     quantile(values, 0.5)
 }
 
+#[derive(Clone)]
 struct Level {
     points: Range<usize>,
     weight: f64,
     /// The mean logarithm of its costs.
     height: f64,
+}
+
+impl Level {
+    fn absorb(&mut self, later: &Self) {
+        self.points.end = later.points.end;
+        self.weight += later.weight;
+        self.height += (later.height - self.height) * later.weight / self.weight;
+    }
+
+    fn is_brief(&self) -> bool {
+        self.points.len() + usize::from(self.points.start == 0) < LEAST_POINTS
+    }
 }
 
 /// Joins neighbours of about the same height, beginning with those that it changes least.
@@ -42,10 +55,7 @@ fn join(levels: &mut Vec<Level>) {
             return;
         };
         let later = levels.remove(at + 1);
-        let level = &mut levels[at];
-        level.points.end = later.points.end;
-        level.weight += later.weight;
-        level.height += (later.height - level.height) * later.weight / level.weight;
+        levels[at].absorb(&later);
     }
 }
 
@@ -63,7 +73,14 @@ pub fn levels(costs: &[f64]) -> Vec<Range<usize>> {
     };
     let mut levels = Vec::from_iter((0..costs.len()).map(point));
     join(&mut levels);
-    levels.retain(|it| it.points.len() + usize::from(it.points.start == 0) >= LEAST_POINTS);
+    // Several brief levels in a row are one that is noisy.
+    let rows = levels.chunk_by(|a, b| a.is_brief() && b.is_brief());
+    let as_one = |row: &[Level]| {
+        let mut level = row[0].clone();
+        row[1..].iter().for_each(|later| level.absorb(later));
+        level
+    };
+    let mut levels = Vec::from_iter(rows.map(as_one).filter(|it| !it.is_brief()));
     join(&mut levels);
     levels.into_iter().map(|it| it.points).collect()
 }
