@@ -6,7 +6,7 @@
 use super::scope::Scope;
 use super::wake::{self, TimedWaker};
 use crate::phase::Phase;
-use crate::record::{FutureUnit, PendingFuture};
+use crate::record::{FutureUnit, PendingFuture, PollOutcome};
 use crate::runtime::local;
 use crate::time::Timestamp;
 use std::pin::Pin;
@@ -39,7 +39,8 @@ pub trait Timed: Future + Sized {
     /// phases within its polls, whichever threads those run on.
     ///
     /// The unit lasts from the first poll until the future completes or is dropped. Its CPU time is
-    /// that of its polls, and it tells 15 phases apart.
+    /// that of its polls, and it tells 15 phases apart. The time in which it is suspended goes to the
+    /// innermost timed future that it is awaiting.
     ///
     /// ```
     /// use timevar::Timed;
@@ -111,7 +112,12 @@ impl Call {
             self.idle_since = None;
             return self.after_poll(poll(executors));
         };
-        let ready = self.ready_since();
+        let (ready, is_resumed) = (self.ready_since(), self.first_poll.is_some());
+        // It is listed before it is polled, because a poll may never return.
+        if self.listing.is_none() {
+            let since = self.first_poll.or_else(wake::now);
+            self.listing = since.and_then(|since| PendingFuture::add(phase.id(), since));
+        }
         let waker = self.waker.take().filter(|it| it.stands_in_for(executors));
         let waker = (self.waker).insert(waker.unwrap_or_else(|| TimedWaker::new(executors)));
         let is_first = !std::mem::replace(&mut self.is_counted, true);
@@ -124,14 +130,16 @@ impl Call {
         let state = poll(&waker.waker);
         let (token, unit) = (guard.into_token(), self.unit.as_deref_mut());
         let path = (token.to_bits() != 0).then(local::slow_path).flatten();
+        let outcome = PollOutcome {
+            ready,
+            is_resumed,
+            is_pending: state.is_pending(),
+        };
         if let Some([start, end]) =
-            path.and_then(|mut it| it.end_poll((token.0, phase.id()), ready, unit))
+            path.and_then(|mut it| it.end_poll((token.0, phase.id()), outcome, unit))
         {
-            let first_poll = *self.first_poll.get_or_insert(start);
+            self.first_poll.get_or_insert(start);
             self.idle_since = Some(end);
-            if state.is_pending() && self.listing.is_none() {
-                self.listing = PendingFuture::add(phase.id(), first_poll);
-            }
         }
         self.after_poll(state);
     }

@@ -132,6 +132,9 @@ impl Collector {
         threads.reverse();
         threads.extend(self.ended.publish(scale, &mut self.totals));
         threads.retain(|thread| !thread.rows.is_empty());
+        if threads.iter().map(|thread| thread.count).sum::<u64>() > 1 {
+            self.totals.publish_occupancies();
+        }
         if now.os_time - self.rate_readings[1].os_time >= RATE_SPAN {
             self.rate_readings = [self.rate_readings[1], now];
         }

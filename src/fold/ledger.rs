@@ -17,7 +17,7 @@ use crate::phase::PhaseId;
 use crate::time::{Nanos, Ticks};
 use crate::tree::{CallTree, Edge, Node, NodeLimits, Purpose, over_limit_path};
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 use timevar_profile::Values;
 use timevar_profile::metric::{Metric, Metrics, Unit};
@@ -102,6 +102,8 @@ pub(crate) struct Ledger {
     open: Vec<Node>,
     /// When the thread was in each phase, as far as the run's totals have not been told.
     coverage: HashMap<PhaseId, Coverage>,
+    /// The phases of its call paths.
+    phases: BTreeSet<PhaseId>,
     kernel_ticks: KernelTicks,
     estimates: Estimates,
     /// These two are only for a ledger that others are merged into.
@@ -119,7 +121,11 @@ impl Ledger {
         while self.nodes.len() <= node.index() {
             let edge = tree.edge(Node(self.nodes.len() as u32));
             run.phase(edge.phase);
-            self.add_node(edge);
+            let added = self.add_node(edge);
+            let is_call = added != Node::ROOT && self.nodes[added.index()].is_path;
+            if is_call && self.phases.insert(edge.phase) {
+                run.occupancies.add_thread(edge.phase);
+            }
         }
     }
 
@@ -170,7 +176,11 @@ impl Ledger {
         } else {
             Overlap::Never
         };
-        self.add_coverage(&periods, scale, overlap);
+        let stretches = self.stretches_of(&periods, scale);
+        self.add_coverage(&stretches, overlap);
+        for (phase, stretches) in by_phase(&stretches) {
+            run.occupancies.add(phase, stretches);
+        }
         tally.units.drain(scale, run);
         run.lost_events += tally.take_lost_events();
     }
@@ -251,7 +261,8 @@ impl Ledger {
             .map(|node| self.edge(node).phase)
     }
 
-    fn add_coverage(&mut self, periods: &[BusyPeriod], scale: Scale, overlap: Overlap) {
+    /// They are in the order of their phases.
+    fn stretches_of(&self, periods: &[BusyPeriod], scale: Scale) -> Vec<(PhaseId, Stretch)> {
         let mut stretches = Vec::with_capacity(periods.len());
         for period in periods {
             let most = scale.length(period.ticks.min(period.end - period.start));
@@ -263,9 +274,13 @@ impl Ledger {
             stretches.extend(self.phases_covered_by(period.node).map(|it| (it, stretch)));
         }
         sort_by_key(&mut stretches, |(phase, _)| *phase);
-        for of_phase in stretches.chunk_by(|a, b| a.0 == b.0) {
-            let coverage = self.coverage.entry(of_phase[0].0).or_default();
-            coverage.extend(of_phase.iter().map(|(_, stretch)| *stretch), overlap);
+        stretches
+    }
+
+    fn add_coverage(&mut self, stretches: &[(PhaseId, Stretch)], overlap: Overlap) {
+        for (phase, stretches) in by_phase(stretches) {
+            let coverage = self.coverage.entry(phase).or_default();
+            coverage.extend(stretches, overlap);
         }
     }
 
@@ -312,7 +327,7 @@ impl Ledger {
                 ..Amounts::default()
             });
         }
-        self.add_coverage(&periods, scale, Overlap::Possible);
+        self.add_coverage(&self.stretches_of(&periods, scale), Overlap::Possible);
     }
 
     /// Counts the thread's untimed calls, and moves their time to them from their callers' self time.
@@ -535,6 +550,13 @@ impl Ledger {
             node
         })
     }
+}
+
+fn by_phase(
+    sorted: &[(PhaseId, Stretch)],
+) -> impl Iterator<Item = (PhaseId, impl Iterator<Item = Stretch>)> {
+    let chunks = sorted.chunk_by(|a, b| a.0 == b.0);
+    chunks.map(|chunk| (chunk[0].0, chunk.iter().map(|it| it.1)))
 }
 
 /// The part of a row's CPU time that was system time, where the kernel hides its ticks. The row's own

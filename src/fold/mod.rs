@@ -11,6 +11,7 @@ mod estimates;
 mod history;
 mod ledger;
 mod lengths;
+mod occupancies;
 mod open_frames;
 mod run_totals;
 mod scale;

@@ -2,6 +2,7 @@
 //! threads. Only the collector uses it.
 
 use super::estimates::Evidence;
+use super::occupancies::Occupancies;
 use super::triggers::Triggers;
 use crate::os::KernelTicks;
 use crate::phase::{self, PhaseId};
@@ -50,6 +51,7 @@ pub(crate) struct RunTotals {
     pub lost_events: u64,
     /// Some calls had to go at the top of the tree, apart from the phases that enclosed them.
     pub has_detached_calls: bool,
+    pub(super) occupancies: Occupancies,
     kernel_ticks: ByPhase<KernelTicks>,
     /// The time that one kernel tick stands for.
     kernel_tick_period: Option<Nanos>,
@@ -84,6 +86,9 @@ impl RunTotals {
         if std::mem::replace(&mut self.revision, revision) == revision {
             return;
         }
+        for phase in phase::idle() {
+            Arc::make_mut(self.phase(phase)).idle = true;
+        }
         for phase in phase::declared() {
             if let Some(parent) = phase.parent() {
                 self.phase(parent);
@@ -92,6 +97,13 @@ impl RunTotals {
             record.declared = true;
             record.parent = phase.parent().map(|parent| parent.0.into());
             record.short_name = phase.short_name().map(Arc::from);
+        }
+    }
+
+    /// Brings each phase's record of how many threads were in it up to date.
+    pub fn publish_occupancies(&mut self) {
+        for (phase, occupancy) in self.occupancies.take_changes() {
+            Arc::make_mut(self.phase(phase)).occupancy = occupancy;
         }
     }
 

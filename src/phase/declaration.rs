@@ -1,4 +1,4 @@
-//! What a program declares about a phase beyond its name: its parent and its short name.
+//! What a program declares about a phase beyond its name: its parent, its short name and whether it is idle.
 //!
 //! Any thread may declare or read, with no lock and no allocation. A phase's first parent is final.
 //! Each change is followed by an increase of [`revision`], so a reader can tell that its copy is stale.
@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 /// Every access is Relaxed: `SHORT_NAMES` publishes its own text, and `REVISION` publishes the rest.
 pub(super) struct Declaration {
-    /// The low 16 bits are the parent's id, or 0 for none. The two flags are above them.
+    /// The low 16 bits are the parent's id, or 0 for none. The flags are above them.
     bits: AtomicU32,
     /// One more than its index in `SHORT_NAMES`, or 0 for none.
     short_name: AtomicU32,
@@ -17,13 +17,14 @@ pub(super) struct Declaration {
 
 const DECLARED: u32 = 1 << 16;
 const HAS_CHILDREN: u32 = 1 << 17;
+const IDLE: u32 = 1 << 18;
 
 static SHORT_NAMES: Names<4096, { 64 << 10 }> = Names::new();
 static REVISION: AtomicU32 = AtomicU32::new(0);
 
 /// Changes whenever a declaration does.
 pub(crate) fn revision() -> u32 {
-    // Acquire: pairs with `declare`.
+    // Acquire: pairs with `set`.
     REVISION.load(Acquire)
 }
 
@@ -48,6 +49,10 @@ impl Declaration {
         self.bits() & HAS_CHILDREN != 0
     }
 
+    pub fn is_idle(&self) -> bool {
+        self.bits() & IDLE != 0
+    }
+
     pub fn parent(&self) -> Option<u16> {
         Some(self.bits() as u16).filter(|&parent| parent != 0)
     }
@@ -59,16 +64,25 @@ impl Declaration {
     }
 
     pub fn declare(&self) {
+        self.set(DECLARED);
+    }
+
+    /// It writes nothing the second time, so a program can say this at every call.
+    pub fn declare_idle(&self) {
+        if !self.is_idle() {
+            self.set(IDLE);
+        }
+    }
+
+    fn set(&self, flags: u32) {
         // Relaxed: see `Declaration`.
-        self.bits.fetch_or(DECLARED, Relaxed);
+        self.bits.fetch_or(flags, Relaxed);
         // Release: publishes this change, and the caller's, to `revision`.
         REVISION.fetch_add(1, Release);
     }
 
     pub fn declare_as_parent(&self) {
-        // Relaxed: see `Declaration`.
-        self.bits.fetch_or(HAS_CHILDREN, Relaxed);
-        self.declare();
+        self.set(HAS_CHILDREN | DECLARED);
     }
 
     /// If the phase already has a parent, it keeps that one.

@@ -98,6 +98,15 @@ impl PhaseId {
 
 /// The phases that every profile lists, even if they never ran.
 pub(crate) fn declared() -> impl Iterator<Item = PhaseId> {
+    those_that(Declaration::is_declared)
+}
+
+/// The phases that the program has called idle.
+pub(crate) fn idle() -> impl Iterator<Item = PhaseId> {
+    those_that(Declaration::is_idle)
+}
+
+fn those_that(are: fn(&Declaration) -> bool) -> impl Iterator<Item = PhaseId> {
     let named = (0..NAMES.len()).map(PhaseId::at);
-    named.filter(|phase| phase.declaration().is_some_and(Declaration::is_declared))
+    named.filter(move |phase| phase.declaration().is_some_and(are))
 }

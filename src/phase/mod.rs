@@ -16,8 +16,8 @@ pub(crate) use declaration::revision;
 pub use function::Function;
 pub use group::{Group, is_started};
 pub(crate) use group::{set_resumed, set_started, start_sampling};
-pub(crate) use id::{MAX_PHASES, PhaseId, declared};
 pub(crate) use label_sets::{MAX_LABEL_BYTES, MAX_LABELS, of_labels};
+pub(crate) use id::{MAX_PHASES, PhaseId, declared, idle};
 pub use sites::{Line, Site, Table, ToPhase};
 
 use declaration::Declaration;
@@ -103,6 +103,21 @@ impl Phase {
             if let Some(declaration) = self.declaration() {
                 declaration.declare_parent(parent.id().0);
             }
+        }
+        self
+    }
+
+    /// Declares that a thread in this phase, or in any within it, is only waiting for something to do.
+    /// The time stays in a report's tables, and is left out of its findings.
+    ///
+    /// ```
+    /// timevar::init();
+    /// drop(timevar::Phase::new("keep-alive").idle().enter());
+    /// assert!(timevar::snapshot().is_idle("keep-alive"));
+    /// ```
+    pub fn idle(self) -> Self {
+        if let Some(declaration) = self.declaration() {
+            declaration.declare_idle();
         }
         self
     }

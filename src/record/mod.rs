@@ -51,8 +51,8 @@ pub(crate) use pending::{PendingFuture, pending_futures};
 pub(crate) use reader::{Reader, peek_open_frames};
 pub(crate) use recorder::{Lane, Recorder};
 pub(crate) use slow::{
-    CpuReading, FiberStack, FutureUnit, Lineage, Misuse, Moment, Random, SampleTimes, SlowPath,
-    WATCHDOG_PERIOD,
+    CpuReading, FiberStack, FutureUnit, Lineage, Misuse, Moment, PollOutcome, Random, SampleTimes,
+    SlowPath, WATCHDOG_PERIOD,
 };
 pub(crate) use token::Token;
 pub use tuning::{CpuMode, HotMode};

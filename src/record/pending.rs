@@ -1,4 +1,4 @@
-//! The futures that have been polled and have not finished. Any thread adds and removes them with no
+//! The futures whose first poll has begun, and that have not finished. Any thread adds and removes them with no
 //! lock, and a snapshot lists them.
 //!
 //! Each takes one word of a fixed table, which holds its phase and the time of its first poll. The

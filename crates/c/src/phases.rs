@@ -22,6 +22,11 @@ extern "C" fn tv_set_parent(phase: Phase, parent: Phase) {
     phase.with_parent(parent);
 }
 
+#[unsafe(no_mangle)]
+extern "C" fn tv_set_idle(phase: Phase) {
+    phase.idle();
+}
+
 #[repr(C)]
 struct Line {
     name: Text,

@@ -152,10 +152,12 @@ impl RunSum {
                 Arc::new(PhaseRecord {
                     parent,
                     coverage: Default::default(),
+                    occupancy: Default::default(),
                     ..PhaseRecord::clone(record)
                 })
             };
             let ours = Arc::make_mut(self.run.phases.entry(ids[id]).or_insert_with(blank));
+            ours.idle |= record.idle;
             ours.coverage.extend(
                 record
                     .coverage

@@ -4,7 +4,7 @@
 
 use crate::code::Location;
 use crate::raw::sort_by_key;
-use crate::{Profile, Run};
+use crate::{Profile, Run, recursion};
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
@@ -105,7 +105,13 @@ impl Profile {
     /// The CPU time of each call path, by the code that ran in it. There are none unless stacks were sampled.
     pub fn stacks(&self) -> Vec<Stack<'_>> {
         let runs = if self.has_code() { self.runs() } else { &[] };
-        runs.iter().flat_map(stacks_of).collect()
+        let mut stacks = Vec::from_iter(runs.iter().flat_map(stacks_of));
+        if self.collapses_recursion() {
+            stacks
+                .iter_mut()
+                .for_each(|it| it.phases = recursion::collapse_one(&it.phases));
+        }
+        stacks
     }
 
     /// Each function of each phase, with the most self time first. The self times of a phase's functions

@@ -5,12 +5,14 @@
 use crate::attachments::Attachments;
 use crate::error::Error;
 use crate::health::Health;
+use crate::idle::Idleness;
 use crate::raw::{sort_by, sort_by_key};
 use crate::run::{Run, Thread};
 use crate::stats::Stats;
 use crate::summary::Summary;
 use crate::time::Time;
 use crate::units::{UnitRecord, UnitStats};
+use crate::waits::{self, Wait};
 use crate::{collapse, file, overruns, recursion, since, store};
 use std::borrow::Borrow;
 use std::collections::{BTreeMap, HashSet};
@@ -31,8 +33,11 @@ pub struct Profile {
     is_private: bool,
     /// It affects only the call tree that is worked out, and is not stored.
     collapses_recursion: bool,
-    /// Worked out from `runs` when it is first needed.
+    /// Each is worked out from `runs` when it is first needed.
     summary: OnceLock<Summary>,
+    collapsed_paths: OnceLock<Vec<Stats>>,
+    waits: OnceLock<Vec<Wait>>,
+    idleness: OnceLock<Idleness>,
 }
 
 impl Profile {
@@ -46,14 +51,25 @@ impl Profile {
         self.runs.iter().any(|run| run.assumed_rate)
     }
 
-    fn summary(&self) -> &Summary {
-        self.summary.get_or_init(|| {
-            let mut summary = Summary::of(&self.runs);
-            if self.collapses_recursion {
-                summary.paths = recursion::collapse(&summary.paths);
-            }
-            summary
-        })
+    pub(crate) fn summary(&self) -> &Summary {
+        self.summary.get_or_init(|| Summary::of(&self.runs))
+    }
+
+    pub(crate) fn idleness(&self) -> &Idleness {
+        self.idleness.get_or_init(|| Idleness::of(self))
+    }
+
+    pub(crate) fn all_waits(&self) -> &[Wait] {
+        self.waits.get_or_init(|| waits::of(&self.runs))
+    }
+
+    /// What each phase waited for, longest first: for marked locks, and for anything else if stacks were sampled.
+    pub fn waits(&self) -> Vec<Wait> {
+        self.all_waits().into()
+    }
+
+    pub(crate) fn collapses_recursion(&self) -> bool {
+        self.collapses_recursion
     }
 
     /// The same profile with a shorter call tree, for a program such as a recursive-descent parser. A
@@ -147,7 +163,13 @@ impl Profile {
 
     /// The call tree, flattened: each path is followed by those within it. See [`Stats::depth`].
     pub fn paths(&self) -> &[Stats] {
-        &self.summary().paths
+        let paths = &self.summary().paths;
+        match self.collapses_recursion {
+            true => self
+                .collapsed_paths
+                .get_or_init(|| recursion::collapse(paths)),
+            false => paths,
+        }
     }
 
     /// The time of all threads, each from its first event on.

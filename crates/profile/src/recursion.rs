@@ -55,3 +55,15 @@ pub(crate) fn collapse(paths: &[Stats]) -> Vec<Stats> {
     }
     flattened
 }
+
+/// Where [`collapse`] puts the path of these phases.
+pub(crate) fn collapse_one(phases: &[String]) -> Vec<String> {
+    let mut collapsed = Vec::new();
+    for phase in phases {
+        match collapsed.iter().position(|outer| outer == phase) {
+            Some(outer) => collapsed.truncate(outer + 1),
+            None => collapsed.push(phase.clone()),
+        }
+    }
+    collapsed
+}

@@ -272,6 +272,7 @@ impl Run {
             phase,
             Arc::new(PhaseRecord {
                 coverage: Coverage::default(),
+                occupancy: Default::default(),
                 ..record
             }),
         ))

@@ -5,6 +5,7 @@
 //! copies of the runtime saw the same time. A recursive phase's total counts each instant once.
 
 use crate::copies::seen_twice;
+use crate::crew::{Crew, Member};
 use crate::raw::ThreadRecord;
 use crate::raw::sort_by_key;
 use crate::raw::{BUILT_IN, LABELS_NAME, POLLS_NAME, WAKE_DELAYS_NAME};
@@ -29,6 +30,8 @@ pub(crate) struct Summary {
     pub selected_units: Vec<UnitStats>,
     /// Each path comes before the paths within it.
     pub paths: Vec<Stats>,
+    /// One for each path.
+    pub crews: Vec<Crew>,
     /// Its self time is the unattributed time, and its total the whole.
     pub root: Stats,
 }
@@ -57,6 +60,7 @@ struct Path {
     parent: usize,
     children: Vec<usize>,
     stats: Stats,
+    crew: Crew,
 }
 
 const ROOT: usize = 0;
@@ -79,6 +83,7 @@ struct SummaryBuilder {
     paths: Vec<Path>,
     /// By the parent path and the phase.
     path_by_edge: HashMap<(usize, usize), usize>,
+    threads: usize,
 }
 
 impl Summary {
@@ -90,11 +95,12 @@ impl Summary {
             parent: ROOT,
             children: Vec::new(),
             stats: root,
+            crew: Crew::default(),
         });
         for run in runs {
             let phases = builder.add_phases(run);
             for thread in &run.threads {
-                builder.add_thread(thread, &phases, run.clock.read_ns);
+                builder.add_thread(thread, &phases, run);
             }
         }
         let root = &mut builder.paths[ROOT].stats;
@@ -176,14 +182,12 @@ impl SummaryBuilder {
         indexes
     }
 
-    fn add_thread(
-        &mut self,
-        thread: &ThreadRecord,
-        phases: &HashMap<u32, usize>,
-        clock_read_ns: f64,
-    ) {
+    fn add_thread(&mut self, thread: &ThreadRecord, phases: &HashMap<u32, usize>, run: &Run) {
         let mut paths = vec![ROOT; thread.rows.len()];
-        for (index, (row, section)) in thread.rows.iter().zip(thread.sections()).enumerate() {
+        let (mut is_helper, sections) = (vec![false; thread.rows.len()], thread.sections());
+        self.threads += 1;
+        let member = Member::of(thread, &sections, self.threads);
+        for (index, (row, section)) in thread.rows.iter().zip(sections).enumerate() {
             let phase = phases[&row.phase];
             let stats = &mut self.phases[phase].stats;
             match (section, row.parent) {
@@ -193,10 +197,18 @@ impl SummaryBuilder {
                 }
                 (Section::Thread, Under::Row(parent)) => {
                     paths[index] = self.path_below_declared_parents(paths[parent as usize], phase);
-                    let path = &mut self.paths[paths[index]].stats;
+                    let Path {
+                        stats: path, crew, ..
+                    } = &mut self.paths[paths[index]];
+                    let time = row.sums.time(thread.measured);
+                    is_helper[index] = is_helper[parent as usize] || row.sums.count == 0;
+                    if time.wall > 0 {
+                        let threads = run.phases[&row.phase].occupancy.threads;
+                        crew.add((row, is_helper[index]), time, member, threads);
+                    }
                     path.add(row, thread.measured);
                     path.note_causes(Some(thread.has_causes));
-                    path.clock_read_ns = path.clock_read_ns.max(clock_read_ns);
+                    path.clock_read_ns = path.clock_read_ns.max(run.clock.read_ns);
                 }
                 (Section::LeftOpen, _) => {
                     stats.left_open = stats.left_open.saturating_add(row.sums.count)
@@ -290,6 +302,7 @@ impl SummaryBuilder {
                 parent,
                 children: Vec::new(),
                 stats,
+                crew: Crew::default(),
             });
             index
         })
@@ -315,7 +328,7 @@ impl SummaryBuilder {
     /// Flattens the tree depth first, and adds each path to its phase on the way.
     fn finish(mut self, has_elapsed: bool) -> Summary {
         self.add_up_paths();
-        let mut paths = Vec::with_capacity(self.paths.len());
+        let (mut paths, mut crews) = (Vec::with_capacity(self.paths.len()), Vec::new());
         let (mut open, mut times_open) = (vec![ROOT], vec![0u32; self.phases.len()]);
         let mut to_visit: Vec<usize> = self.paths[ROOT].children.iter().rev().copied().collect();
         while let Some(index) = to_visit.pop() {
@@ -333,6 +346,7 @@ impl SummaryBuilder {
             open.push(index);
             to_visit.extend(self.paths[index].children.iter().rev());
             paths.push(stats);
+            crews.push(self.paths[index].crew);
         }
         let table = Vec::from_iter(
             self.phases
@@ -363,6 +377,7 @@ impl SummaryBuilder {
             phases,
             table,
             paths,
+            crews,
             units,
             selected_units,
             root: std::mem::take(&mut self.paths[ROOT].stats),

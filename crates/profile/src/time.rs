@@ -64,6 +64,11 @@ impl Time {
         Some(self.wall().saturating_sub(self.cpu()?))
     }
 
+    /// As `waiting`, and 0 where that was not measured.
+    pub(crate) fn waiting_ns(&self) -> u64 {
+        self.wall.saturating_sub(self.cpu.unwrap_or(self.wall))
+    }
+
     fn combine(self, other: Self, each: fn(u64, u64) -> u64) -> Self {
         let both = |ours: Option<u64>, theirs: Option<u64>| Some(each(ours?, theirs?));
         Self {

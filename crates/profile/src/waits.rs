@@ -3,9 +3,9 @@
 //! A run has rows from two sources. A marked lock measures its waits. The sampler looks at sleeping
 //! threads, and its rows only say how a phase's measured blocked time is to be shared.
 
+use crate::Run;
 use crate::fields::is_default;
 use crate::raw::sort_by;
-use crate::{Profile, Run};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -127,13 +127,11 @@ fn add_run(totals: &mut WaitTotals, run: &Run) {
     }
 }
 
-impl Profile {
-    /// What each phase waited for, longest first: for marked locks, and for anything else if stacks were sampled.
-    pub fn waits(&self) -> Vec<Wait> {
-        let mut totals = WaitTotals::default();
-        for run in self.runs().iter().filter(|run| !run.waits.is_empty()) {
-            add_run(&mut totals, run);
-        }
-        totals.rows()
+/// The waits of all runs, longest first, with the sampler's looks turned into times.
+pub(crate) fn of(runs: &[Run]) -> Vec<Wait> {
+    let mut totals = WaitTotals::default();
+    for run in runs.iter().filter(|run| !run.waits.is_empty()) {
+        add_run(&mut totals, run);
     }
+    totals.rows()
 }

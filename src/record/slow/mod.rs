@@ -41,7 +41,7 @@ mod untimed_calls;
 
 pub(crate) use cpu::CpuReading;
 pub(crate) use fiber_stack::FiberStack;
-pub(crate) use futures::FutureUnit;
+pub(crate) use futures::{FutureUnit, PollOutcome};
 pub(super) use hot::MIN_STALL;
 pub(crate) use hot::{SampleTimes, WATCHDOG_PERIOD};
 pub(crate) use lineage::Lineage;

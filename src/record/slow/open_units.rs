@@ -35,8 +35,20 @@ pub(super) struct OpenUnit {
     pub is_selected: bool,
     /// It is one poll of a future's unit, and is never written by itself.
     pub is_poll: bool,
+    /// Only for such a poll.
+    pub children: PolledChildren,
     /// The index of the first of its parts.
     pub first_part: usize,
+}
+
+/// The timed futures within one poll that tell what its future was suspended in. Of nested ones, the
+/// innermost ends its poll first, and so is the one that is kept.
+#[derive(Clone, Copy, Default, Zeroable)]
+pub(super) struct PolledChildren {
+    /// The first that had been woken, or else `UNATTRIBUTED`.
+    pub woken: PhaseId,
+    /// The first that is still pending, or else `UNATTRIBUTED`.
+    pub pending: PhaseId,
 }
 
 /// A moment, with its thread's causes as they then stood, and when those had been read.

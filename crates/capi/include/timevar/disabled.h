@@ -25,6 +25,7 @@ static inline void *tv_disabled_null(size_t unused) { (void)unused; return NULL;
 #define tv_ignore_thread() TIMEVAR_VOID(tv_ignore_thread())
 #define tv_phase_new(...) TIMEVAR_ZERO(tv_phase_new(__VA_ARGS__))
 #define tv_phase_in_group(...) TIMEVAR_ZERO(tv_phase_in_group(__VA_ARGS__))
+#define tv_set_idle(...) TIMEVAR_VOID(tv_set_idle(__VA_ARGS__))
 #define tv_set_parent(...) TIMEVAR_VOID(tv_set_parent(__VA_ARGS__))
 #define tv_declare(...) TIMEVAR_VOID(tv_declare(__VA_ARGS__))
 #define tv_push(...) TIMEVAR_ZERO(tv_push(__VA_ARGS__))

@@ -73,6 +73,8 @@ TIMEVAR_API tv_phase tv_phase_new(const char *name);
 TIMEVAR_API tv_phase tv_phase_in_group(const char *group, const char *name);
 /* Has profiles show `phase` as a part of `parent`. */
 TIMEVAR_API void tv_set_parent(tv_phase phase, tv_phase parent);
+/* Says that a thread in `phase` is only waiting for something to do, which findings then pass over. */
+TIMEVAR_API void tv_set_idle(tv_phase phase);
 /* Declares a table, in report order, and writes its phases to `out`. A repeated name gets a
  * trailing space, to stay a phase of its own. */
 TIMEVAR_API void tv_declare(const tv_line *lines, size_t count, tv_phase *out);

@@ -45,12 +45,11 @@ fn table(table: &Table) -> String {
         Value::Text(text) => code_span(text),
         _ => row.cells[at].to_string(),
     };
-    let mut text = line(
-        shown
-            .iter()
-            .map(|&at| sentence(&table.columns[at].heading))
-            .collect(),
-    );
+    let mut headings = Vec::from_iter(shown.iter().map(|&at| table.columns[at].heading.clone()));
+    if let Some(first) = headings.first_mut() {
+        *first = table.with_extent(first);
+    }
+    let mut text = line(headings.iter().map(|it| sentence(it)).collect());
     let alignment = |&at: &usize| if table.is_text(at) { ":--|" } else { "--:|" };
     text += &format!("|{}\n", shown.iter().map(alignment).join(""));
     for row in &table.rows {

@@ -3,7 +3,7 @@
 use crate::top::live::{BusyThread, Choices, LiveProcess, LiveView, State};
 use crate::top::rates::{ORDERS, Rates};
 use itertools::Itertools;
-use ratatui::layout::{Constraint, Layout};
+use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::Stylize;
 use ratatui::text::Line;
 use ratatui::widgets::{Row, Table};
@@ -25,9 +25,14 @@ pub struct Controls {
     pub is_typing: bool,
 }
 
-fn table<'a>(header: &[&'a str], widths: &[Constraint], rows: Vec<Row<'a>>) -> Table<'a> {
+/// The first heading says so if `area` has room for only some of the rows.
+fn table<'a>(header: &[&str], widths: &[Constraint], rows: Vec<Row<'a>>, area: Rect) -> Table<'a> {
+    let mut header = Vec::from_iter(header.iter().map(|it| it.to_string()));
+    let room = usize::from(area.height.saturating_sub(1));
+    let extent = timevar_document::Table::default().showing(room, rows.len());
+    header[0] = extent.with_extent(&header[0]);
     Table::new(rows, widths)
-        .header(Row::new(header.to_vec()).reversed())
+        .header(Row::new(header).reversed())
         .column_spacing(2)
 }
 
@@ -149,10 +154,13 @@ pub fn draw(frame: &mut ratatui::Frame, view: &LiveView, controls: &Controls) {
         Constraint::Fill(1),
     ];
     let header = ["process", "state", "file age", "oldest open call", "labels"];
-    frame.render_widget(table(&header, &widths, processes), process_area);
+    frame.render_widget(
+        table(&header, &widths, processes, process_area),
+        process_area,
+    );
     let widths = [24.into(), 16.into(), 9.into(), Constraint::Fill(1)];
     let header = ["process", "thread", "for", "is in"];
-    frame.render_widget(table(&header, &widths, threads), thread_area);
+    frame.render_widget(table(&header, &widths, threads, thread_area), thread_area);
 
     let heading = if controls.choices.is_flat {
         "phase (self time)"
@@ -176,7 +184,8 @@ pub fn draw(frame: &mut ratatui::Frame, view: &LiveView, controls: &Controls) {
     });
     let widths = [&[Constraint::Fill(1)][..], &widths].concat();
     let phases = view.phases.iter().map(phase_row).collect();
-    let phases = table(&header, &widths, phases).column_spacing(if is_wide { 2 } else { 1 });
+    let phases =
+        table(&header, &widths, phases, phase_area).column_spacing(if is_wide { 2 } else { 1 });
     frame.render_widget(phases, phase_area);
     frame.render_widget(keys(controls).bold(), key_area);
 }

@@ -33,6 +33,7 @@ fn steps(overview: &Overview, request: Request) -> Result<Document> {
             build,
             &build.select(request.selection, request.source),
         )
+        .out_of(build.steps.len())
     };
     Ok(Document::default().with(overview.builds.iter().map(of_build)))
 }
@@ -120,11 +121,14 @@ fn critical_path(build: &Build) -> Table {
         .link(|it| link(build, it))
         .table();
     if others > 0 {
+        let all = table.rows.len() + others;
         let cells = [
             ("time", Cell::nanoseconds(others_ns)),
             ("share", share(others_ns)),
         ];
-        table = table.with_footer(&format!("({})", counted(others, "shorter step")), &cells);
+        table = table
+            .out_of(all)
+            .with_footer(&format!("({})", counted(others, "shorter step")), &cells);
     }
     let basis = match build.path.basis {
         Basis::Dependencies => "The chain follows the build tool's dependencies.",
@@ -156,6 +160,7 @@ fn timeline(build: &Build, steps: &[&Step]) -> Block {
 fn slowest(title: &str, build: &Build, selection: Selection, steps: &[&Step], kind: Kind) -> Table {
     let pass = |(time, name): &(_, String)| format!("{name}, {}", Cell::from(*time));
     let steps = steps.iter().copied().filter(|step| step.kind == kind);
+    let all = steps.clone().count();
     Table::of(
         title,
         steps.k_smallest_by_key(selection.limit(), |step| Reverse(step.wall_ns())),
@@ -170,6 +175,7 @@ fn slowest(title: &str, build: &Build, selection: Selection, steps: &[&Step], ki
     .bar("wall", Step::wall_ns)
     .link(|it| link(build, it))
     .table()
+    .out_of(all)
     .excerpt()
 }
 

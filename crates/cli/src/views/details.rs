@@ -44,7 +44,8 @@ pub struct Details<'a> {
     /// The phases and units of each process.
     contents: Vec<Vec<Block>>,
     finished: Vec<(Link, Document)>,
-    processes_of_phases: HashMap<String, Ranking<()>>,
+    /// By phase: how many processes had time in it, and those with the most.
+    processes_of_phases: HashMap<String, (usize, Ranking<()>)>,
     sources: Ranking<Arc<FrontEnd>>,
 }
 
@@ -72,8 +73,8 @@ fn units_in_phase(
         let part = unit.phases().iter().find(|it| it.name() == phase.name())?;
         (!part.self_time().is_zero()).then_some((unit, part))
     });
-    let parts = parts.k_smallest_by_key(most, |(_, part)| Reverse(part.self_time()));
-    let columns = Table::of("The time of the slowest units in this phase", parts)
+    let parts = parts.sorted_by_key(|(_, part)| Reverse(part.self_time()));
+    let columns = Table::of_first("The time of the slowest units in this phase", parts, most)
         .column("unit", |(unit, _)| shown_name(unit.name()))
         .column("in this phase", |(_, it)| {
             Cell::from(it.self_time()).estimated_if(it.is_estimated())
@@ -106,10 +107,11 @@ impl<'a> Details<'a> {
         let contents = self.contents_of(profile, processes::link(index));
         self.contents.push(contents);
         for phase in profile.phases() {
-            let list = self
+            let (all, list) = self
                 .processes_of_phases
                 .entry(phase.name().into())
                 .or_default();
+            *all += usize::from(!phase.self_time().wall().is_zero());
             rank(
                 list,
                 MOST_PROCESSES_OF_A_PHASE,
@@ -211,10 +213,9 @@ impl<'a> Details<'a> {
             .processes_of_phases
             .get(phase.name())
             .filter(|_| overview.processes.len() > 1);
-        let ranking = ranking
-            .into_iter()
-            .flatten()
-            .take(self.request.selection.limit());
+        let all = ranking.map_or(0, |it| it.0);
+        let ranking = ranking.into_iter().flat_map(|it| &it.1);
+        let ranking = ranking.take(self.request.selection.limit());
         let in_processes = Table::of("The processes with the most time in it", ranking)
             .column("process", |it| overview.processes[it.1].name())
             .column("self", |it| {
@@ -229,7 +230,7 @@ impl<'a> Details<'a> {
         document(phase.name(), None)
             .with([
                 unlinked(tables.only("Over all threads and processes", phase)),
-                in_processes.table(),
+                in_processes.table().out_of(all),
                 in_units,
             ])
             .with(tables.side_tables_of_one(phase).map(unlinked))

@@ -52,7 +52,9 @@ fn headers(
     notes.push("Total includes the headers that were first read within it. \"If removed\" leaves out those that other includes need anyway.".into());
     notes.extend(has_deferred(&costs.headers).then(|| DEFERRED.into()));
     Ok(Document::default().with([
-        header_table("Headers", "header", &rows).into(),
+        header_table("Headers", "header", &rows)
+            .out_of(costs.headers.len())
+            .into(),
         Block::Notes(notes),
     ]))
 }
@@ -72,7 +74,9 @@ fn templates(
     );
     notes.push("Total includes the instantiations that it led to.".into());
     Ok(Document::default().with([
-        template_table("Templates", "template", &rows).into(),
+        template_table("Templates", "template", &rows)
+            .out_of(costs.templates.len())
+            .into(),
         Block::Notes(notes),
     ]))
 }
@@ -159,8 +163,10 @@ pub fn costliest(costs: &FrontEndCosts, selection: Selection) -> Vec<Table> {
     );
     headers.retain(|row| !row.total.is_zero());
     let mut tables = vec![
-        header_table("Costliest headers", "Costliest headers", &headers),
-        template_table("Costliest templates", "Costliest templates", &templates),
+        header_table("Costliest headers", "Costliest headers", &headers)
+            .out_of(costs.headers.len()),
+        template_table("Costliest templates", "Costliest templates", &templates)
+            .out_of(costs.templates.len()),
     ];
     tables.retain(|table| !table.rows.is_empty());
     if let Some(last) = tables.last_mut().filter(|_| costs.is_sampled()) {

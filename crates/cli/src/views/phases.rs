@@ -157,6 +157,14 @@ fn table_of_threads(overview: &Overview, selection: Selection) -> Table {
     })
     .link(|it| it.link.clone())
     .table()
+    .out_of(
+        overview
+            .profile
+            .runs()
+            .iter()
+            .flat_map(|run| run.threads())
+            .count(),
+    )
 }
 
 /// Adds the fields for causes, with these keys for blocked and pre-empted time.

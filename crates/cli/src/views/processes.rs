@@ -23,7 +23,10 @@ pub const VIEW: View = View {
 
 fn document(overview: &Overview, request: Request) -> Result<Document> {
     let chosen = processes::select(&overview.processes, request.all_rows());
-    let tables = [table("Processes", &chosen), roles(&overview.processes)];
+    let tables = [
+        table("Processes", &chosen).out_of(overview.processes.len()),
+        roles(&overview.processes),
+    ];
     Ok(Document::default().with(tables))
 }
 

@@ -5,12 +5,13 @@ use super::{
 };
 use crate::analyze::Overview;
 use crate::analyze::outcomes::first_failure;
-use crate::analyze::processes::{is_gcc_build, select, slowest_phase};
+use crate::analyze::processes::{is_gcc_build, select};
 use crate::import::Detail;
 use anyhow::Result;
 use itertools::chain;
 use timevar_document::{Block, Cell, Document, Table, quoted};
 use timevar_profile::report::{self, PhaseTables, Selection};
+use timevar_profile::{Profile, Stats};
 
 /// The length of each list, but for those of a build on a screen.
 pub const TOP: usize = 10;
@@ -73,23 +74,40 @@ fn within_compilers(overview: &Overview, request: Request) -> Vec<Block> {
     chain!(costliest.into_iter().map(excerpt), hint, links.map(excerpt)).collect()
 }
 
+/// Names the phase with the most self time that was not idle.
+fn headline(profile: &Profile, tables: &PhaseTables) -> Option<String> {
+    let busy = |it: &Stats| {
+        it.self_time()
+            .wall()
+            .saturating_sub(profile.idle_time(it.name()))
+    };
+    let (time, name) = profile
+        .phases()
+        .iter()
+        .map(|it| (busy(it), it.name()))
+        .max()?;
+    let (whole, all) = (profile.busy_time(), profile.total_time().wall());
+    let (share, name) = (Cell::share(time, whole), quoted(name));
+    (!time.is_zero()).then(|| match whole < all.mul_f64(0.99) {
+        true => format!(
+            "The busiest phase is {name}, with {share} of the {} for which threads were not idle.",
+            tables.wall(whole, false)
+        ),
+        false => format!(
+            "The phase with the most self time is {name}, with {} of the {} that all threads took.",
+            Cell::share(time, all),
+            tables.wall(all, false)
+        ),
+    })
+}
+
 fn of_profile(overview: &Overview, request: Request, more: Vec<Block>) -> Document {
     let (profile, few) = (&overview.profile, request.largest(TOP, TOP));
     let (tables, activity) = (
         PhaseTables::of(profile, few).roomy(),
         overview.units.activity(),
     );
-    let longest = slowest_phase(profile)
-        .filter(|it| !it.0.is_zero())
-        .map(|(time, name)| {
-            let whole = profile.total_time().wall();
-            vec![format!(
-                "The phase with the most self time is {}, with {} of the {} that all threads took.",
-                quoted(&name),
-                Cell::share(time, whole),
-                tables.wall(whole, false),
-            )]
-        });
+    let longest = headline(profile, &tables).map(|it| vec![it]);
     let failure = first_failure(&overview.commands);
     let failure = failure.map(|it| {
         vec![format!(
@@ -120,10 +138,10 @@ fn of_profile(overview: &Overview, request: Request, more: Vec<Block>) -> Docume
         (overview.units.censuses > 0).then(|| excerpt(kinds)),
         activity.map(|it| units::activity(&it).into()),
         processes::timeline(&runs),
-        [excerpt(processes::table(
-            "Slowest processes",
-            &runs[..runs.len().min(few.limit())]
-        ))],
+        [excerpt(
+            processes::table("Slowest processes", &runs[..runs.len().min(few.limit())])
+                .out_of(runs.len())
+        )],
         request.phase_tables(profile).flame(),
         [
             longest_phases,

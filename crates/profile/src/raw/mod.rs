@@ -10,6 +10,7 @@ mod coverage;
 mod histogram;
 mod id;
 mod label_set;
+mod occupancy;
 mod phase;
 mod row;
 mod slowest;
@@ -21,6 +22,7 @@ pub use histogram::{Histogram, bucket_of};
 pub use id::random_id;
 pub(crate) use label_set::label_set;
 pub use label_set::{LABELS_NAME, OTHER_VALUE, spell_label_set};
+pub use occupancy::Occupancy;
 pub use phase::{BUILT_IN, MAX_ANCESTORS, POLLS_NAME, PhaseRecord, WAKE_DELAYS_NAME, truncated};
 pub use row::{Measured, OmittedCalls, Row, Section, Sums, Under, widest};
 pub use slowest::{

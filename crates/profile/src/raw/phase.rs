@@ -1,6 +1,7 @@
 //! A run's record of one phase, and the phases that have a meaning of their own.
 
 use super::coverage::Coverage;
+use super::occupancy::Occupancy;
 use crate::fields::is_default;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -44,6 +45,12 @@ pub struct PhaseRecord {
     /// The phase that it is declared a part of.
     #[serde(default, skip_serializing_if = "is_default")]
     pub parent: Option<u32>,
+    /// The program has said that a thread in it is only waiting for something to do.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub idle: bool,
+    /// How many threads were in it as time went by. A run of one thread has none.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub occupancy: Occupancy,
     /// When it was open on at least one thread.
     #[serde(default, skip_serializing_if = "Coverage::is_empty")]
     pub coverage: Coverage,

@@ -99,11 +99,12 @@ impl PhaseTables<'_> {
             .bar("self CPU", |it| it.self_time)
             .link(|it| self.link(&it.phase))
             .table()
+            .out_of(all.len())
     }
 
     /// What each phase waited for. Rows with less than `least_share` of all such waiting are left out.
     pub fn waits(&self, least_share: f64) -> Table {
-        let (all, name) = (self.profile.waits(), self.selection.name);
+        let (all, name) = (self.profile.all_waits(), self.selection.name);
         let least = least_share * all.iter().map(|it| it.ns as f64).sum::<f64>();
         let shown = all.iter().filter(|it| {
             let names = [&it.phase, &it.object, &it.holder_phase];
@@ -123,6 +124,7 @@ impl PhaseTables<'_> {
             .bar("time", Wait::time)
             .link(|it| self.link(&it.phase))
             .table()
+            .out_of(all.len())
     }
 
     /// The top of both tables.

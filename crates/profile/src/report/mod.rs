@@ -15,6 +15,7 @@ mod side_tables;
 pub mod units;
 
 pub use findings::findings;
+use findings::{pool_table, tail_table};
 pub use folding::PhaseTables;
 pub use inside::lost_samples;
 pub use phases::{amount, calls, where_time_went};
@@ -171,7 +172,10 @@ pub fn document(
         }
         View::Units => {
             let main = tables.unit_tables(process).map(Block::Table);
-            (main.into_iter().chain(more).collect(), Vec::new())
+            let mut main = Vec::from(main);
+            main.insert(2, tail_table(profile).into());
+            main.extend(more);
+            (main, Vec::new())
         }
         _ => (
             phase_blocks(tables, view, more, process),
@@ -212,6 +216,9 @@ fn phase_blocks(
     blocks.extend(tables.inside_phases(FEW_INSIDE).map(Block::Table));
     let mut few = tables.clone();
     few.selection = Selection::default().at_most(few.selection.limit().min(FEW_UNITS));
-    blocks.extend(few.unit_tables(process).map(|it| it.excerpt().into()));
+    let mut of_units = Vec::from(few.unit_tables(process));
+    of_units.insert(2, tail_table(tables.profile));
+    blocks.extend(of_units.into_iter().map(|it| it.excerpt().into()));
+    blocks.extend(pool_table(tables.profile).map(Block::Table));
     blocks
 }

@@ -36,17 +36,22 @@ pub fn where_time_went(phase: &str, time: Duration, whole: Duration) -> String {
 impl PhaseTables<'_> {
     /// A row for each call path, under its parent. `heading` stands over the names.
     pub fn tree(&self, title: &str, heading: &str) -> Table {
-        self.times(title, heading, &self.tree_lines())
+        self.times(
+            title,
+            heading,
+            &self.tree_lines(),
+            self.profile.paths().len(),
+        )
     }
 
     /// A row for each phase of the call tree.
     pub fn flat(&self, title: &str) -> Table {
-        self.times(title, "phase", &self.flat_lines())
+        self.times(title, "phase", &self.flat_lines(), self.stacked().count())
     }
 
     /// The row that [`flat`](Self::flat) has for one phase.
     pub fn only(&self, title: &str, phase: &Stats) -> Table {
-        self.times(title, "phase", &[Line::of(phase)])
+        self.times(title, "phase", &[Line::of(phase)], 1)
     }
 
     /// A wall time. It is also an estimate if user time stands in for some of it.
@@ -84,7 +89,8 @@ impl PhaseTables<'_> {
             })
     }
 
-    fn times(&self, title: &str, heading: &str, lines: &[Line]) -> Table {
+    /// `all` is the number of rows that there would be with none folded.
+    fn times(&self, title: &str, heading: &str, lines: &[Line], all: usize) -> Table {
         let whole = self.profile.total_time();
         let columns = Table::of(title, lines)
             .column(heading, |line| &line.name)
@@ -123,6 +129,7 @@ impl PhaseTables<'_> {
             row.is_open = line.phase().is_some_and(is_long);
             row.link = line.phase().map(|phase| self.link(phase.name()));
         });
-        columns.table()
+        let shown = lines.iter().filter_map(Line::phase).count();
+        columns.table().showing(shown, all)
     }
 }

@@ -73,7 +73,7 @@ pub fn legend(profile: &Profile, has_calls: bool) -> Vec<String> {
         ),
         (
             has_calls && profile.runs().iter().all(Run::has_start),
-            "Elapsed is the time with at least one thread in the phase; parallel is total / elapsed.",
+            "Elapsed is the time with at least one thread in the phase; parallel is how many worked then.",
         ),
         (
             rows().any(|row| row.is_split_estimated() || row.is_cpu_estimated()),

@@ -3,7 +3,7 @@
 use super::folding::{PhaseTables, folded};
 use super::phases::calls;
 use super::selection::Order;
-use crate::{Causes, Run, Stats, Values};
+use crate::{Causes, Profile, Run, Stats, Values};
 use std::time::Duration;
 use timevar_document::{Cell, Columns, Table, Value};
 
@@ -11,7 +11,7 @@ use timevar_document::{Cell, Columns, Table, Value};
 const MANY_FAULTS: u64 = 1000;
 
 /// Elapsed time and parallelism. Where the bounds of the first are far apart, they are both given.
-fn elapsed_and_parallel(phase: &Stats) -> Option<(Cell, Cell)> {
+fn elapsed_and_parallel(profile: &Profile, phase: &Stats) -> Option<(Cell, Cell)> {
     let (least, most) = phase.elapsed_ns.filter(|&(least, _)| least > 0)?;
     let is_close = (most as f64) < 1.02 * least as f64;
     let middle = least.midpoint(most);
@@ -19,14 +19,17 @@ fn elapsed_and_parallel(phase: &Stats) -> Option<(Cell, Cell)> {
         true => Value::Time(middle),
         false => Value::Between(least, most),
     };
-    let parallel = Cell::from(Value::Ratio(phase.total_time.wall as f64 / middle as f64));
+    let parallel = Cell::from(Value::Ratio(profile.parallelism(phase)?));
     Some((elapsed.into(), parallel.estimated_if(!is_close)))
 }
 
 fn with_folded(columns: Columns<&Stats>, rows: usize) -> Table {
     match columns.table() {
         table if rows == 0 || table.rows.is_empty() => table,
-        table => table.with_footer(&folded(rows), &[]),
+        table => {
+            let all = table.rows.len() + rows;
+            table.out_of(all).with_footer(&folded(rows), &[])
+        }
     }
 }
 
@@ -88,8 +91,12 @@ impl<'a> PhaseTables<'a> {
         };
         let mut columns = self
             .named("Lengths of calls", "phase", shown)
-            .column("elapsed", |it| elapsed_and_parallel(it).unzip().0)
-            .column("parallel", |it| elapsed_and_parallel(it).unzip().1)
+            .column("elapsed", |it| {
+                elapsed_and_parallel(self.profile, it).unzip().0
+            })
+            .column("parallel", |it| {
+                elapsed_and_parallel(self.profile, it).unzip().1
+            })
             .column("min", |it| length(it, it.min()));
         for (heading, percent) in [("p50", 50.0), ("p90", 90.0), ("p99", 99.0)] {
             columns = columns.column(heading, |it| length(it, it.percentile(percent)));
@@ -123,7 +130,8 @@ impl<'a> PhaseTables<'a> {
         };
         let marked =
             |it, figure: fn(Causes) -> Cell| figure(of(it)).estimated_if(of(it).is_estimated());
-        let [shown, _] = self.chosen(phases.filter(stands_out), Order::SelfTime);
+        let [shown, rest] = self.chosen(phases.filter(stands_out), Order::SelfTime);
+        let all = shown.len() + rest.len();
         self.named("Why it waited", "why it waited", shown)
             .column("waiting", |it| {
                 Cell::from(it.self_time().waiting()).estimated_if(it.is_cpu_estimated())
@@ -139,6 +147,7 @@ impl<'a> PhaseTables<'a> {
             .bar("blocked", |it| of(it).blocked())
             .bar("pre-empted", |it| of(it).preempted())
             .table()
+            .out_of(all)
     }
 
     fn spans(&self, phases: impl Iterator<Item = &'a Stats>) -> Table {
@@ -167,7 +176,7 @@ impl<'a> PhaseTables<'a> {
         self.named(
             "Futures",
             "future",
-            phases.filter(|it| it.polls().is_some()),
+            phases.filter(|it| it.polls().is_some() || ages(it).next().is_some()),
         )
         .column("polls", |it| it.polls().map(Stats::count))
         .column("poll p50", |it| it.polls()?.percentile(50.0))

@@ -3,7 +3,7 @@
 use super::folding::PhaseTables;
 use super::inside::{holder, target};
 use super::phases::where_time_went;
-use crate::raw::sort_by_key;
+use crate::raw::{WAKE_DELAYS_NAME, sort_by_key};
 use crate::{UNNAMED, UnitPhase, UnitRecord, UnitStats};
 use std::cmp::Reverse;
 use std::collections::HashSet;
@@ -114,8 +114,15 @@ impl PhaseTables<'_> {
         kept.retain(|unit| unit.time().cpu().is_some());
         sort_by_key(&mut kept, |unit| Reverse(unit.time().cpu()));
         kept.truncate(slowest.len());
-        kept.retain(|unit| !slowest.contains(unit) && !of_other_kinds.contains(unit));
-        let single = |title, heading, units| self.single_units(title, heading, units, process);
+        if (kept.iter()).all(|unit| slowest.contains(unit) || of_other_kinds.contains(unit)) {
+            kept.clear();
+        }
+        let counts = profile.units().iter().map(|kind| kind.whole().count());
+        let all = counts.fold(0, u64::saturating_add);
+        let single = |title, heading, units| {
+            self.single_units(title, heading, units, process)
+                .out_of(all)
+        };
         [
             kinds("Kinds of unit", "unit", profile.units()),
             kinds(
@@ -170,7 +177,8 @@ impl PhaseTables<'_> {
         let mut parts = Vec::from_iter(unit.phases().iter().filter(|it| !it.self_time().is_zero()));
         sort_by_key(&mut parts, |part| Reverse(part.self_time()));
         parts.truncate(self.phases_of_a_unit);
-        let is_phase = |part| !is_unattributed(unit, part);
+        let is_phase =
+            |part: &UnitPhase| !is_unattributed(unit, part) && part.name() != WAKE_DELAYS_NAME;
         let mut table = Table::of("", parts)
             .column("phase", |it| name_of_part(unit, it))
             .column("calls", |it| {

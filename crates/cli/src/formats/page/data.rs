@@ -122,7 +122,7 @@ impl Places<'_> {
             json!({"title": printable(title), "isText": table.is_text(at)})
         };
         json!({
-            "title": printable(&table.title),
+            "title": printable(&table.with_extent(&table.title)),
             "columns": Vec::from_iter(shown.iter().map(column)),
             "barParts": table.bar_parts,
             "isExcerpt": table.is_excerpt,
