@@ -84,13 +84,13 @@ impl Seen {
     }
 }
 
-/// Where the causes are unknown, all waiting may have been spent blocked.
+/// All waiting that is not known to have been for a core.
 fn blocked_ns(row: &Stats) -> u64 {
-    (row.causes()).map_or(row.self_time.waiting_ns(), |causes| causes.blocked_ns)
+    (row.self_time.waiting_ns()).saturating_sub(row.sums.preempted_ns)
 }
 
 /// Whether its own code does more than wait.
-pub(crate) fn computes(row: &Stats) -> bool {
+fn computes(row: &Stats) -> bool {
     let cpu = row.self_time.cpu.unwrap_or(row.self_time.wall);
     let blocked = blocked_ns(row);
     cpu >= blocked || (cpu >= blocked / 9 && cpu / row.count().max(1) >= CPU_OF_A_WAKE_NS)

@@ -123,6 +123,14 @@ impl PhaseTables<'_> {
             self.single_units(title, heading, units, process)
                 .out_of(all)
         };
+        let mut by_cpu = single(
+            "Units with the most CPU time",
+            "unit with most CPU time",
+            kept,
+        );
+        for column in &mut by_cpu.columns {
+            column.is_optional &= column.heading != "CPU";
+        }
         [
             kinds("Kinds of unit", "unit", profile.units()),
             kinds(
@@ -136,11 +144,7 @@ impl PhaseTables<'_> {
                 "slowest of another kind",
                 of_other_kinds,
             ),
-            single(
-                "Units with the most CPU time",
-                "unit with most CPU time",
-                kept,
-            ),
+            by_cpu,
         ]
     }
 

@@ -41,24 +41,24 @@ enum Urgency {
 struct Finding {
     urgency: Urgency,
     cost: Duration,
-    sentences: Vec<String>,
+    text: String,
     /// The phase that it is about. Only the first finding about a phase, or about none, is shown.
     phase: Option<String>,
 }
 
 impl Finding {
-    fn new(urgency: Urgency, phase: Option<&str>, cost: Duration, sentence: String) -> Self {
+    fn new(urgency: Urgency, phase: Option<&str>, cost: Duration, text: String) -> Self {
         Self {
             urgency,
             cost,
-            sentences: vec![sentence],
+            text,
             phase: phase.map(String::from),
         }
     }
 
     /// The same, with another sentence if there is one.
     fn and(mut self, sentence: impl Into<Option<String>>) -> Self {
-        self.sentences.extend(sentence.into());
+        self.text.extend(sentence.into().map(|it| format!(" {it}")));
         self
     }
 }
@@ -86,6 +86,7 @@ pub fn findings(profile: &Profile) -> Option<Block> {
         .chain(futures::suspensions(profile));
     let mut all = Vec::from_iter(costly.filter(|it| it.cost >= least));
     all.extend(pool::losses(profile));
+    all.extend(profile.units().iter().filter_map(waiting::queue));
     all.extend(tails::slow_tails(profile, NOTICEABLE.max(work / 100)));
     let of_the_whole = [
         waiting::stuck(profile),
@@ -103,7 +104,7 @@ pub fn findings(profile: &Profile) -> Option<Block> {
     let is_phase = |name: &&str| profile.phases().iter().any(|it| it.name() == *name);
     let entries = Vec::from_iter(shown.into_iter().map(|finding| Entry {
         link: finding.phase.as_deref().filter(is_phase).map(Link::named),
-        sentences: finding.sentences,
+        sentences: vec![finding.text],
     }));
     (!entries.is_empty()).then(|| Block::List("Findings:".into(), entries))
 }

@@ -19,7 +19,10 @@ fn has_too_few_cores(pool: &Pool) -> bool {
 
 fn finding(profile: &Profile, pool: &Pool, cause: &Cause, cost: Duration) -> Finding {
     let (jobs, mut urgency) = (quoted(&pool.jobs), Urgency::Run);
-    let workers = format!("the {} of {jobs}", counted(pool.threads, "thread"));
+    let workers = match pool.threads {
+        1 => format!("the thread of {jobs}"),
+        threads => format!("the {threads} threads of {jobs}"),
+    };
     let (phase, evidence, cure) = match cause {
         Cause::Serial(phase, time) => (
             Some(phase),
@@ -60,7 +63,7 @@ fn finding(profile: &Profile, pool: &Pool, cause: &Cause, cost: Duration) -> Fin
         Cause::Starved(stage, share, is_linked) => (
             Some(stage),
             format!(
-                "{} kept one thread busy throughout, while {workers} starved for {} of the time.",
+                "{} kept one thread busy throughout, while {workers} starved, with nothing to do for {} of the time.",
                 quoted(stage),
                 Cell::from(Value::RoughShare(*share))
             ),

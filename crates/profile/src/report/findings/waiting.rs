@@ -1,8 +1,8 @@
 //! Findings about work that was blocked, and about work that may never end.
 
-use super::{Finding, Urgency};
+use super::{Finding, NOTICEABLE, Urgency};
 use crate::report::inside::{holder, target};
-use crate::{Profile, Run, Stats, Wait};
+use crate::{Profile, Run, Stats, UnitStats, Wait};
 use std::cmp::Reverse;
 use std::time::Duration;
 use timevar_document::{Cell, Readable, Value, quoted};
@@ -102,9 +102,8 @@ pub(super) fn delay(profile: &Profile, phase: &Stats) -> Option<Finding> {
     if let Some((time, text)) = held.filter(|it| it.0 >= cost / 2 || cost < wall / 2) {
         return Some(Finding::new(Urgency::Fault, Some(name), time, text));
     }
-    let causes = phase
-        .causes()
-        .filter(|_| cost >= wall / 2 && all.phases.contains_key(name))?;
+    let causes = phase.causes().filter(|_| all.phases.contains_key(name))?;
+    let cost = Some(cost.min(causes.blocked())).filter(|&it| it >= wall / 2)?;
     let text = format!(
         "{} was blocked for {}{} of its time, {} in all{}.",
         quoted(name),
@@ -135,6 +134,24 @@ pub(super) fn delay(profile: &Profile, phase: &Stats) -> Option<Finding> {
         None => (Urgency::Waiting, blocked_on(profile, name, cost)),
     };
     Some(Finding::new(urgency, Some(name), cost, text).and(advice))
+}
+
+/// Units that waited longer to be started than they then took.
+pub(super) fn queue(kind: &UnitStats) -> Option<Finding> {
+    let ((units, queued), whole) = (kind.queued()?, kind.whole());
+    let mean = |time: Duration, count: u64| time.div_f64(count.max(1) as f64);
+    let (waited, took) = (
+        mean(queued, units),
+        mean(whole.total_time().wall(), whole.count()),
+    );
+    let text = format!(
+        "Units of {} waited {} in a queue on average, and then took {}.",
+        quoted(whole.name()),
+        Readable(waited),
+        Readable(took)
+    );
+    (waited >= took.max(NOTICEABLE))
+        .then(|| Finding::new(Urgency::Effect, Some(whole.name()), queued, text))
 }
 
 /// A unit or a future that has gone on for far longer than any that finished.
