@@ -108,7 +108,13 @@ fn a_request_that_moves_between_threads_is_one_unit_with_its_phases() {
         calls.sort();
         assert_eq!(
             calls,
-            [("parse", 1), ("query", 1), ("request", 0), ("write", 1)]
+            [
+                ("(wake to poll)", 0),
+                ("parse", 1),
+                ("query", 1),
+                ("request", 0),
+                ("write", 1)
+            ]
         );
         let (time, nearly) = (unit.time(), PAUSE.mul_f64(0.9));
         assert!(
@@ -171,5 +177,58 @@ fn a_unit_that_is_cancelled_or_panics_leaves_nothing_open() {
             (2, 0)
         );
         assert!(profile.path(&["after"]).is_some() && !profile.to_string().contains("Misuse"));
+    });
+}
+
+#[test]
+fn a_units_suspended_time_goes_to_the_innermost_future_that_it_awaits() {
+    isolated(&[], || {
+        timevar::init();
+        let slot = Mutex::new(None);
+        let handler = async {
+            wait_once(&slot).timed("query").timed("load user").await;
+            wait_once(&slot).await;
+            wait_once(&slot).timed("reply").await;
+        };
+        let mut request = Box::pin(handler.timed_unit("request", "cancelled"));
+        for pauses in [3, 1, 2] {
+            assert!(!poll(request.as_mut(), Waker::noop()));
+            std::thread::sleep(pauses * PAUSE);
+            slot.lock().unwrap().take().unwrap().wake();
+        }
+        drop(request);
+        let profile = timevar::snapshot();
+        let unit = profile.slowest_units()[0];
+        let time = |name| {
+            unit.phases()
+                .iter()
+                .find(|it| it.name() == name)
+                .unwrap()
+                .self_time()
+        };
+        for (name, pauses) in [("query", 3), ("request", 1), ("reply", 2)] {
+            assert!(time(name) >= pauses * PAUSE.mul_f64(0.99), "{profile}");
+        }
+        let parts: Duration = unit.phases().iter().map(|it| it.self_time()).sum();
+        assert!(
+            parts.abs_diff(unit.time().wall()) < PAUSE / 100,
+            "{profile}"
+        );
+    });
+}
+
+#[test]
+fn a_future_is_pending_during_its_first_poll() {
+    isolated(&[], || {
+        timevar::init();
+        let pending = || {
+            Vec::from_iter(
+                timevar::snapshot().runs()[0]
+                    .pending_futures()
+                    .map(|it| it.0.to_owned()),
+            )
+        };
+        let within = async { assert_eq!(pending(), ["request"]) };
+        assert!(poll(pin!(within.timed("request")), Waker::noop()) && pending().is_empty());
     });
 }

@@ -52,7 +52,7 @@ pub(crate) struct State {
     pub hides_ticks: bool,
     /// The thread will lose its core for one tick, just after this many more reads of any kind.
     pub reads_until_preemption: Option<u64>,
-    counter: u64,
+    pub counter: u64,
 }
 
 impl State {

@@ -35,7 +35,7 @@ pub(crate) struct Crew {
     pub lifetime_ns: u64,
     pub waiting_ns: u64,
     pub runs_units: bool,
-    /// Some thread has time in it and no call, as one has that enters a `Parent`.
+    /// Some thread has time in it but no call, as one has that enters a `Parent`.
     pub is_helped: bool,
     /// The self time of threads that came to it, or to a path around it, in that way.
     pub helpers_ns: u64,
@@ -60,7 +60,7 @@ impl Crew {
         };
         self.only_thread = (self.threads == 0 && member.count == 1).then_some(member.number);
         self.runs_units |= member.runs_units;
-        self.is_helped |= row.sums.count == 0;
+        self.is_helped |= row.sums.count < threads.min(threads_in_phase.max(1));
         let (own_cpu, own_waiting, helpers) = match is_helper {
             true => (0, 0, time.wall),
             false => (

@@ -71,16 +71,18 @@ fn excesses(unit: &UnitRecord, kind: &Stats, is_future: bool) -> Option<[(Cause,
     let suspended = on_a_thread
         .into_iter()
         .fold(unit.time.wall, u64::saturating_sub);
+    // On a crowded machine, whatever computes for longer also waits for a core for longer.
+    let usual_cpu = kind.total_time.cpu.unwrap_or(0);
+    let crowding = usual.preempted_ns as f64 / usual_cpu.max(1) as f64;
+    let (computed, preempted) = (
+        beyond(cpu, usual_cpu),
+        beyond(causes.preempted_ns, usual.preempted_ns),
+    );
+    let by_computing = preempted.min((computed as f64 * crowding) as u64);
     Some([
-        (
-            Cause::Computing,
-            beyond(cpu, kind.total_time.cpu.unwrap_or(0)),
-        ),
+        (Cause::Computing, computed.saturating_add(by_computing)),
         (Cause::Blocked, beyond(causes.blocked_ns, usual.blocked_ns)),
-        (
-            Cause::Preempted,
-            beyond(causes.preempted_ns, usual.preempted_ns),
-        ),
+        (Cause::Preempted, preempted - by_computing),
         (Cause::Suspended, if is_future { suspended } else { 0 }),
     ])
 }
@@ -167,7 +169,8 @@ impl<'a> Tail<'a> {
             ];
             main_cause(&amounts, needed, false).filter(|_| !is_future)
         });
-        of_phase.or_else(|| sums.and_then(|(sums, needed)| main_cause(&sums, needed, true)))
+        sums.and_then(|(sums, needed)| main_cause(&sums, needed, true))
+            .or(of_phase)
     }
 
     /// The time that the slowest hundredth took beyond that of as many typical units.

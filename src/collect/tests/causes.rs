@@ -1,18 +1,19 @@
-//! Why threads waited, their page faults, and what the report makes of those.
+//! Why threads waited, and their page faults.
 
+use super::findings::findings;
 use super::*;
 use crate::os::Usage;
 use crate::record::CpuReading;
 
-const MS: u64 = 1_000_000;
+pub(super) const MS: u64 = 1_000_000;
 
-fn rig() -> Rig {
+pub(super) fn rig() -> Rig {
     let rig = Rig::plain();
     rig.script.state().usage = Some(Usage::default());
     rig
 }
 
-fn take_faults(rig: &Rig, all: u64, major: u64) {
+pub(super) fn take_faults(rig: &Rig, all: u64, major: u64) {
     let mut state = rig.script.state();
     let usage = state.usage.as_mut().unwrap();
     (usage.page_faults, usage.major_faults) = (usage.page_faults + all, usage.major_faults + major);
@@ -355,69 +356,4 @@ fn each_kind_keeps_its_slowest_units_by_wall_time_and_by_cpu_time_with_their_cau
     ] {
         assert!(report.contains(line), "{report}");
     }
-}
-
-#[test]
-fn findings_name_what_stands_out_and_nothing_else() {
-    let findings = |work: fn(&Actor)| {
-        let rig = rig();
-        let thread = rig.thread();
-        thread.call("compute", Doing::User, 100 * MS);
-        work(&thread);
-        thread.end();
-        findings(&rig.profile())
-    };
-    assert_eq!(
-        findings(|thread| thread.call("brief", Doing::Waiting, 2 * MS)),
-        [""; 0]
-    );
-    let [blocked] = findings(|thread| {
-        thread.call("commit", Doing::User, 29 * MS);
-        thread.call("commit", Doing::Waiting, 71 * MS);
-    })
-    .try_into()
-    .unwrap();
-    assert!(blocked.starts_with("\"commit\" was blocked for 71.0% of its time, 71.0 ms in all."));
-    let [crowded] = findings(|thread| thread.call("compute", Doing::Preempted, 300 * MS))
-        .try_into()
-        .unwrap();
-    assert!(
-        crowded.contains("waited 300 ms for a core, 75.0% of the time"),
-        "{crowded}"
-    );
-    let [faults] = findings(|thread| {
-        take_faults(thread.rig, 50_000, 0);
-        thread.call("fill", Doing::System, 50 * MS);
-    })
-    .try_into()
-    .unwrap();
-    assert!(
-        faults.starts_with("\"fill\" took 50,000 page faults in 50.0 ms"),
-        "{faults}"
-    );
-    let many = findings(|thread| {
-        ["a", "b", "c", "d"]
-            .into_iter()
-            .for_each(|it| thread.call(it, Doing::Waiting, 90 * MS))
-    });
-    assert_eq!(many.len(), 3);
-}
-
-#[test]
-fn a_cgroups_limit_is_named_as_the_reason() {
-    let rig = rig();
-    rig.thread().call("compute", Doing::Preempted, 300 * MS);
-    let mut run = rig.engine.snapshot(Duration::ZERO);
-    run.throttled_ns = Some(280 * MS);
-    let finding = &findings(&run.profile())[0];
-    assert!(
-        finding.ends_with("The cgroup's CPU limit held them back for 280 ms."),
-        "{finding}"
-    );
-}
-
-fn findings(profile: &timevar_profile::Profile) -> Vec<String> {
-    let report = profile.to_string().replace("\n  ", " ");
-    let list = report.split("Findings:\n").skip(1).flat_map(str::lines);
-    list.map(|line| line["1. ".len()..].into()).collect()
 }

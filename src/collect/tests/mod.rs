@@ -4,6 +4,7 @@ mod accounting;
 mod causes;
 mod cpu;
 mod fibers;
+mod findings;
 mod fronts;
 mod hot;
 mod hot_on_demand;
@@ -13,6 +14,7 @@ mod hot_shares;
 mod jumps;
 mod limits;
 mod model;
+mod pools;
 #[cfg(not(loom))]
 mod progress;
 #[cfg(loom)]

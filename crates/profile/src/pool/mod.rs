@@ -23,7 +23,8 @@ const MAX_RUNS: usize = 4;
 /// With fewer threads in it than this, on average, a task is taken not to be running.
 const NOBODY: f64 = 0.05;
 /// A stage that is busy for this part of the time can go no faster.
-const SATURATED: f64 = 0.9;
+const SATURATED: f64 = 0.8;
+const NEARLY_ALL: f64 = 0.9;
 const MUST_EXPLAIN: f64 = 0.85;
 
 #[derive(Clone, Debug)]
@@ -242,7 +243,7 @@ impl<'a> Account<'a> {
                     < self.timeline.length(all.start..tail.start) / 4.0;
                 let went_on = self
                     .timeline
-                    .sum(tail.clone(), &|at| self.busy[at] - SATURATED)
+                    .sum(tail.clone(), &|at| self.busy[at] - NEARLY_ALL)
                     > 0.0;
                 (was_full && went_on).then_some((all, tail))
             });
@@ -274,7 +275,7 @@ impl<'a> Account<'a> {
             self.timeline.length(round.clone()),
         );
         let room = self.running_time() - self.cpu() / self.cores;
-        if job < SATURATED * self.timeline.length(tail.clone()) {
+        if job < NEARLY_ALL * self.timeline.length(tail.clone()) {
             return self
                 .losses
                 .push((Cause::Uneven(time(lengths)), unused.min(room)));
@@ -285,7 +286,7 @@ impl<'a> Account<'a> {
             .saturating_add(self.timeline.start_of(round.end));
         let ended_last = self.run.slowest_by_kind.iter().filter(|it| {
             (it.start_unix_ns.saturating_add(it.time.wall).abs_diff(end) as f64) < length / 50.0
-                && it.time.wall as f64 >= SATURATED * self.timeline.length(tail.clone())
+                && it.time.wall as f64 >= NEARLY_ALL * self.timeline.length(tail.clone())
                 && !it.name.is_empty()
         });
         let unit = ended_last.max_by_key(|it| it.time.wall);
@@ -316,6 +317,7 @@ impl<'a> Account<'a> {
     /// Charges the waiting within jobs, and returns how much of that there was.
     fn charge_waiting(&mut self, waits: &[Wait]) -> f64 {
         let (cpu, running) = (self.cpu(), self.running_time());
+        let preempted = total(&self.jobs, |it| it.preempted_ns);
         let mut delays = Vec::<(&str, f64)>::new();
         for &(path, ns) in self.jobs.iter().flat_map(|it| &it.delays) {
             match delays.iter_mut().find(|it| it.0 == path.name()) {
@@ -330,13 +332,12 @@ impl<'a> Account<'a> {
                 .find(|it| *it.phase == *phase)
                 .is_some_and(|it| &*it.kind == Wait::LOCK)
         };
-        delays.retain(|&(phase, _)| cpu >= running / 2.0 || is_for_lock(phase));
+        delays.retain(|&(phase, _)| cpu + preempted >= running / 2.0 || is_for_lock(phase));
         for &(phase, ns) in &delays {
             let cause = Cause::Blocked(phase.into(), time(ns));
             self.losses
                 .push((cause, (ns / self.threads).min(running - cpu / self.cores)));
         }
-        let preempted = total(&self.jobs, |it| it.preempted_ns);
         self.losses
             .push((Cause::Cores(time(preempted)), preempted / self.threads));
         preempted + delays.iter().map(|it| it.1).sum::<f64>()

@@ -76,7 +76,7 @@ pub(super) fn preempted(profile: &Profile) -> Option<Finding> {
         (_, [run]) if run.cores > 0 => {
             let threads = wanted.div_duration_f64(run.duration().max(NOTICEABLE));
             let cores = counted(run.cores, "core");
-            match threads > f64::from(run.cores) {
+            match threads.round() > f64::from(run.cores) {
                 true => (
                     Urgency::Fault,
                     format!("{threads:.0} threads shared {cores}. They {waited}."),
