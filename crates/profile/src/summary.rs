@@ -202,7 +202,8 @@ impl SummaryBuilder {
                     } = &mut self.paths[paths[index]];
                     let time = row.sums.time(thread.measured);
                     is_helper[index] = is_helper[parent as usize] || row.sums.count == 0;
-                    if time.wall > 0 {
+                    // A window keeps the rows of threads that did nothing in it.
+                    if time.wall > 0 || run.window_ns.0 == 0 {
                         let threads = run.phases[&row.phase].occupancy.threads;
                         crew.add((row, is_helper[index]), time, member, threads);
                     }

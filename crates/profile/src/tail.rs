@@ -38,7 +38,10 @@ pub(crate) struct Tail<'a> {
 fn typical_and_slow(row: &Stats, all: u64, slowest: u64) -> (Duration, Duration) {
     let (mut seen, mut typical, mut seconds) = (0u64, Duration::ZERO, 0.0);
     for (length, count) in Vec::from_iter(row.lengths()).into_iter().rev() {
-        let length = length.min(row.max().unwrap_or(length));
+        let length = row
+            .min()
+            .zip(row.max())
+            .map_or(length, |(min, max)| length.clamp(min, max));
         seconds += length.as_secs_f64() * count.min(slowest.saturating_sub(seen)) as f64;
         if seen <= all / 2 {
             typical = length;

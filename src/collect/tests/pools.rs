@@ -32,7 +32,10 @@ fn a_pool_that_is_busy_throughout_and_a_service_with_workers_to_spare_get_no_fin
     );
     let light = |thread: &Actor| {
         rest(thread, 300);
-        (0..50).for_each(|_| drop((jobs(thread, 1, 10), rest(thread, 30))));
+        (0..50).for_each(|_| {
+            jobs(thread, 1, 10);
+            rest(thread, 30);
+        });
     };
     let start = |thread: &Actor| thread.call("load settings", Doing::User, 300 * MS);
     assert_eq!(
@@ -44,7 +47,10 @@ fn a_pool_that_is_busy_throughout_and_a_service_with_workers_to_spare_get_no_fin
 #[test]
 fn a_serial_stretch_costs_what_the_cores_could_have_shared() {
     let main = |thread: &Actor| thread.call("merge", Doing::User, 400 * MS);
-    let worker = |thread: &Actor| drop((rest(thread, 400), jobs(thread, 60, 10)));
+    let worker = |thread: &Actor| {
+        rest(thread, 400);
+        jobs(thread, 60, 10);
+    };
     let profile = together(4, &[&main, &worker, &worker, &worker, &worker]);
     let evidence =
         "`merge` ran on one thread for 400 ms, while the 4 threads of `compile` had no job.";
@@ -58,10 +64,17 @@ fn a_serial_stretch_costs_what_the_cores_could_have_shared() {
 #[test]
 fn many_brief_serial_stretches_add_up() {
     let main = |thread: &Actor| {
-        (0..100).for_each(|_| drop((thread.call("merge", Doing::User, 4 * MS), rest(thread, 6))))
+        (0..100).for_each(|_| {
+            thread.call("merge", Doing::User, 4 * MS);
+            rest(thread, 6);
+        })
     };
-    let worker =
-        |thread: &Actor| (0..100).for_each(|_| drop((rest(thread, 4), jobs(thread, 3, 2))));
+    let worker = |thread: &Actor| {
+        (0..100).for_each(|_| {
+            rest(thread, 4);
+            jobs(thread, 3, 2);
+        })
+    };
     let profile = together(2, &[&main, &worker, &worker]);
     assert_first(
         &profile,
@@ -131,8 +144,12 @@ fn a_lock_costs_no_more_than_the_cores_could_use() {
 #[test]
 fn a_starved_pool_names_the_stage_that_feeds_it() {
     let feeder = |thread: &Actor| (0..100).for_each(|_| thread.call("read", Doing::User, 10 * MS));
-    let worker =
-        |thread: &Actor| (0..50).for_each(|_| drop((jobs(thread, 1, 5), rest(thread, 15))));
+    let worker = |thread: &Actor| {
+        (0..50).for_each(|_| {
+            jobs(thread, 1, 5);
+            rest(thread, 15);
+        })
+    };
     let profile = together(4, &[&feeder, &worker, &worker]);
     let evidence =
         "`read` kept one thread busy throughout, while the 2 threads of `compile` starved";
@@ -148,10 +165,8 @@ fn too_few_cores_cost_the_wait_for_them() {
     let worker = |thread: &Actor| {
         for _ in 0..50 {
             thread.unit(("compile", ""), || {
-                drop((
-                    thread.rig.work(10 * MS),
-                    thread.rig.script.spend(Doing::Preempted, 10 * MS),
-                ))
+                thread.rig.work(10 * MS);
+                thread.rig.script.spend(Doing::Preempted, 10 * MS);
             });
         }
     };
@@ -192,7 +207,10 @@ fn a_phase_that_threads_take_turns_in_is_not_parallel() {
     let turns = |first: u64| {
         move |thread: &Actor| {
             rest(thread, first);
-            (0..500).for_each(|_| drop((thread.call("update", Doing::User, MS), rest(thread, 2))));
+            (0..500).for_each(|_| {
+                thread.call("update", Doing::User, MS);
+                rest(thread, 2);
+            });
         }
     };
     let profile = together(4, &[&turns(0), &turns(1), &turns(2)]);
