@@ -187,3 +187,51 @@ fn a_build_and_a_jit_of_the_last_release_are_stored_again_whole() {
         assert!(json(&merged) == json(&stored), "{file}");
     }
 }
+
+#[test]
+fn a_recursive_path_keeps_its_code_when_it_is_collapsed() {
+    let (folder, sample) = (tempfile::tempdir().unwrap(), samples().join(STACKS));
+    let recursive = std::fs::read_to_string(sample)
+        .unwrap()
+        .replace("\"name\":\"decode\"", "\"name\":\"request\"");
+    write(&folder, "a.json", &recursive);
+    let arguments = [
+        "report",
+        "a.json",
+        "--format",
+        "folded",
+        "--collapse-recursion",
+    ];
+    let (stacks, _) = succeed(&mut timevar(&folder, &arguments));
+    assert!(
+        stacks
+            .lines()
+            .any(|it| it.starts_with("request;") && it.contains(";count_duplicates ")),
+        "{stacks}"
+    );
+}
+
+#[test]
+fn the_headline_passes_over_idle_time_and_an_excerpt_says_that_it_is_one() {
+    let folder = tempfile::tempdir().unwrap();
+    write_profile(
+        folder.path().join("a.json"),
+        "a",
+        "a.c",
+        &[("wait for work", 9, 0), ("parse", 9, 30), ("emit", 9, 10)],
+    );
+    edit_run(folder.path().join("a.json"), |run| {
+        run["threads"][0]["rows"][1]["wait_ns"] = 900_000_000.into()
+    });
+    for format in ["text", "markdown", "html"] {
+        let arguments = [
+            "report", "a.json", "--view", "summary", "--top", "2", "--format", format,
+        ];
+        let (report, _) = succeed(&mut timevar(&folder, &arguments));
+        assert!(
+            report.contains("The busiest phase is `parse`, with 75.0% of the 40.0 ms"),
+            "{report}"
+        );
+        assert!(report.contains(" (2 of 3)"), "{report}");
+    }
+}

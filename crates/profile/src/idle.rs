@@ -4,7 +4,7 @@
 //! Invariant: waiting counts as delay only on evidence. Where the profile cannot tell, it counts as idle.
 
 use crate::crew::Crew;
-use crate::{Profile, Run, Stats, Wait};
+use crate::{Profile, Run, Stats, UnitRecord, Wait};
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
@@ -121,9 +121,11 @@ impl<'a> Judge<'a> {
         let records = profile.runs().iter().flat_map(|run| run.phases.values());
         let polled = profile.phases().iter().filter(|it| it.polls().is_some());
         let pending = profile.runs().iter().flat_map(Run::pending_futures);
+        let kinds = profile.units().iter().map(|it| it.whole().name());
+        let kept = profile.runs().iter().flat_map(Run::slowest_units);
         Self {
             declared_idle: records.filter(|it| it.idle).map(|it| &*it.name).collect(),
-            units: profile.units().iter().map(|it| it.whole().name()).collect(),
+            units: kinds.chain(kept.map(UnitRecord::kind)).collect(),
             futures: polled
                 .map(Stats::name)
                 .chain(pending.map(|it| it.0))

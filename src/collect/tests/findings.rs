@@ -149,7 +149,7 @@ fn the_tail_is_explained_by_its_phase_and_its_cause() {
         let tail = all
             .iter()
             .find(|it| it.starts_with("The slowest 1% of 200 units of `request`"));
-        let expected = format!("About 96.0 ms of the difference was spent in `look up`, {cause}");
+        let expected = format!("About 95.6 ms of the difference was spent in `look up`, {cause}");
         assert!(tail.is_some_and(|it| it.contains(&expected)), "{all:?}");
     }
     let steady = |thread: &Actor| {

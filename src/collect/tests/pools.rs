@@ -219,3 +219,19 @@ fn a_phase_that_threads_take_turns_in_is_not_parallel() {
         .unwrap();
     assert!(parallelism < 1.001, "{profile}");
 }
+
+#[test]
+fn a_thread_that_is_always_busy_beside_the_pool_is_not_blamed() {
+    let bystander =
+        |thread: &Actor| (0..77).for_each(|_| thread.call("compress", Doing::User, 13 * MS));
+    let worker = |thread: &Actor| {
+        for _ in 0..2 {
+            rest(thread, 300);
+            jobs(thread, 20, 10);
+        }
+    };
+    assert_eq!(
+        findings(&together(4, &[&bystander, &worker, &worker])),
+        [""; 0]
+    );
+}

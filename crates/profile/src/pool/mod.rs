@@ -37,9 +37,8 @@ pub(crate) enum Cause {
     LongJob(String, Duration),
     /// Some threads went on with short jobs for this long, after others had run out.
     Uneven(Duration),
-    /// The pool had no job for this part of the time, while one thread never left this phase. The flag
-    /// says whether the two are known to pass work to each other.
-    Starved(String, f64, bool),
+    /// The pool had no job for this part of the time, while one thread never left this phase.
+    Starved(String, f64),
     /// Jobs were blocked in this phase for that long in all.
     Blocked(String, Duration),
     /// Jobs waited for a core for this long in all.
@@ -70,7 +69,8 @@ fn total(tasks: &[&Task], figure: fn(&Task) -> u64) -> f64 {
 /// Whether the two have as many calls as stages of one pipeline would.
 fn are_in_step(a: &Task, b: &Task) -> bool {
     let (fewer, more) = (a.calls.min(b.calls), a.calls.max(b.calls));
-    fewer >= 8 && more - fewer <= more / 50 + 2
+    // Some items may still be in a queue, and one stage may work in batches.
+    fewer >= 8 && (more - fewer <= more / 200 + 2 || more % fewer == 0)
 }
 
 /// The tasks of single threads, grouped by thread as far as that is known, with the busiest group first.
@@ -178,7 +178,7 @@ impl<'a> Account<'a> {
             are_in_step(feeder, jobs) || (feeder.parent.is_some() && feeder.parent == jobs.parent);
         // Two phases of one thread fill its time too, but never overlap.
         let is_apart = self.threads > 1.0 || busy + self.explained > 1.05 * length;
-        if busy < SATURATED * length || !is_apart || !(is_linked || self.run.finished) {
+        if busy < SATURATED * length || !is_apart || !is_linked {
             return false;
         }
         let unused = self.unused(self.span.clone());
@@ -186,7 +186,7 @@ impl<'a> Account<'a> {
         // Making the stage faster frees its core for that long, and the jobs still need theirs.
         let spare = (self.cores * length - self.cpu() - feeder_cpu)
             / (self.cores - feeder_cpu / length).max(0.01);
-        let cause = Cause::Starved(feeder.phase.name().into(), unused / length, is_linked);
+        let cause = Cause::Starved(feeder.phase.name().into(), unused / length);
         self.losses.push((cause, unused.min(spare)));
         self.explained += unused;
         true
@@ -216,6 +216,13 @@ impl<'a> Account<'a> {
             && tasks.first().is_some_and(has_few_calls);
         for task in tasks {
             let own = self.timeline.threads_in(&[task]);
+            let beside_jobs = self.timeline.sum(self.span.clone(), &|at| {
+                own[at] * f64::from(self.is_running(at))
+            });
+            // A thread that works on whether or not the pool does is not what the pool waits for.
+            if beside_jobs >= SATURATED * running && !is_starved && !takes_turns {
+                continue;
+            }
             let is_alone = |at: usize| match is_starved {
                 true => !self.span.contains(&at),
                 false => takes_turns || !self.is_running(at),

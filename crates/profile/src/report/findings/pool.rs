@@ -60,17 +60,14 @@ fn finding(profile: &Profile, pool: &Pool, cause: &Cause, cost: Duration) -> Fin
             ),
             "Sharing the jobs evenly".into(),
         ),
-        Cause::Starved(stage, share, is_linked) => (
+        Cause::Starved(stage, share) => (
             Some(stage),
             format!(
                 "{} kept one thread busy throughout, while {workers} starved, with nothing to do for {} of the time.",
                 quoted(stage),
                 Cell::from(Value::RoughShare(*share))
             ),
-            match is_linked {
-                true => format!("Making it keep up with {jobs}"),
-                false => format!("If {jobs} waits for it, making it keep up"),
-            },
+            format!("Making it keep up with {jobs}"),
         ),
         Cause::Blocked(phase, time) => (
             Some(phase),
