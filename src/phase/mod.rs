@@ -16,8 +16,8 @@ pub(crate) use declaration::revision;
 pub use function::Function;
 pub use group::{Group, is_started};
 pub(crate) use group::{set_resumed, set_started, start_sampling};
-pub(crate) use label_sets::{MAX_LABEL_BYTES, MAX_LABELS, of_labels};
 pub(crate) use id::{MAX_PHASES, PhaseId, declared, idle};
+pub(crate) use label_sets::{MAX_LABEL_BYTES, MAX_LABELS, of_labels};
 pub use sites::{Line, Site, Table, ToPhase};
 
 use declaration::Declaration;

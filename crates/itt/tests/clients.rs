@@ -46,10 +46,12 @@ fn collect(program: &Path, groups: Option<&str>) -> (Profile, String) {
         .env("INTEL_JIT_PROFILER64", &collector);
     let (stdout, _) =
         succeed(command.envs(groups.map(|groups| ("INTEL_ITTNOTIFY_GROUPS", groups))));
-    let [file] = Vec::from_iter(std::fs::read_dir(&out).unwrap())
-        .try_into()
-        .unwrap();
-    (Profile::load(file.unwrap().path()).unwrap(), stdout)
+    let files = std::fs::read_dir(&out)
+        .unwrap()
+        .map(|it| it.unwrap().path());
+    let profiles = files.filter(|it| it.extension().is_some_and(|it| it == "json"));
+    let [file] = Vec::from_iter(profiles).try_into().unwrap();
+    (Profile::load(file).unwrap(), stdout)
 }
 
 fn build(compiler: &str, source: &str, flags: &[&str]) -> PathBuf {
