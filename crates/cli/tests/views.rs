@@ -206,7 +206,7 @@ fn a_recursive_path_keeps_its_code_when_it_is_collapsed() {
     assert!(
         stacks
             .lines()
-            .any(|it| it.starts_with("request;") && it.contains(";count_duplicates ")),
+            .any(|it| it.starts_with("request;") && it.contains(";serve;request ")),
         "{stacks}"
     );
 }
