@@ -97,15 +97,7 @@ impl Overview {
         (self.course, self.arguments) = (course.unwrap_or_default(), runs.arguments.clone());
         // What a compiler's or a JIT's units cost depends on which ones it is given at the time.
         if self.builds.is_empty() && self.units.censuses == 0 {
-            let is_in_unit = |name: &str| {
-                (self.profile.units().iter())
-                    .any(|kind| kind.phases().iter().any(|it| it.name() == name))
-            };
-            let waits =
-                |it: timevar_profile::Stats| it.self_time().cpu() < Some(it.self_time().wall() / 2);
-            self.steps = steps(&self.course, &|name| {
-                !is_in_unit(name) && self.profile.phase(name).is_some_and(waits)
-            });
+            self.steps = steps(&self.course, &|name| self.profile.is_idle(name));
         }
     }
 
