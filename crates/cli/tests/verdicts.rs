@@ -234,6 +234,41 @@ fn a_service_is_not_judged_by_its_idle_time_or_by_how_long_it_ran() {
 }
 
 #[test]
+fn a_phase_that_waits_for_work_is_no_call_and_no_part_of_one() {
+    let beside =
+        |ms, polls| Recording::of(&[("poll", polls, 0.01, 10.0), ("request", 100, ms, 0.0)]);
+    let within = |ms, polls| {
+        let calls = [("turn", 100, ms, 0.0), ("turn/poll", polls, 0.01, 10.0)];
+        let mut run = Recording::of(&calls).running();
+        run.0["phases"]["2"]["idle"] = true.into();
+        run
+    };
+    for server in [beside, within] {
+        let more = "--measure wall --each 0";
+        gate(
+            [&server(1.0, 100), &server(1.0, 900)],
+            more,
+            0,
+            &["whole call 1.00 ms 1.00 ms", "poll 1.00 s 9.01 s"],
+        );
+        gate(
+            [&server(1.0, 900), &server(2.0, 100)],
+            more,
+            1,
+            &["a call is +100.0%"],
+        );
+    }
+    // A batch job reads the same input as often each time, so its waiting is its own.
+    let batch = |ms| Recording::of(&[("read", 100, 0.01, ms), ("parse", 100, 1.0, 0.0)]);
+    gate(
+        [&batch(10.0), &batch(20.0)],
+        "--measure wall",
+        1,
+        &["batch job"],
+    );
+}
+
+#[test]
 fn another_mix_of_requests_passes_and_more_work_within_one_fails() {
     let server = |pages, exports, queries: u64| {
         let calls = [

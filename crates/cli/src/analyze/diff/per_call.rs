@@ -58,25 +58,56 @@ fn length_of_calls(path: &Stats, phase: &Stats) -> Duration {
     }
 }
 
+/// Parts a call's paths into the busy ones, each with the idle time within it, and those that are in a
+/// phase which the program has called idle.
+fn without_idle_paths<'a>(
+    subtree: &'a [Stats],
+    trial: &Trial,
+) -> (Vec<(&'a Stats, Duration)>, Vec<&'a Stats>) {
+    let (mut busy, mut idle) = (Vec::<(&Stats, Duration)>::new(), Vec::new());
+    let (mut open, mut idle_depth) = (Vec::<usize>::new(), None);
+    for path in subtree {
+        if idle_depth.is_some_and(|depth| path.depth() > depth) {
+            idle.push(path);
+            continue;
+        }
+        open.truncate(path.depth() - subtree[0].depth());
+        let is_idle = !open.is_empty() && trial.declared_idle.contains(path.name());
+        idle_depth = is_idle.then_some(path.depth());
+        if is_idle {
+            idle.push(path);
+            for &at in &open {
+                busy[at].1 = busy[at].1.saturating_add(path.total_time().wall());
+            }
+        } else {
+            open.push(busy.len());
+            busy.push((path, Duration::ZERO));
+        }
+    }
+    (busy, idle)
+}
+
 /// Gives the rows of the phases within the traffic, and sets the trial's total and its rows aside.
 fn scale_phases(trial: &mut Trial, traffic: &Traffic, divisors: &mut Divisors) -> Rows {
     let parts = traffic.parts_of(trial);
     let phases = trial.profile.phases().iter();
     let phases = HashMap::<_, _>::from_iter(phases.map(|it| (it.name(), it)));
     let (mut rows, mut aside, mut total) = (Rows::default(), Rows::default(), Row::ABSENT);
+    let mut others = [&parts.around[..], &parts.apart, &parts.spans].concat();
     for (name, &usual) in &traffic.shared {
         let factor = usual / parts.count(name).max(1) as f64;
         divisors.total.add(name, usual);
         for subtree in parts.calls.get(&**name).into_iter().flatten() {
+            let (busy, idle) = without_idle_paths(subtree, trial);
+            others.extend(idle);
             let mut open = Vec::new();
-            for path in *subtree {
+            for (path, idle_within) in busy {
                 open.truncate(path.depth() - subtree[0].depth());
                 // A recursive call is already in the length of the call around it.
-                let phase = phases
-                    .get(path.name())
-                    .filter(|_| !open.contains(&path.name()));
+                let phase = (phases.get(path.name())).filter(|_| !open.contains(&path.name()));
+                let length = phase.map_or(Duration::ZERO, |it| length_of_calls(path, it));
                 let figures = Figures {
-                    elapsed: Some(phase.map_or(Duration::ZERO, |it| length_of_calls(path, it))),
+                    elapsed: Some(length.saturating_sub(idle_within)),
                     ..time_of(path).into()
                 };
                 let figures = figures.times(factor);
@@ -91,7 +122,6 @@ fn scale_phases(trial: &mut Trial, traffic: &Traffic, divisors: &mut Divisors) -
             }
         }
     }
-    let others = [parts.around, parts.apart, parts.spans].concat();
     for path in others.iter().filter(|it| !time_of(it).wall().is_zero()) {
         aside.add(path.name(), time_of(path), Some(path.count()));
     }

@@ -71,6 +71,10 @@ fn is_repeated(trial: &Trial, path: &Stats) -> bool {
     path.count() >= REPEATS && length * REPEATS as f64 <= trial.longest_run.as_secs_f64()
 }
 
+fn only_waits(trial: &Trial, phase: &Stats) -> bool {
+    trial.profile.idle_time(phase.name()) > phase.total_time().wall() / 2
+}
+
 /// The outermost units, and the outermost repeated phases that have no unit within them.
 fn likely_phases(trial: &Trial) -> Vec<&str> {
     let (mut found, mut to_visit) = (Vec::new(), Vec::from_iter(subtrees(trial.profile.paths())));
@@ -81,6 +85,7 @@ fn likely_phases(trial: &Trial) -> Vec<&str> {
             !within.iter().any(|it| is_unit(trial, it)),
         ];
         match signs {
+            _ if trial.declared_idle.contains(path.name()) => {}
             [true, true, _] | [true, _, true] | [_, true, true] => found.push(path.name()),
             _ => to_visit.extend(subtrees(within)),
         }
@@ -131,7 +136,7 @@ impl<'a> Parts<'a> {
     }
 
     /// The time in which the process neither served a call nor did anything else.
-    fn idle_time(&self, trial: &Trial) -> Duration {
+    fn idle_time(&self, trial: &Trial, rests: impl Fn(&Stats) -> bool) -> Duration {
         let awake = |path: &&Stats| {
             let (time, causes) = (path.self_time(), path.causes());
             let asleep = causes.map(|it| it.blocked()).or(time.waiting());
@@ -139,7 +144,10 @@ impl<'a> Parts<'a> {
         };
         (self.outermost().map(|it| it.total_time().wall()))
             .chain(self.around.iter().map(awake))
-            .chain(self.apart.iter().map(|it| it.self_time().wall()))
+            .chain(self.apart.iter().map(|it| match rests(it) {
+                true => awake(it),
+                false => it.self_time().wall(),
+            }))
             .fold(trial.longest_run, Duration::saturating_sub)
     }
 }
@@ -161,14 +169,35 @@ pub struct Traffic {
     pub unshared: Vec<String>,
     /// Those of the shared ones that all trials called equally often.
     steady: usize,
+    /// The repeated phases that only wait, and did so more often in one trial than in another.
+    waits_for_work: Vec<String>,
 }
 
 impl Traffic {
     /// It is made of the phases in `named`, or else of those that look like traffic in any trial.
     pub fn of(trials: &[&Trial], named: &[String]) -> Self {
         let mut phases = BTreeSet::from_iter(named.iter().map(String::as_str));
+        let mut waits_for_work = Vec::new();
         if named.is_empty() {
-            phases.extend(trials.iter().flat_map(|trial| likely_phases(trial)));
+            let likely = BTreeSet::from_iter(trials.iter().flat_map(|trial| likely_phases(trial)));
+            // A phase that only waits in just some trials is a call that has become slow.
+            let (idle, busy): (Vec<&str>, Vec<&str>) = likely.iter().partition(|phase| {
+                let waits = |trial: &&Trial| {
+                    (trial.profile.phase(phase)).is_none_or(|it| only_waits(trial, &it))
+                };
+                trials.iter().all(waits)
+            });
+            // If nothing else is repeated, the waiting is itself what the calls are for.
+            if busy.is_empty() {
+                phases.extend(idle);
+            } else {
+                phases.extend(busy);
+                let varies = |phase: &&str| {
+                    let count = |trial: &&Trial| trial.profile.phase(phase).map(|it| it.count());
+                    !trials.iter().map(count).all_equal()
+                };
+                waits_for_work.extend(idle.iter().copied().filter(varies).map(String::from));
+            }
         }
         let parts = trials
             .iter()
@@ -189,6 +218,7 @@ impl Traffic {
             shared,
             unshared,
             steady,
+            waits_for_work,
         }
     }
 
@@ -199,6 +229,15 @@ impl Traffic {
     /// Whether any of the shared phases was called more often in one trial than in another.
     pub fn has_changed(&self) -> bool {
         self.steady < self.shared.len()
+    }
+
+    /// Whether a path outside the traffic is where a thread waits for work. A batch job that waits for
+    /// its input does that as often each time, and not for its whole life.
+    fn rests_in(&self, trial: &Trial, path: &Stats) -> bool {
+        let length = path.total_time().wall().div_f64(path.count().max(1) as f64);
+        trial.declared_idle.contains(path.name())
+            || self.waits_for_work.iter().any(|it| it == path.name())
+            || (length >= trial.longest_run.mul_f64(0.9) && only_waits(trial, path))
     }
 
     /// Why `trials` are of a service, if they are.
@@ -216,13 +255,15 @@ impl Traffic {
             )
         };
         let was_idle = |trial: &Trial, parts: &Parts| {
-            parts.idle_time(trial) > trial.longest_run.mul_f64(IDLE_SHARE)
+            parts.idle_time(trial, |it| self.rests_in(trial, it))
+                > trial.longest_run.mul_f64(IDLE_SHARE)
                 && share(trial, parts, &|_| true) >= 0.5
         };
         let is_in_units =
             |trial: &Trial, parts: &Parts| share(trial, parts, &|it| is_unit(trial, it)) >= 0.5;
         let only_repeats = |trial: &Trial, parts: &Parts| {
-            let others = parts.apart.iter().map(|it| it.self_time());
+            let others = parts.apart.iter().filter(|it| !self.rests_in(trial, it));
+            let others = others.map(|it| it.self_time());
             share(trial, parts, &|it| it.depth() == 0) >= OUTERMOST_SHARE
                 && share_of_work(trial, others) <= MAX_OTHER_SHARE
         };

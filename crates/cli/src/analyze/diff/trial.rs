@@ -10,6 +10,7 @@ use crate::import::{Index, label};
 use anyhow::Result;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
 use std::time::Duration;
 use timevar::{Profile, Run, Stats, Time, UnitStats};
 use timevar_profile::Origin;
@@ -176,6 +177,8 @@ pub struct Trial {
     pub calls: Option<u64>,
     /// The sum of its runs.
     pub profile: Profile,
+    /// The phases that the program has called idle.
+    pub declared_idle: BTreeSet<Arc<str>>,
     pub progress: Progress,
     pub longest_run: Duration,
     /// Its longest run is of only a part of its process's life.
@@ -400,6 +403,8 @@ impl Trial {
             self.files.extend(file.map(String::from));
         }
         self.is_of_compiler |= is_imported || role.and(file).is_some();
+        let idle = run.phases.values().filter(|phase| phase.idle);
+        self.declared_idle.extend(idle.map(|it| it.name.clone()));
         self.progress.add(run);
         if run.duration() >= self.longest_run {
             self.longest_run = run.duration();
