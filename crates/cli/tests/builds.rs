@@ -160,7 +160,7 @@ fn a_configured_cmake_tree_is_timed_and_earlier_runs_stay_out() {
         let (_, again) = (build(), build());
         assert!(
             again.contains(" 1 thread, ")
-                && again.contains("n::S::f (function)")
+                && again.contains("n::S::f() (function")
                 && again.contains("also holds 1 earlier"),
             "{again}"
         );

@@ -275,3 +275,320 @@ fn cmakes_probes_are_one_step_apart() {
         ["compile a.c", "configure (cmake)", "link b/app"]
     );
 }
+
+fn names(folder: &Path, out: &str) -> Vec<String> {
+    steps(folder, out).into_keys().collect()
+}
+
+fn number(row: &BTreeMap<String, String>, column: &str) -> u64 {
+    row[column].parse().unwrap()
+}
+
+/// Records `script` in a new folder `out`, with nothing timed from the inside.
+fn record(folder: &Path, script: &str) -> String {
+    let _ = std::fs::remove_dir_all(folder.join("out"));
+    build(folder, "out", &["--no-plugin", "--", "bash", "-c", script])
+}
+
+fn two_sources() -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    write(&folder, "a.c", "int main(void) { return 0; }");
+    write(&folder, "b.c", "int b;");
+    folder
+}
+
+#[test]
+fn each_source_of_one_command_is_a_step_and_so_is_its_link() {
+    let scratch = two_sources();
+    let folder = scratch.path();
+    for compiler in ["gcc", "clang-19"].into_iter().filter(|it| have(it)) {
+        for (arguments, link) in [
+            ("-c a.c b.c", None),
+            ("-save-temps a.c b.c -o app", Some("link app")),
+        ] {
+            record(folder, &format!("{compiler} {arguments}"));
+            let mut expected = vec![compiler, "compile a.c", "compile b.c"];
+            expected.extend(link);
+            expected.sort();
+            let rows = csv(folder, &["out", "--view", "steps", "--sort", "name"]);
+            assert_eq!(Vec::from_iter(rows.iter().map(|it| &it["name"])), expected);
+        }
+    }
+}
+
+#[test]
+fn a_compile_is_named_through_response_files_and_told_from_its_namesake() {
+    let scratch = two_sources();
+    let folder = scratch.path();
+    write(folder, "pre.h", "");
+    for compiler in ["gcc", "clang-19"].into_iter().filter(|it| have(it)) {
+        write(folder, "flags", "-DKEY=hunter2 -c a.c -o one.o");
+        let through = if compiler == "gcc" {
+            "-Xpreprocessor"
+        } else {
+            "-Xclang"
+        };
+        let script = format!(
+            "{compiler} @flags; rm flags; {compiler} -fPIC -c a.c -o two.o
+            {compiler} {through} -include {through} pre.h -c b.c; :"
+        );
+        record(folder, &script);
+        let found = steps(folder, "out");
+        assert_eq!(
+            Vec::from_iter(found.keys()),
+            [
+                "bash",
+                "compile a.c (one.o)",
+                "compile a.c (two.o)",
+                "compile b.c",
+                "run rm"
+            ]
+        );
+        assert_eq!(
+            found["compile a.c (one.o)"]["command"],
+            format!("{compiler} … -c a.c -o one.o")
+        );
+    }
+}
+
+#[test]
+fn a_shell_that_becomes_its_last_command_keeps_the_earlier_ones_apart() {
+    let scratch = two_sources();
+    let folder = scratch.path();
+    let screen = record(folder, "gcc -c a.c && sleep 0.2 && exec gcc -c b.c");
+    assert!(screen.contains(" in 7 processes"), "{screen}");
+    let found = steps(folder, "out");
+    assert_eq!(
+        critical(folder, "out"),
+        ["compile a.c", "compile b.c", "run sleep"]
+    );
+    let sleep = &found["run sleep"];
+    assert!(
+        number(&found["compile b.c"], "start_ns")
+            >= number(sleep, "start_ns") + number(sleep, "wall_ns")
+    );
+}
+
+#[test]
+fn a_process_that_only_waits_for_another_is_not_critical() {
+    let scratch = tempfile::tempdir().unwrap();
+    let folder = scratch.path();
+    record(folder, "(sleep 1; sleep 1; :) | cat | tee log");
+    assert_eq!(critical(folder, "out"), ["run sleep"]);
+    // This one waits too, but not for the command beside it.
+    record(folder, "true | sleep 1");
+    assert_eq!(critical(folder, "out"), ["run sleep"]);
+}
+
+#[test]
+fn cpu_time_includes_a_process_that_nobody_waited_for() {
+    let scratch = tempfile::tempdir().unwrap();
+    let folder = scratch.path();
+    record(
+        folder,
+        "(bash -c 'for n in {1..100000}; do :; done' &) | cat; sleep 0.1",
+    );
+    let rows = csv(folder, &["out", "--view", "steps"]);
+    let of_steps: u64 = rows.iter().map(|row| number(row, "cpu_ns")).sum();
+    let (merged, _) = succeed(&mut timevar(folder, &["report", "out", "--format", "json"]));
+    let merged: serde_json::Value = serde_json::from_str(&merged).unwrap();
+    let total = merged["commands"][0]["build"]["cpu_ns"].as_u64().unwrap();
+    assert!(
+        total >= of_steps && total < of_steps * 11 / 10,
+        "{total} {of_steps}"
+    );
+}
+
+#[test]
+fn a_go_package_is_a_step() {
+    if !have("go") {
+        return;
+    }
+    let scratch = tempfile::tempdir().unwrap();
+    let folder = scratch.path();
+    write(folder, "go.mod", "module example.test/part\n");
+    write(folder, "part.go", "package part\n");
+    record(
+        folder,
+        "GOCACHE=$PWD/cache GOFLAGS=-buildvcs=false go build",
+    );
+    let found = names(folder, "out");
+    assert!(
+        found.contains(&"compile example.test/part".into()),
+        "{found:?}"
+    );
+}
+
+#[test]
+fn building_the_plugin_is_left_out_of_the_time_and_starts_are_on_one_clock() {
+    if !have("gcc-11") || !has_plugin_headers() {
+        return;
+    }
+    let scratch = two_sources();
+    let folder = scratch.path();
+    let mut command = timevar(folder, &["build", "-o", "out", "--", "sh", "-c"]);
+    command
+        .arg("sleep 0.3; gcc-11 -c a.c")
+        .env("XDG_CACHE_HOME", folder.join("cache"));
+    let (_, screen) = succeed(&mut command);
+    let (_, rest) = screen.split_once("The build was held for ").expect(&screen);
+    let held: f64 = rest.split(' ').next().unwrap().parse().unwrap();
+    let step = &steps(folder, "out")["compile a.c"];
+    let (start, wall) = (number(step, "start_ns"), number(step, "wall_ns"));
+    assert!((wall as f64) < held * 1e9, "{screen}");
+    let process = &csv(folder, &["out", "--view", "processes"])[0];
+    assert!(
+        (start..start + wall).contains(&number(process, "start_ns")),
+        "{process:?} {step:?}"
+    );
+}
+
+#[test]
+fn functions_have_full_names_and_sources_after_lto() {
+    if !has_plugin_headers() {
+        return;
+    }
+    let scratch = tempfile::tempdir().unwrap();
+    let folder = scratch.path();
+    let body = "{ for (int i = 0; i < n; i++) p[i] = p[i] / (i + 3) + (p[i / 2] >> 2); }\n";
+    let class = "namespace n { struct S { S(int *p, int n); void f(int *p, int n); void f(long *p, int n); }; }\n";
+    write(
+        folder,
+        "a.cc",
+        &format!("{class}n::S::S(int *p, int n) {body}void n::S::f(int *p, int n) {body}"),
+    );
+    write(
+        folder,
+        "b.cc",
+        &format!("{class}void n::S::f(long *p, int n) {body}"),
+    );
+    succeed(
+        Command::new("g++")
+            .current_dir(folder)
+            .args(["-O3", "-flto", "-fPIC", "-c", "a.cc", "b.cc"]),
+    );
+    let link = "-- g++ -O3 -flto -flto-partition=1to1 -shared a.o b.o -o a.so";
+    build(folder, "out", &Vec::from_iter(link.split(' ')));
+    let units = csv(folder, &["out", "--view", "units"]);
+    for (name, source) in [
+        ("n::S::S(int*, int)", "source=a.cc"),
+        ("n::S::f(int*, int)", "source=a.cc"),
+        ("n::S::f(long*, int)", "source=b.cc"),
+    ] {
+        let is_it = |row: &BTreeMap<String, String>| row["unit"] == name && row["labels"] == source;
+        assert!(units.iter().any(is_it), "{name} {units:?}");
+    }
+}
+
+#[test]
+fn a_compile_that_cannot_be_timed_gets_a_note_and_a_module_is_timed() {
+    if !have("clang++-19") {
+        return;
+    }
+    let scratch = tempfile::tempdir().unwrap();
+    let folder = scratch.path();
+    write(
+        folder,
+        "m.cppm",
+        "export module m;\nexport int n() { return 1; }",
+    );
+    let run = |out, rest: &str| {
+        let line = format!("-- clang++-19 -std=c++20 {rest}");
+        build(folder, out, &Vec::from_iter(line.split(' ')))
+    };
+    assert!(!run("first", "--precompile m.cppm -o m.pcm").contains("not timed"));
+    assert_eq!(roles(folder, "first", "clang"), ["m.cppm"]);
+    assert_eq!(names(folder, "first"), ["compile m.cppm"]);
+    assert!(run("second", "-c m.pcm").contains("not timed: its input is no source"));
+}
+
+#[test]
+fn a_ninja_log_out_of_order_gives_the_whole_build_or_a_warning() {
+    let scratch = tempfile::tempdir().unwrap();
+    let folder = scratch.path();
+    // Each entry has its build's start in seconds, its own start and end, and its output.
+    let read = |entries: &[(u64, u64, u64, &str)]| {
+        let lines = entries.iter().map(|(origin, start, end, output)| {
+            format!(
+                "{start}\t{end}\t{}000000\t{output}\t{output}\n",
+                origin * 1000 + end
+            )
+        });
+        write(
+            folder,
+            "log",
+            &format!("# ninja log v5\n{}", String::from_iter(lines)),
+        );
+        let (_, said) = succeed(&mut timevar(folder, &["report", "log"]));
+        (
+            names(folder, "log").join(", "),
+            said.contains("not in the order of time"),
+        )
+    };
+    let [a, b, c] = [
+        (100, 0, 900, "a"),
+        (100, 0, 2004, "b"),
+        (100, 900, 2001, "c"),
+    ];
+    for order in [[a, b, c], [b, c, a], [c, a, b]] {
+        assert_eq!(read(&order), ("ninja, run a, run b, run c".into(), false));
+    }
+    let later = (200, 0, 1000, "d");
+    assert_eq!(read(&[a, c, b, later]), ("ninja, run d".into(), false));
+    assert!(read(&[b, later, a, c]).1);
+}
+
+#[test]
+fn a_ninja_statement_of_several_commands_is_named_after_its_output() {
+    if !have("ninja") {
+        return;
+    }
+    let scratch = two_sources();
+    let folder = scratch.path();
+    let rules = "rule r\n  command = $c\nbuild table: r a.c\n  c = cc -c a.c && cc a.o -o gen && ./gen >table\n\
+        build b.o: r b.c\n  c = : && rm -f b.o && cc -c b.c && :\n";
+    write(folder, "build.ninja", rules);
+    record(folder, "ninja");
+    assert_eq!(
+        names(folder, ".ninja_log"),
+        ["compile b.c", "ninja", "run table"]
+    );
+    let found = steps(folder, "out");
+    assert!(
+        ["compile a.c", "link gen", "run gen"]
+            .iter()
+            .all(|it| found.contains_key(*it))
+    );
+}
+
+#[test]
+fn a_slowest_pass_is_summed_over_a_step_and_left_out_if_most_was_not_timed() {
+    use serde_json::json;
+    let scratch = tempfile::tempdir().unwrap();
+    let folder = scratch.path();
+    for (pid, own) in [(1, "first"), (2, "second")] {
+        let path = folder.join(format!("out/{own}.json"));
+        write_profile(&path, own, "app", &[("shared", 1, 300), (own, 1, 400)]);
+        edit_run(&path, |run| {
+            (run["pid"], run["start_unix_ns"]) = (json!(pid), json!(10))
+        });
+    }
+    for (untimed_ms, is_shown) in [(100, true), (5000, false)] {
+        let process = |parent: Option<u32>, pid: u32, ms: u64| json!({"parent": parent, "pid": pid, "kind": "link", "subject": "app", "wall_ns": 9_000_000_000u64, "cpu_ns": ms * 1_000_000});
+        let all = [
+            process(None, 9, untimed_ms),
+            process(Some(0), 1, 700),
+            process(Some(0), 2, 700),
+        ];
+        let command = json!({"id": "c", "program": "cc", "exit_code": 0, "build": {"start_unix_ns": 1, "processes": all}});
+        let profile =
+            json!({"format": "timevar-profile", "version": 1, "runs": [], "commands": [command]});
+        write(folder, "out/build.json", &profile.to_string());
+        let (screen, _) = succeed(&mut timevar(folder, &["report", "out"]));
+        assert_eq!(screen.contains("shared, 600 ms"), is_shown, "{screen}");
+        assert_eq!(
+            steps(folder, "out")["link app"]["slowest_phase"].is_empty(),
+            !is_shown
+        );
+    }
+}

@@ -11,6 +11,7 @@ uint64_t tv_switch(uint64_t token, uint32_t next);
 uint64_t tv_interrupt(uint32_t phase);
 uint64_t tv_begin_unit(uint32_t kind, const char *name);
 void tv_set_unit_size(uint64_t unit, uint64_t size);
+void tv_set_unit_label(uint64_t unit, const char *key, const char *value);
 
 // These are only for this plugin. library/gcc.rs defines and explains them.
 void timevar_gcc_start(const char *labels);

@@ -30,7 +30,7 @@
 #include "library.h"
 
 #include "front_end.h"
-#include "names.h"
+#include "function_name.h"
 
 int plugin_is_GPL_compatible;
 
@@ -79,8 +79,9 @@ void begin_row(uint32_t phase, function *within) {
     open_unit = 0;
     unit_function = within;
     if (within) {
-        const qualified_name name(within->decl, 4);
+        const function_name name(within->decl);
         open_unit = tv_begin_unit(tv_phase_new(is_expanding ? "function" : "function, early passes"), name.text());
+        if (const char *source = source_of(within->decl)) tv_set_unit_label(open_unit, "source", source);
         if (within->cfg) tv_set_unit_size(open_unit, n_basic_blocks_for_fn(within));
     }
     open_row = tv_push(phase);

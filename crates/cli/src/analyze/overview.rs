@@ -1,6 +1,6 @@
 //! All that the views are worked out from, gathered in one pass over the runs.
 
-use super::build::Build;
+use super::build::{Build, SelfTimes};
 use super::front_end::{FrontEndCosts, FrontEndSurvey};
 use super::groups::Groups;
 use super::history::{Course, Step, steps};
@@ -56,6 +56,7 @@ impl Overview {
         mut each: impl FnMut(&Run, &Profile),
     ) -> Result<Self> {
         let (mut overview, mut front_end) = (Self::default(), FrontEndSurvey::new(runs));
+        let mut self_times = SelfTimes::default();
         let as_asked = |profile: Profile| {
             if collapses_recursion {
                 profile.without_recursion()
@@ -72,12 +73,14 @@ impl Overview {
                 each(run, &profile);
                 front_end.add(run);
                 overview.add(run, &profile);
+                self_times.add(&profile);
             })?;
             overview.profile = as_asked(match &mut lines {
                 Some(lines) => lines.add_to(total),
                 None => total,
             });
-            overview.builds = Build::all_of(runs.commands(), &overview.processes);
+            overview.builds = Build::all_of(runs.commands(), &overview.processes, &self_times);
+            overview.count_starts_from_builds();
         }
         overview.front_end = front_end.finish();
         // The headers are added up over all builds, so they say nothing of one among several.
@@ -98,6 +101,15 @@ impl Overview {
         // What a compiler's or a JIT's units cost depends on which ones it is given at the time.
         if self.builds.is_empty() && self.units.censuses == 0 {
             self.steps = steps(&self.course, &|name| self.profile.is_idle(name));
+        }
+    }
+
+    /// Puts each process on the clock of the last build to begin before it, which its steps are on too.
+    fn count_starts_from_builds(&mut self) {
+        for process in self.processes.iter_mut().filter(|it| it.start.is_some()) {
+            let mut builds = self.builds.iter().rev();
+            let start = builds.find_map(|it| it.record.time_at(process.start_unix_ns));
+            process.start = start.map(Duration::from_nanos).or(process.start);
         }
     }
 

@@ -24,7 +24,7 @@ pub struct Process {
     link: Option<String>,
     /// Imported runs and sums of runs have none.
     pub pid: Option<u32>,
-    /// How long after the first process it started. A log has no time of day, and so gives none.
+    /// How long after its build, or else the first process, it started. A log has no time of day, and so gives none.
     pub start: Option<Duration>,
     pub elapsed: Option<Duration>,
     pub cpu: Option<Duration>,

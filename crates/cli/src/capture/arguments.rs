@@ -28,11 +28,14 @@ pub struct Description {
     pub command: String,
     pub kind: Kind,
     pub subject: String,
+    /// For a compile, what tells it from another of the same subject.
+    pub variant: Option<String>,
 }
 
 impl Kept {
-    /// `executable` is the file that the kernel ran, or is empty if that is not known.
-    pub fn describe(self, given: &Invocation, executable: &Path) -> Description {
+    /// `executable` is the file that the kernel ran, or is empty if that is not known. `given` has its
+    /// response files expanded, and `typed` is the same command line with only their names.
+    pub fn describe(self, given: &Invocation, typed: &[String], executable: &Path) -> Description {
         let mut arguments = given.arguments.to_vec();
         if let Some(first) = arguments.first_mut() {
             *first = program_of(first.as_ref(), executable, given.folder);
@@ -46,12 +49,15 @@ impl Kept {
             (_, None) => String::new(),
             (Self::Nothing, Some(program)) => file_name(program).into(),
             (Self::Understood, _) => understood(&invocation, kind),
-            (Self::Everything, _) => given.arguments.iter().map(|word| quoted(word)).join(" "),
+            (Self::Everything, _) => typed.iter().map(|word| quoted(word)).join(" "),
         };
         Description {
             command,
             kind,
             subject,
+            variant: (kind == Kind::Compile)
+                .then(|| invocation.variant())
+                .flatten(),
         }
     }
 }
@@ -104,7 +110,7 @@ mod tests {
             folder: folder.path(),
             root: folder.path(),
         };
-        let it = Kept::Understood.describe(&invocation, &Path::new("/opt").join(name));
+        let it = Kept::Understood.describe(&invocation, &[], &Path::new("/opt").join(name));
         format!("{} {}: {}", it.kind.name(), it.subject, it.command)
     }
 
@@ -121,6 +127,10 @@ mod tests {
             ),
             (
                 "cc -D secret.c -Xclang secret.c --new secret.h -c a.c",
+                "compile a.c: cc … -c a.c",
+            ),
+            (
+                "cc -Xclang -include -Xclang here.c -c a.c",
                 "compile a.c: cc … -c a.c",
             ),
             ("cc --new here.c -c", "compile here.c: cc … here.c -c"),
@@ -153,7 +163,7 @@ mod tests {
                 "python3 -W ignore gen.py secret",
                 "run gen.py: python3 … gen.py …",
             ),
-            ("python3 -m send data", "run python3: python3 …"),
+            ("python3 -m send data", "run send: python3 …"),
             ("python3 gone.py data", "run python3: python3 …"),
             ("sh -euc secret data", "shell sh: sh …"),
         ] {

@@ -1,7 +1,7 @@
 //! Telling from a command line what a process does, and to which file.
 //!
-//! Invariant: a subject holds only names of programs, files and crates, never another argument,
-//! because it is stored even when the arguments are not.
+//! Invariant: a subject holds only names of programs, files, modules and packages, never another
+//! argument, because it is stored even when the arguments are not.
 
 use super::flags;
 use super::kind::Kind;
@@ -14,13 +14,16 @@ use timevar_profile::UNNAMED;
 /// The endings of sources and headers in C, C++ and Objective-C.
 pub const C_FAMILY_ENDINGS: &str =
     "c cc cp cpp cxx c++ C CC CPP cppm ccm cxxm c++m m mm M i ii mi mii h H hh hpp hxx";
-/// The endings of sources in CUDA, assembly and Fortran.
-const OTHER_SOURCE_ENDINGS: &str = "cu s S f F f90 F90 f95 f03";
+/// The endings of sources in CUDA, assembly and Fortran, and the rarer ones of C++ modules.
+const OTHER_SOURCE_ENDINGS: &str = "cu s S f F f90 F90 f95 f03 ixx mpp";
+const HEADER_ENDINGS: &str = "h H hh hpp hxx";
 /// The endings of the other files that compilers, linkers and archivers read.
 const INPUT_ENDINGS: &str = "rs o obj lo bc a lib rlib so";
 const COMPILERS: &str = "cc c++ gcc g++ clang clang++ gfortran flang nvcc icx icpx";
-const LINKERS: &str = "ld ld.bfd ld.gold ld.lld ld.mold lld mold";
-const TOOLS: &str = "make gmake ninja ninja-build samu cargo ctest xargs";
+/// The programs that GCC's driver starts for one source file.
+const INNER_COMPILERS: &str = "cc1 cc1plus cc1obj cc1objplus f951";
+const LINKERS: &str = "collect ld ld.bfd ld.gold ld.lld ld.mold lld mold";
+const TOOLS: &str = "make gmake ninja ninja-build samu cargo go ctest xargs";
 const SHELLS: &str = "sh bash dash ash zsh ksh";
 const INTERPRETERS: &str = "python pypy perl ruby node lua php tclsh";
 const LAUNCHERS: &str = "env time timeout nice nohup flock stdbuf taskset";
@@ -28,7 +31,8 @@ const LAUNCHERS: &str = "env time timeout nice nohup flock stdbuf taskset";
 const COMPILER_CACHES: &str = "ccache sccache distcc";
 const CONFIGURE_SCRIPTS: &str = "configure config.status autoreconf";
 /// The compilers' flags that are followed by a file which is not an input.
-const FLAGS_WITH_A_FILE: &str = "-o -MF -MT -MQ -include -imacros -x";
+const FLAGS_WITH_A_FILE: &str = "-o -MF -MT -MQ -MJ -include -include-pch -imacros -x -Xclang \
+    -Xpreprocessor -dumpbase -dumpbase-ext -main-file-name";
 const CMAKE_ACTIONS: &str = "cat cmake_autogen cmake_autorcc cmake_depends cmake_echo_color \
     cmake_ninja_depends cmake_ninja_dyndep cmake_progress_report cmake_progress_start \
     cmake_symlink_executable cmake_symlink_library cmake_transform_depfile compare_files copy \
@@ -49,6 +53,16 @@ static SHELL_CODE: LazyLock<Regex> =
 static INTERPRETER_CODE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^-([BIlnpuw]*[cem].*|p|-eval.*|-print.*)?$").expect("a valid pattern")
 });
+
+/// Python's flag for a module, after any others that take no value, and perhaps with the module's name.
+static MODULE_FLAG: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"^-[bBdEiIOPqsSuvx]*m").expect("a valid pattern"));
+
+/// Whether `word` can be the name of a module or a package, whose parts are divided by `separators`.
+fn is_name(word: &str, separators: &str) -> bool {
+    word.starts_with(|it: char| it.is_alphanumeric() || it == '_')
+        && (word.chars()).all(|it| it.is_alphanumeric() || it == '_' || separators.contains(it))
+}
 
 fn has_ending(file: &str, endings: &str) -> bool {
     file.rsplit_once('.')
@@ -97,8 +111,12 @@ pub fn normalized(path: &Path) -> PathBuf {
     result
 }
 
-/// The package of a folder that cargo has named `PACKAGE-HASH`.
+/// The package of a folder that cargo has named `PACKAGE-HASH`, or `PACKAGE/HASH/out` in its new layout.
 pub fn package_of(folder: &str) -> &str {
+    let mut names = folder.rsplit('/');
+    if let (Some("out"), Some(package)) = (names.next(), names.nth(1)) {
+        return package;
+    }
     let name = file_name(folder);
     name.rsplit_once('-').map_or(name, |(package, _)| package)
 }
@@ -106,7 +124,8 @@ pub fn package_of(folder: &str) -> &str {
 /// The folder of `program`, if it is the build script of a Rust package.
 pub fn build_script_folder(program: &str) -> Option<&str> {
     let (folder, name) = program.rsplit_once('/')?;
-    name.starts_with("build-script-").then_some(folder)
+    let is_of_new_layout = name.starts_with("build_script_") && folder.ends_with("/out");
+    (name.starts_with("build-script-") || is_of_new_layout).then_some(folder)
 }
 
 /// One command, with what is needed to name its files.
@@ -132,7 +151,13 @@ impl Invocation<'_> {
             "cmake" => self.cmake(),
             "rustc" | "clippy-driver" => self.rustc(),
             "lto" if !self.has(|flag| flag.starts_with("-fwpa")) => (Kind::Partition, name.into()),
+            "compile" | "asm" | "link" if program.contains("/pkg/tool/") => self.go_tool(name),
+            _ if is_among(name, INNER_COMPILERS) || untargeted == "as" => match self.source() {
+                Some(source) => (Kind::Compile, self.relative(source)),
+                None => (Kind::Run, self.program(program)),
+            },
             _ if is_among(untargeted, COMPILERS) => self.compiler(name),
+            "collect" if name != "collect2" => (Kind::Run, self.program(program)),
             _ if is_among(untargeted, LINKERS) => (Kind::Link, self.output()),
             _ if is_among(untargeted, "ar ranlib") => {
                 let archive = self.input(|file| has_ending(file, "a"));
@@ -149,9 +174,42 @@ impl Invocation<'_> {
             _ if is_among(plain, TOOLS) => (Kind::Tool, name.into()),
             _ if is_among(plain, LAUNCHERS) => (Kind::Shell, name.into()),
             _ if is_among(plain, SHELLS) => self.script().unwrap_or((Kind::Shell, name.into())),
-            _ if is_among(plain, INTERPRETERS) => self.script().unwrap_or((Kind::Run, name.into())),
+            _ if is_among(plain, INTERPRETERS) => match self.python_module() {
+                Some(module) => (Kind::Run, module.into()),
+                None => self.script().unwrap_or((Kind::Run, name.into())),
+            },
             _ => (Kind::Run, self.program(program)),
         }
+    }
+
+    /// Whether the program takes `@FILE` for a file of further arguments.
+    pub fn reads_response_files(&self) -> bool {
+        let plain = self.arguments.first().map_or("", |it| plain_name(it));
+        let untargeted = plain.rsplit('-').next().unwrap_or(plain);
+        [COMPILERS, LINKERS, COMPILER_CACHES, "ar rustc"]
+            .iter()
+            .any(|names| is_among(untargeted, names))
+    }
+
+    /// For a compile, what tells it from another of the same subject.
+    pub fn variant(&self) -> Option<String> {
+        match plain_name(self.arguments.first()?) {
+            // cargo runs rustc in the package's folder, whose name has the version.
+            "rustc" | "clippy-driver" => Some(self.folder.file_name()?.to_string_lossy().into()),
+            // Go's outputs have temporary names, and all its programs are called `main`.
+            "asm" => Some(self.relative(self.input(is_source)?)),
+            "compile" => {
+                let is_go = |word: &&String| has_ending(word, "go") && self.is_file(word, false);
+                let source = self.relative(self.arguments.iter().find(is_go)?);
+                Some(source.rsplit_once('/')?.0.into())
+            }
+            _ => Some(self.relative(&self.arguments[self.output_index()?])),
+        }
+    }
+
+    /// Whether one of the arguments is the file that is called `subject` from the root.
+    pub fn names(&self, subject: &str) -> bool {
+        self.has(|word| word.ends_with(file_name(subject)) && self.relative(word) == subject)
     }
 
     fn has(&self, is_wanted: impl Fn(&str) -> bool) -> bool {
@@ -187,6 +245,36 @@ impl Invocation<'_> {
         let mut words = self.arguments.iter().enumerate().skip(1);
         let found = words.find(|(index, word)| is_wanted(word) && self.is_input(*index));
         found.map(|(_, word)| word.as_str())
+    }
+
+    /// A header is the source only if there is no other, since many flags are followed by one.
+    fn source(&self) -> Option<&str> {
+        self.input(|file| is_source(file) && !has_ending(file, HEADER_ENDINGS))
+            .or_else(|| self.input(is_source))
+    }
+
+    /// The module that Python is told to run with `-m`.
+    fn python_module(&self) -> Option<&str> {
+        let mut words = self.arguments.iter();
+        words
+            .next()
+            .filter(|it| is_among(plain_name(it), "python pypy"))?;
+        while let Some(word) = words.next() {
+            if let Some(flag) = MODULE_FLAG.find(word.as_bytes()) {
+                let module = match &word[flag.end()..] {
+                    "" => words.next()?,
+                    joined => joined,
+                };
+                return is_name(module, ".").then_some(module);
+            }
+            match &**word {
+                "-W" | "-X" => _ = words.next(),
+                _ if word.starts_with("-W") || word.starts_with("-X") => {}
+                _ if word.len() > 1 && word.starts_with('-') && !word.contains('c') => {}
+                _ => break,
+            }
+        }
+        None
     }
 
     /// Which argument is the file that a compiler or a linker writes.
@@ -265,14 +353,30 @@ impl Invocation<'_> {
         let inputs = pairs
             .filter(|pair| !pair[1].starts_with('-') && !is_among(&pair[0], FLAGS_WITH_A_FILE));
         let inputs = Vec::from_iter(inputs.map(|pair| &pair[1]));
-        let stops_early = self.has(|flag| is_among(flag, "-c -S -E -M -MM -fsyntax-only"));
-        match self.input(is_source) {
+        let source = self.source();
+        let stops_early = self.has(|flag| {
+            is_among(
+                flag,
+                "-c -S -E -M -MM -fsyntax-only --precompile -cc1 -cc1as",
+            )
+        }) || source.is_some_and(|file| has_ending(file, HEADER_ENDINGS));
+        match source {
             Some(source) if stops_early || inputs.len() == 1 => {
                 (Kind::Compile, self.relative(source))
             }
             _ if inputs.iter().all(|file| *file == "/dev/null") => (Kind::Configure, name.into()),
             _ if stops_early => (Kind::Compile, self.output()),
             _ => (Kind::Link, self.output()),
+        }
+    }
+
+    fn go_tool(&self, name: &str) -> (Kind, String) {
+        let package = values_of(self.arguments, "-p").find(|it| is_name(it, "./-~"));
+        match (name, package, self.output_index()) {
+            ("link", _, Some(output)) => (Kind::Link, file_name(&self.arguments[output]).into()),
+            (_, Some(package), _) => (Kind::Compile, package.into()),
+            _ if self.has(|flag| flag.starts_with("-V")) => (Kind::Configure, "go".into()),
+            _ => (Kind::Run, name.into()),
         }
     }
 
@@ -340,6 +444,39 @@ mod tests {
             ("lto1 -fltrans a.ltrans0.o", "partition lto1"),
             ("lto1 -fwpa=2 a.o", "run lto1"),
             ("python3.11 -c secret", "run python3.11"),
+            ("python3 -X dev -Bm a.gen out.c", "run a.gen"),
+            ("python3 -mgen", "run gen"),
+            ("python3 -c code -m secret", "run python3"),
+            ("python3 gone.py -m secret", "run python3"),
+            ("python3 -m key=secret", "run python3"),
+            ("perl -m secret", "run perl"),
+            ("clang --precompile m.cppm -I inc", "compile out/m.cppm"),
+            ("g++ -I inc p.hpp -o p.gch", "compile out/p.hpp"),
+            ("cc1 -O2 a.c -dumpbase b.c -o a.s", "compile out/a.c"),
+            (
+                "clang -cc1 -main-file-name a.c -x c s/a.c",
+                "compile out/s/a.c",
+            ),
+            ("collect2 a.o -o app", "link out/app"),
+            ("collect -o secret", "run collect"),
+            (
+                "/go/pkg/tool/x/compile -o b1/_pkg_.a -p net/http a.go",
+                "compile net/http",
+            ),
+            (
+                "/go/pkg/tool/x/link -o /tmp/b1/exe/app b1/_pkg_.a",
+                "link app",
+            ),
+            ("/go/pkg/tool/x/compile -V=full", "configure go"),
+            ("compile -p secret", "run compile"),
+            (
+                "/t/build/de-mo/1f/out/build_script_build",
+                "run de-mo build script",
+            ),
+            (
+                "rustc --crate-name build_script_build b.rs --out-dir /t/build/de-mo/1f/out",
+                "compile de-mo build script",
+            ),
             ("sh -c secret", "shell sh"),
             ("./tools/gen --key secret", "run out/tools/gen"),
             ("cmake -S .. -B .", "configure cmake"),

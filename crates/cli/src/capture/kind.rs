@@ -34,6 +34,14 @@ impl Kind {
         entry.map_or("run", |(_, name)| name)
     }
 
+    /// Whether a script that starts this is a part of the build's structure, and not one piece of work.
+    pub fn is_build_work(self) -> bool {
+        matches!(
+            self,
+            Self::Tool | Self::Compile | Self::Link | Self::Archive
+        )
+    }
+
     /// A kind that a later release added is taken for `Run`.
     pub fn named(name: &str) -> Self {
         let entry = NAMES.iter().find(|(_, known)| *known == name);

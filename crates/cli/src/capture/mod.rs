@@ -8,7 +8,7 @@ mod flags;
 pub mod flight_recorder;
 pub mod kind;
 pub mod ninja;
-mod word_lists;
+pub mod word_lists;
 
 #[cfg(target_os = "linux")]
 pub mod arguments;

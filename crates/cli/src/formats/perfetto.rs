@@ -25,7 +25,7 @@ fn track(group: u64, number: u64) -> (u64, Option<u64>) {
 /// The events of a build that starts `offset_ns` into the trace.
 fn events_of(build: &Build, offset_ns: u64) -> impl Iterator<Item = Event> {
     let (groups, shifted) = (build.timeline(build.steps.iter()), move |ns: u64| {
-        ns.saturating_add(offset_ns)
+        build.record.with_pauses(ns).saturating_add(offset_ns)
     });
     let first_group = 1 + (build.index * groups.len()) as u64;
     let slices = (first_group..)

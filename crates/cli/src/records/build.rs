@@ -14,7 +14,7 @@ pub struct BuildRecord {
     /// When it started, unless it comes from a log that has no time of day.
     #[serde(skip_serializing_if = "is_default")]
     pub start_unix_ns: Option<u64>,
-    /// The CPU time that the kernel reported for the whole command.
+    /// The CPU time of all its processes.
     #[serde(skip_serializing_if = "is_default")]
     pub cpu_ns: Option<u64>,
     /// How many cores it could use.
@@ -32,6 +32,10 @@ pub struct BuildRecord {
     /// Sentences on whatever could not be measured as usual.
     #[serde(skip_serializing_if = "is_default")]
     pub notes: Vec<String>,
+    /// The real start and the length of each stretch in which timevar held the build up, oldest
+    /// first. The times of the processes are on a clock that stood still during these.
+    #[serde(skip_serializing_if = "is_default")]
+    pub pauses: Vec<[u64; 2]>,
     /// The first is the command itself.
     pub processes: Vec<ProcessRecord>,
 }
@@ -53,6 +57,9 @@ pub struct ProcessRecord {
     pub kind: String,
     /// What it did that to, such as `src/a.cc`.
     pub subject: String,
+    /// For a compile, what tells it from another of the same subject, such as its output.
+    #[serde(skip_serializing_if = "is_default")]
+    pub variant: Option<String>,
     /// From the start of the build.
     pub start_ns: u64,
     /// How long it lived, or for one that outlived the build, how long it had by then.
@@ -72,9 +79,20 @@ pub struct ProcessRecord {
     /// Where the build tool gave dependencies: the one that ended last, or the tool if none ran.
     #[serde(skip_serializing_if = "is_default")]
     pub waited_for: Option<u32>,
+    /// The earlier child of its parent whose work it goes on with, as an assembler does a compiler's.
+    #[serde(skip_serializing_if = "is_default")]
+    pub continues: Option<u32>,
 }
 
 impl ProcessRecord {
+    /// Whether it is a later program of its parent's process. `all` are the records of its build.
+    pub fn replaced_its_parent(&self, all: &[Self]) -> bool {
+        self.pid.is_some()
+            && self
+                .parent
+                .is_some_and(|it| all[it as usize].pid == self.pid)
+    }
+
     /// When it ended, from the start of the build.
     pub fn end_ns(&self) -> u64 {
         self.start_ns.saturating_add(self.wall_ns)
@@ -82,6 +100,35 @@ impl ProcessRecord {
 }
 
 impl BuildRecord {
+    /// What the build's clock showed at `real_ns` after its start.
+    pub fn without_pauses(&self, real_ns: u64) -> u64 {
+        let passed = |&[start, length]: &[u64; 2]| real_ns.saturating_sub(start).min(length);
+        self.pauses
+            .iter()
+            .map(passed)
+            .fold(real_ns, u64::saturating_sub)
+    }
+
+    /// How long after its start the build's clock came to show `ns`.
+    pub fn with_pauses(&self, ns: u64) -> u64 {
+        self.pauses.iter().fold(ns, |ns, &[start, length]| {
+            ns.saturating_add(if ns > start { length } else { 0 })
+        })
+    }
+
+    /// What the build's clock showed at a time of day, unless that was before its start.
+    pub fn time_at(&self, unix_ns: u64) -> Option<u64> {
+        Some(self.without_pauses(unix_ns.checked_sub(self.start_unix_ns?)?))
+    }
+
+    /// A process has several records if it ran commands and then became another program.
+    pub fn process_count(&self) -> usize {
+        let processes = self.processes.iter();
+        processes
+            .filter(|it| !it.replaced_its_parent(&self.processes))
+            .count()
+    }
+
     /// Whether it may hold secrets. The first release left no mark, and stored either whole command
     /// lines or the bare names of programs.
     pub fn holds_whole_command_lines(&self) -> bool {
@@ -96,6 +143,9 @@ impl BuildRecord {
         let is_in_order = |(index, process): (u32, &ProcessRecord)| {
             process.parent.map_or(index == 0, |parent| parent < index)
                 && process.waited_for.is_none_or(|earlier| earlier < index)
+                && process.continues.is_none_or(|earlier| {
+                    earlier < index && self.processes[earlier as usize].parent == process.parent
+                })
         };
         !self.processes.is_empty() && (0..).zip(&self.processes).all(is_in_order)
     }

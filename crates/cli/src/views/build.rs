@@ -91,7 +91,7 @@ fn result(build: &Build) -> String {
         text += &format!(
             ", with {} of CPU time in {}: {used:.1}{} cores in use",
             Cell::nanoseconds(cpu_ns),
-            counted(build.record.processes.len(), "process"),
+            counted(build.record.process_count(), "process"),
             of_cores.unwrap_or_default()
         );
     }
@@ -165,7 +165,9 @@ fn slowest(title: &str, build: &Build, selection: Selection, steps: &[&Step], ki
         title,
         steps.k_smallest_by_key(selection.limit(), |step| Reverse(step.wall_ns())),
     )
-    .column(title, |it| build.subject_of(it))
+    .column(title, |it| {
+        it.name.split_once(' ').map_or("", |(_, rest)| rest)
+    })
     .column("wall", |it| Value::Time(it.wall_ns()))
     .column("CPU", |it| it.cpu_ns.map(Value::Time))
     .column("memory", |it| it.peak_bytes.map(Value::Bytes))

@@ -30,11 +30,12 @@ pub struct CriticalPath {
 }
 
 /// For each step, the steps that it encloses and that ended within it, in the order of their ends.
+/// Those that only waited for another are left out.
 fn children_by_end(steps: &[Step]) -> Vec<Vec<usize>> {
     let mut children = vec![Vec::new(); steps.len()];
     for (index, step) in steps.iter().enumerate() {
         let within = |&parent: &usize| !step.outlived && step.time.end <= steps[parent].time.end;
-        if let Some(parent) = step.parent.filter(within) {
+        if let Some(parent) = step.parent.filter(within).filter(|_| !step.is_bystander) {
             children[parent].push(index);
         }
     }

@@ -3,6 +3,7 @@
 //! Times here are nanoseconds from the start of the build.
 
 mod advice;
+mod bystanders;
 mod critical_path;
 mod lanes;
 mod load;
@@ -13,5 +14,6 @@ mod timed_build;
 pub use advice::{Advice, Finding};
 pub use critical_path::Basis;
 pub use lanes::lanes;
+pub use profiles::SelfTimes;
 pub use steps::Step;
 pub use timed_build::Build;

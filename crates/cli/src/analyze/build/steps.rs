@@ -7,6 +7,7 @@
 
 use crate::capture::kind::Kind;
 use crate::records::ProcessRecord;
+use itertools::Itertools;
 use std::ops::Range;
 use std::time::Duration;
 
@@ -31,13 +32,15 @@ pub struct Step {
     pub status: Option<i32>,
     /// It was still running when the command ended.
     pub outlived: bool,
+    /// It only waited for a step beside it, as `tee` does.
+    pub is_bystander: bool,
     /// Where its dependencies are known: the one that ended last, or its parent if none ran.
     pub waited_for: Option<usize>,
     /// For a link with link-time optimisation, when each partition was compiled.
     pub partitions: Vec<Range<u64>>,
     /// How much of the critical path is its own.
     pub critical_ns: u64,
-    /// The phase with the most self time in any one profile of its processes, and that time.
+    /// The phase with the most self time over all its processes, and that time, if most of it was timed.
     pub slowest_phase: Option<(Duration, String)>,
     /// The indexes of its profiles among all processes that left one.
     pub profiled: Vec<usize>,
@@ -50,7 +53,7 @@ impl Step {
 
     /// Whether it takes up one of the build's jobs.
     pub fn is_job(&self) -> bool {
-        !self.encloses_others && !self.outlived
+        !self.encloses_others && !self.outlived && !self.is_bystander
     }
 
     /// The moments between the steps of a build tool or a shell do not make that critical.
@@ -78,6 +81,7 @@ impl Step {
             peak_bytes: None,
             status: first.status,
             outlived: first.outlived,
+            is_bystander: false,
             waited_for: None,
             partitions: Vec::new(),
             critical_ns: 0,
@@ -87,8 +91,12 @@ impl Step {
         }
     }
 
-    fn add(&mut self, process: &ProcessRecord) {
-        self.processes += 1;
+    fn add(&mut self, process: &ProcessRecord, all: &[ProcessRecord]) {
+        self.processes += u64::from(self.processes == 0 || !process.replaced_its_parent(all));
+        if process.continues.is_some() && process.parent == all[self.main_process].parent {
+            self.time.end = self.time.end.max(process.end_ns());
+            self.status = self.status.filter(|&it| it != 0).or(process.status);
+        }
         if let Some(ns) = process.cpu_ns {
             self.cpu_ns = Some(ns.saturating_add(self.cpu_ns.unwrap_or(0)));
         }
@@ -121,11 +129,7 @@ fn survey(processes: &[ProcessRecord]) -> Vec<Below> {
         });
         let own = own.clone();
         if let Some(parent) = process.parent.map(|parent| &mut below[parent as usize]) {
-            parent.has_build_work |= own.has_build_work
-                || matches!(
-                    kind,
-                    Kind::Tool | Kind::Compile | Kind::Link | Kind::Archive
-                );
+            parent.has_build_work |= own.has_build_work || kind.is_build_work();
             if kind != Kind::Shell || own.commands > 0 {
                 parent.commands += 1;
                 parent.stands_for = own.stands_for.or(Some(index));
@@ -133,6 +137,24 @@ fn survey(processes: &[ProcessRecord]) -> Vec<Below> {
         }
     }
     below
+}
+
+/// Adds its variant to the name of each compile that shares its name with one of another variant.
+fn tell_compiles_apart(steps: &mut [Step], processes: &[ProcessRecord]) {
+    let main = |step: &Step| &processes[step.main_process];
+    let compiles = steps.iter_mut().filter(|step| step.kind == Kind::Compile);
+    for namesakes in compiles
+        .into_group_map_by(|step| &main(step).subject)
+        .into_values()
+    {
+        if !namesakes.iter().map(|step| &main(step).variant).all_equal() {
+            for step in namesakes {
+                if let Some(variant) = &main(step).variant {
+                    step.name += &format!(" ({variant})");
+                }
+            }
+        }
+    }
 }
 
 /// The steps in the order of their starts, and the index of each process's step.
@@ -151,6 +173,7 @@ pub fn group(processes: &[ProcessRecord]) -> (Vec<Step>, Vec<usize>) {
                 || below[parent].stands_for.is_some()
                 || (is_idle_shell && !is_job_of_tool)
         });
+        let joined = joined.or(process.continues.map(|earlier| earlier as usize));
         let step = joined.map(|parent| step_of[parent]).unwrap_or_else(|| {
             let main = below[index].stands_for.unwrap_or(index);
             let parent: Option<usize> = parent.map(|parent| step_of[parent]);
@@ -165,7 +188,7 @@ pub fn group(processes: &[ProcessRecord]) -> (Vec<Step>, Vec<usize>) {
             });
             steps.len() - 1
         });
-        steps[step].add(process);
+        steps[step].add(process, processes);
         step_of.push(step);
         let starts_steps = match kind {
             Kind::Tool | Kind::Shell => true,
@@ -174,5 +197,7 @@ pub fn group(processes: &[ProcessRecord]) -> (Vec<Step>, Vec<usize>) {
         };
         is_open.push(starts_steps && parent.is_none_or(|parent| is_open[parent]));
     }
+    tell_compiles_apart(&mut steps, processes);
+    super::bystanders::mark(&mut steps);
     (steps, step_of)
 }

@@ -3,7 +3,7 @@
 use super::advice::{Advice, Adviser};
 use super::critical_path::CriticalPath;
 use super::load::Load;
-use super::profiles::attach;
+use super::profiles::{SelfTimes, attach};
 use super::steps::{self, Step};
 use crate::analyze::front_end::HeaderRow;
 use crate::analyze::processes::Process;
@@ -35,25 +35,35 @@ impl Build {
         "there are no steps, which come from `timevar build` or from a .ninja_log";
 
     /// The builds among `commands`, oldest first.
-    pub fn all_of(commands: &[CommandRecord], profiled: &[Process]) -> Vec<Self> {
+    pub fn all_of(
+        commands: &[CommandRecord],
+        profiled: &[Process],
+        times: &SelfTimes,
+    ) -> Vec<Self> {
         let records = commands.iter().filter_map(|command| command.build.clone());
         let records = records.sorted_by_key(|record| record.start_unix_ns);
         records
             .enumerate()
-            .map(|(index, record)| Self::of(index, record, profiled))
+            .map(|(index, record)| Self::of(index, record, profiled, times))
             .collect()
     }
 
-    fn of(index: usize, record: Arc<BuildRecord>, profiled: &[Process]) -> Self {
+    fn of(index: usize, record: Arc<BuildRecord>, profiled: &[Process], times: &SelfTimes) -> Self {
         let (mut steps, step_of) = steps::group(&record.processes);
         let path = CriticalPath::of(&steps);
         for segment in &path.segments {
             steps[segment.step].critical_ns += segment.time.end - segment.time.start;
         }
+        let mut timed_cpu_ns = vec![0u64; steps.len()];
         for (process, profile) in attach(&record, profiled) {
-            let step = &mut steps[step_of[process]];
-            step.slowest_phase = step.slowest_phase.take().max(profile.slowest_phase.clone());
-            step.profiled.push(profile.index);
+            let (step, cpu_ns) = (step_of[process], record.processes[process].cpu_ns);
+            timed_cpu_ns[step] = timed_cpu_ns[step].saturating_add(cpu_ns.unwrap_or(0));
+            steps[step].profiled.push(profile.index);
+        }
+        for (step, timed_ns) in steps.iter_mut().zip(timed_cpu_ns) {
+            if timed_ns >= step.cpu_ns.unwrap_or(0) / 2 {
+                step.slowest_phase = times.slowest(&step.profiled);
+            }
         }
         let jobs = steps.iter().filter(|step| step.is_job());
         Self {

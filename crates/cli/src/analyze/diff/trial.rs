@@ -461,7 +461,7 @@ impl Trial {
         } else {
             &[]
         };
-        let builds = Build::all_of(commands, &[]);
+        let builds = Build::all_of(commands, &[], &Default::default());
         if !builds.is_empty() {
             // Steps name their files from the build's root, and leave out the probes of configuring.
             trial.files.clear();

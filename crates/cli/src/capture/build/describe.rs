@@ -2,10 +2,11 @@
 //!
 //! Invariant: all CPU time that the kernel reported is in exactly one process's figure.
 
-use super::dependencies;
-use crate::capture::arguments::Kept;
+use super::replaced::{self, EarlierProgram};
+use super::{dependencies, drivers};
+use crate::capture::arguments::{Description, Kept};
 use crate::capture::classify::{Invocation, normalized, values_of};
-use crate::capture::follow::{Observations, Observed};
+use crate::capture::follow::{Observations, Observed, Replaced};
 use crate::records::{BuildRecord, ProcessRecord};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
@@ -70,6 +71,17 @@ fn ends(processes: &[Observed]) -> Vec<(Instant, bool)> {
     processes.iter().map(end_of).collect()
 }
 
+/// A record that has only the words of `description`.
+fn named(description: Description) -> ProcessRecord {
+    ProcessRecord {
+        command: description.command,
+        kind: description.kind.name().into(),
+        subject: description.subject,
+        variant: description.variant,
+        ..ProcessRecord::default()
+    }
+}
+
 /// `folder` is where the command was started.
 pub fn build(seen: Observations, folder: &Path, kept: Kept) -> BuildRecord {
     let command = &seen.processes[0];
@@ -86,23 +98,36 @@ pub fn build(seen: Observations, folder: &Path, kept: Kept) -> BuildRecord {
     let cores = std::thread::available_parallelism().ok();
     let start =
         (SystemTime::now() - command.start.elapsed()).duration_since(SystemTime::UNIX_EPOCH);
+    let mut record = BuildRecord {
+        start_unix_ns: start.ok().map(ns),
+        // The kernel's total for the command lacks each process that its parent did not wait for.
+        cpu_ns: (command.total_cpu).map(|total| ns(total.max(times.iter().flatten().sum()))),
+        cores: cores.map(|cores| cores.get() as u32),
+        root: root.to_string_lossy().into(),
+        sampled: seen.is_polled,
+        whole_command_lines: Some(kept == Kept::Everything),
+        pauses: Vec::from_iter(
+            seen.pauses
+                .iter()
+                .map(|pause| [pause.start - command.start, pause.end - pause.start].map(ns)),
+        ),
+        notes: seen.notes.iter().cloned().collect(),
+        processes: Vec::new(),
+    };
+    let time_of = |instant: Instant| record.without_pauses(ns(instant - command.start));
     let describe = |(index, process): (usize, &Observed)| {
-        let arguments = process.arguments();
+        let typed = process.arguments();
         let invocation = Invocation {
-            arguments: &arguments,
+            arguments: process.expanded_arguments.as_ref().unwrap_or(&typed),
             folder: &process.folder,
             root: &root,
         };
-        let description = kept.describe(&invocation, &process.executable);
         let (end, outlived) = ends[index];
         ProcessRecord {
             parent: process.parent.map(|parent| parent as u32),
             pid: Some(process.pid.as_raw() as u32),
-            command: description.command,
-            kind: description.kind.name().into(),
-            subject: description.subject,
-            start_ns: ns(process.start - command.start),
-            wall_ns: ns(end - process.start),
+            start_ns: time_of(process.start),
+            wall_ns: time_of(end).saturating_sub(time_of(process.start)),
             cpu_ns: times[index].map(ns),
             peak_bytes: process.peak_bytes,
             status: process
@@ -110,16 +135,34 @@ pub fn build(seen: Observations, folder: &Path, kept: Kept) -> BuildRecord {
                 .and_then(|status| status.code().or(status.signal().map(|signal| 128 + signal))),
             outlived,
             waited_for: waited_for.get(&index).map(|&earlier| earlier as u32),
+            ..named(kept.describe(&invocation, &typed, &process.executable))
         }
     };
-    BuildRecord {
-        start_unix_ns: start.ok().map(ns),
-        cpu_ns: command.total_cpu.map(ns),
-        cores: cores.map(|cores| cores.get() as u32),
-        root: root.to_string_lossy().into(),
-        sampled: seen.is_polled,
-        whole_command_lines: Some(kept == Kept::Everything),
-        processes: seen.processes.iter().enumerate().map(describe).collect(),
-        notes: seen.notes.into_iter().collect(),
+    let mut processes = Vec::from_iter(seen.processes.iter().enumerate().map(describe));
+    drivers::name_by_their_work(&mut processes, &seen.processes, &root);
+    let describe_replaced = |process: usize, program: &Replaced| {
+        let invocation = Invocation {
+            arguments: &program.arguments,
+            folder: &program.folder,
+            root: &root,
+        };
+        EarlierProgram {
+            process,
+            position: program.processes,
+            end_ns: time_of(program.end),
+            cpu_ns: ns(program.own_cpu),
+            names: named(kept.describe(&invocation, &program.arguments, &program.executable)),
+        }
+    };
+    let earlier = (seen.processes.iter().enumerate())
+        .flat_map(|(index, process)| process.replaced.iter().map(move |it| (index, it)))
+        .map(|(index, program)| describe_replaced(index, program));
+    record.processes = replaced::set_apart(processes, earlier.collect());
+    if !record.pauses.is_empty() {
+        let seconds = record.pauses.iter().map(|pause| pause[1]).sum::<u64>() as f64 / 1e9;
+        record.notes.push(format!(
+            "The build was held for {seconds:.1} s while the plugin for a GCC was built, which happens only once. That time is left out, so any step that ran on meanwhile looks shorter."
+        ));
     }
+    record
 }

@@ -3,5 +3,7 @@
 
 mod dependencies;
 mod describe;
+mod drivers;
+mod replaced;
 
 pub use describe::build as describe;

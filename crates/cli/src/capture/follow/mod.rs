@@ -12,7 +12,7 @@ mod shared;
 mod tracer;
 
 pub use launch::Launch;
-pub use observed::{Observations, Observed};
+pub use observed::{Observations, Observed, Replaced};
 pub use shared::{Shared, Wishes};
 
 use super::inject::Injector;

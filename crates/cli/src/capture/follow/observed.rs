@@ -2,12 +2,28 @@
 //!
 //! Invariant: a process comes after its parent, and the first is the command itself.
 
+use crate::capture::classify::Invocation;
+use crate::capture::inject::with_response_files;
 use crate::capture::procfs;
 use nix::unistd::Pid;
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::process::ExitStatus;
 use std::time::{Duration, Instant};
+
+/// A program that started processes and was then replaced, as a shell is by its last command.
+#[derive(Clone)]
+pub struct Replaced {
+    pub arguments: Vec<String>,
+    pub executable: PathBuf,
+    pub folder: PathBuf,
+    pub end: Instant,
+    /// The CPU time of its process by then.
+    pub own_cpu: Duration,
+    /// How many processes the build had started by then.
+    pub processes: usize,
+}
 
 #[derive(Clone)]
 pub struct Observed {
@@ -18,6 +34,12 @@ pub struct Observed {
     command_line: Vec<u8>,
     /// The same for its first program, if another replaced that.
     first_command_line: Option<Vec<u8>>,
+    /// The arguments of its last program with those from response files, if it has any.
+    pub expanded_arguments: Option<Vec<String>>,
+    /// Oldest first.
+    pub replaced: Vec<Replaced>,
+    /// Its last program has started a process.
+    has_children: bool,
     /// The file of its last program. Unlike the first argument, it cannot be set to just any text.
     pub executable: PathBuf,
     /// Its working folder when its last program began.
@@ -64,6 +86,36 @@ impl Observed {
         (self.executable, self.folder) = Default::default();
     }
 
+    /// For a process that has just loaded a program, before that is read. The build has had `processes`.
+    pub fn keep_replaced_program(&mut self, processes: usize) {
+        if std::mem::take(&mut self.has_children) {
+            self.replaced.push(Replaced {
+                arguments: self.arguments(),
+                executable: self.executable.clone(),
+                folder: self.folder.clone(),
+                end: Instant::now(),
+                own_cpu: procfs::own_cpu(self.pid).unwrap_or_default(),
+                processes,
+            });
+        }
+    }
+
+    /// This cannot wait until the build is over, since build tools remove such files after use.
+    pub fn read_response_files(&mut self) {
+        self.expanded_arguments = None;
+        if self.command_line.windows(2).any(|pair| pair == b"\0@") {
+            let (arguments, folder) = (&self.arguments(), &self.folder);
+            let invocation = Invocation {
+                arguments,
+                folder,
+                root: folder,
+            };
+            if invocation.reads_response_files() {
+                self.expanded_arguments = with_response_files(arguments, folder).ok();
+            }
+        }
+    }
+
     /// Notes the program that the process runs now.
     pub fn read_program(&mut self) {
         let command_line = procfs::read(self.pid, "cmdline").unwrap_or_default();
@@ -88,6 +140,8 @@ pub struct Observations {
     pub has_run: bool,
     /// Sentences on whatever could not be measured as usual.
     pub notes: BTreeSet<String>,
+    /// When the command was held up while a plugin was built, oldest first.
+    pub pauses: Vec<Range<Instant>>,
 }
 
 impl Observations {
@@ -98,6 +152,7 @@ impl Observations {
             is_polled: false,
             has_run: true,
             notes: BTreeSet::new(),
+            pauses: Vec::new(),
         };
         seen.add(pid, None);
         seen
@@ -114,11 +169,17 @@ impl Observations {
 
     /// Adds a process that starts now, and gives its index.
     pub fn add(&mut self, pid: Pid, parent: Option<usize>) -> usize {
+        if let Some(parent) = parent {
+            self.processes[parent].has_children = true;
+        }
         self.processes.push(Observed {
             parent,
             pid,
             command_line: Vec::new(),
             first_command_line: None,
+            expanded_arguments: None,
+            replaced: Vec::new(),
+            has_children: false,
             executable: PathBuf::new(),
             folder: PathBuf::new(),
             start: Instant::now(),

@@ -126,8 +126,15 @@ impl Tracer<'_, '_> {
         if let Some(former) = former.filter(|&former| former != pid) {
             self.threads.remove(&former);
         }
+        let count = seen.processes.len();
         let process = &mut seen.processes[index];
-        process.read_program();
+        if self.wishes.every_process {
+            process.keep_replaced_program(count);
+            process.read_program();
+            process.read_response_files();
+        } else {
+            process.read_program();
+        }
         let Some(reason) = self.handovers.reason_for(process) else {
             let mut tracee = Tracee::new(pid);
             self.instrument(seen, &mut tracee, index);
@@ -159,6 +166,7 @@ impl Tracer<'_, '_> {
         if let Some(injector) = &mut self.injector {
             let note = injector.loaded_program(tracee, &all[index].executable, lineage);
             seen.notes.extend(note);
+            seen.pauses.extend(injector.take_pause());
         }
     }
 

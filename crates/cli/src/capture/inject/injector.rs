@@ -9,12 +9,18 @@ use crate::capture::kind::Kind;
 use crate::capture::procfs;
 use crate::capture::scratch::take_away;
 use crate::capture::tracee::{self, Tracee};
+use crate::capture::word_lists::is_among;
 use crate::compiler_log::CompilerLog;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use nix::unistd::Pid;
 use std::collections::HashMap;
 use std::fs::File;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+/// Compilers that a C compiler's driver can start or stand for, and that no probe knows.
+const OTHER_COMPILERS: &str = "cc1obj cc1objplus gnat1 go1 d21 flang flang-new nvcc icx icpx";
 
 /// A process under the command, as it is now.
 pub struct Process<'a> {
@@ -71,9 +77,16 @@ impl<'a> Injector<'a> {
         path: &Path,
         mut lineage: impl Iterator<Item = Process<'b>>,
     ) -> Option<String> {
-        let (probe, process) = (self.planner.setup.probe_for(path)?, lineage.next()?);
+        let setup = self.planner.setup;
+        let is_unknown = setup.probes.contains(&Probe::Gcc)
+            && is_among(&path.file_name()?.to_string_lossy(), OTHER_COMPILERS);
+        let probe = (setup.probe_for(path)).or(is_unknown.then_some(Probe::Gcc))?;
+        let process = lineage.next()?;
         if lineage.any(|it| is_testing_compilers(&it, probe)) {
             return None;
+        }
+        if is_unknown {
+            return Some(untimed(path, &anyhow!("timevar cannot look inside it")));
         }
         let program = Program::new(
             tracee.pid,
@@ -84,6 +97,11 @@ impl<'a> Injector<'a> {
         let plan = plan(&mut self.planner, probe, &program).transpose()?;
         let outcome = plan.and_then(|plan| self.carry_out(plan, program, tracee));
         outcome.unwrap_or_else(|cause| Some(untimed(path, &cause)))
+    }
+
+    /// When the last program had to wait for a plugin to be built, if it did.
+    pub fn take_pause(&mut self) -> Option<Range<Instant>> {
+        self.planner.pause.take()
     }
 
     fn carry_out(

@@ -23,4 +23,5 @@ mod wrapper;
 
 pub use injector::{Injector, Process};
 pub use probe::{Probe, Setup};
+pub use words::with_response_files;
 pub use wrapper::{is_wrapper, make_wrappers, stand_in, with_additions};

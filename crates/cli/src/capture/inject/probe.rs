@@ -10,8 +10,10 @@ use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 use std::hash::Hash;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Instant;
 
 /// GCC's compilers for C, C++, Fortran and link-time optimisation.
 pub const GCC_COMPILERS: [&str; 4] = ["cc1", "cc1plus", "f951", "lto1"];
@@ -164,6 +166,8 @@ pub struct Planner<'a> {
     pub setup: &'a Setup,
     pub answers: Answers,
     pub clang_jobs: clang::KnownJobs,
+    /// When the last plan had to wait for a plugin to be built, if it did.
+    pub pause: Option<Range<Instant>>,
 }
 
 impl<'a> Planner<'a> {
@@ -172,6 +176,7 @@ impl<'a> Planner<'a> {
             setup,
             answers,
             clang_jobs: Default::default(),
+            pause: None,
         }
     }
 }

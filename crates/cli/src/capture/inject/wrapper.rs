@@ -152,6 +152,12 @@ fn command_for(setup: Option<&Setup>, path: &Path, words: &[OsString]) -> Comman
         )?;
         let mut planner = Planner::new(setup, Answers::kept_in(setup.scratch.wrapper_folder()));
         let plan = dispatch::plan(&mut planner, probe, &program);
+        if planner.pause.is_some() {
+            leave_note(
+                setup,
+                "The times include building the plugin for a GCC, which happens only once.",
+            );
+        }
         plan.inspect_err(|cause| leave_note(setup, &untimed(&program.path, cause)))
             .ok()?
     });

@@ -37,7 +37,9 @@ fn source_ending(word: &str) -> Option<&str> {
 /// Whether the driver is worth asking. A link of objects is not.
 pub fn may_compile(words: &[String]) -> bool {
     let is_hint = |word: &String| {
-        source_ending(word).is_some() || has_prefix_among(word, "-x --language --config")
+        source_ending(word).is_some()
+            || [".pcm", ".ll", ".cu"].iter().any(|it| word.ends_with(it))
+            || has_prefix_among(word, "-x --language --config")
     };
     words[1..].iter().any(is_hint) && !words.iter().any(|word| word == "-###")
 }

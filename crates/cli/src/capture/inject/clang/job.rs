@@ -27,18 +27,21 @@ pub struct Job {
 }
 
 impl Job {
-    /// `None` unless `words` compile C, C++ or Objective-C to code or to a precompiled form.
+    /// `None` unless `words` compile something to code or to a precompiled form.
     pub fn of(words: &[String]) -> Result<Option<Self>> {
         // The driver puts the input last, after its language.
         let [_, tool, flags @ .., language_flag, language, source] = words else {
             return Ok(None);
         };
         let is_compiling = (&**tool, &**language_flag) == ("-cc1", "-x")
-            && (language == "c" || has_prefix_among(language, LANGUAGES))
             && flags.iter().any(|flag| is_among(flag, ACTIONS));
         if !is_compiling {
             return Ok(None);
         }
+        ensure!(
+            language == "c" || has_prefix_among(language, LANGUAGES),
+            "its input is no source in C, C++ or Objective-C"
+        );
         let own_trace = flags.iter().rev().find_map(|flag| match &**flag {
             "-ftime-trace" => Some(""),
             _ => flag.strip_prefix("-ftime-trace="),

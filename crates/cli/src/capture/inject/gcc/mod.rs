@@ -19,10 +19,12 @@ use crate::capture::scratch::{Scratch, entries_of};
 use crate::capture::tracee::Additions;
 use crate::capture::word_lists::is_among;
 use anyhow::{Result, ensure};
+use std::cell::Cell;
 use std::collections::HashSet;
 use std::fs::File;
 use std::io::Write;
 use std::path::Path;
+use std::time::Instant;
 use timevar_profile::folder::pid_of;
 
 /// A file in the scratch folder, with a line for the id of each process that got the plugin.
@@ -31,7 +33,7 @@ const TIMED_FILE: &str = "timed-by-plugin";
 /// Builds the usual GCC's plugin now, so that this does not count as the command's time. If that
 /// fails, a note will say so, should the command turn out to use that GCC.
 pub fn build_usual_plugin() {
-    let _ = plugin::build(&Driver::default_gcc());
+    let _ = plugin::build(&Driver::default_gcc(), &Cell::default());
 }
 
 /// How many compilers were given the plugin and have no profile in `folder`. The plugin cannot say so
@@ -61,12 +63,15 @@ pub fn plan(planner: &mut Planner, program: &Program) -> Result<Option<Plan>> {
         .answers
         .to((program.version, "flags"), || flags::listed_by(program))?;
     flags::check(&words[1..], &listed)?;
+    let (start, was_built) = (Instant::now(), Cell::new(false));
     let build = || {
         let parent = Status::of(program.pid).and_then(|status| status.parent());
         let driver = Driver::of(&program.variables, parent, Some(program.folder.clone()));
-        plugin::build_and_check(&driver, program)
+        plugin::build_and_check(&driver, program, &was_built)
     };
-    let plugin = planner.answers.to((program.version, "plugin"), build)?;
+    let plugin = planner.answers.to((program.version, "plugin"), build);
+    planner.pause = was_built.get().then(|| start..Instant::now());
+    let plugin = plugin?;
     // A compiler fails if it cannot load a plugin, and the command may have cleaned the cache.
     let is_there = Path::new(&*plugin).exists() && cache::library().is_ok();
     ensure!(is_there, "the plugin has been removed from timevar's cache");

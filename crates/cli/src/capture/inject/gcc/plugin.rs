@@ -6,6 +6,7 @@ use crate::capture::cache;
 use crate::capture::inject::program::{Program, ask};
 use crate::messages::say;
 use anyhow::{Context, Result, bail, ensure};
+use std::cell::Cell;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
@@ -20,6 +21,7 @@ const SOURCES: &[(&str, &str)] = sources![
     "plugin.cc",
     "fault_guard.h",
     "front_end.h",
+    "function_name.h",
     "headers.h",
     "library.h",
     "names.h",
@@ -54,8 +56,8 @@ pub fn is_flag(argument: &str) -> bool {
     argument.starts_with("-fplugin=") && argument.ends_with(FILE_NAME)
 }
 
-/// The plugin for the compilers of `driver`, which is built if the cache lacks it.
-pub fn build(driver: &Driver) -> Result<PathBuf> {
+/// The plugin for the compilers of `driver`, which is built if the cache lacks it. `was_built` is then set.
+pub fn build(driver: &Driver, was_built: &Cell<bool>) -> Result<PathBuf> {
     let name = driver.path.display();
     let headers = Path::new(&driver.ask("-print-file-name=plugin")?).join("include");
     let Ok(version) = std::fs::read(headers.join("plugin-version.h")) else {
@@ -67,6 +69,7 @@ pub fn build(driver: &Driver) -> Result<PathBuf> {
     };
     let library = cache::library()?;
     let make = |draft: &Path| {
+        was_built.set(true);
         say(format!("building the plugin for {name}, once"));
         let source = draft.with_file_name("plugin.cc");
         for (name, text) in SOURCES {
@@ -92,8 +95,15 @@ pub fn build(driver: &Driver) -> Result<PathBuf> {
 }
 
 /// As `build`, and checks that `compiler` loads the plugin. One that did not would fail the build.
-pub fn build_and_check(driver: &Driver, compiler: &Program) -> Result<String> {
-    let plugin = build(driver)?.into_os_string().into_string().ok();
+pub fn build_and_check(
+    driver: &Driver,
+    compiler: &Program,
+    was_built: &Cell<bool>,
+) -> Result<String> {
+    let plugin = build(driver, was_built)?
+        .into_os_string()
+        .into_string()
+        .ok();
     let plugin = plugin.context("the path of timevar's cache is not text")?;
     // A compiler loads its plugins before it prints its version.
     let loaded = ask(compiler.another().args([&flag(&plugin), "--version"]))?;
