@@ -235,7 +235,7 @@ fn a_ninja_log_gives_no_word_of_the_commands_that_ninja_lists() {
     let steps = csv(folder, &["out", "--sort", "name"]);
     let names = Vec::from_iter(steps.iter().map(|step| &step["name"]));
     assert_eq!(names[..2], ["compile a.c", "compile sent"]);
-    assert_eq!(names[2..], ["link a.so", "ninja"]);
+    assert_eq!(names[2..], ["ninja", "run a.so"]);
 }
 
 #[test]

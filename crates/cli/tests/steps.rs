@@ -592,3 +592,22 @@ fn a_slowest_pass_is_summed_over_a_step_and_left_out_if_most_was_not_timed() {
         );
     }
 }
+
+#[test]
+fn without_tracing_a_gcc_in_a_cleared_environment_gets_a_note() {
+    if !has_plugin_headers() {
+        return;
+    }
+    let scratch = tempfile::tempdir().unwrap();
+    // The compiler has to live long enough to be seen.
+    write(&scratch, "a.cc", "#include <vector>\n#include <map>");
+    for (start, has_note) in [("env -i PATH=$PATH", true), ("env", false)] {
+        let script = format!("{start} g++ -c a.cc");
+        let screen = build(
+            scratch.path(),
+            "out",
+            &["--no-ptrace", "--", "sh", "-c", &script],
+        );
+        assert_eq!(screen.contains("not timed"), has_note, "{screen}");
+    }
+}

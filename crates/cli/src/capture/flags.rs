@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 /// Patterns for whole words. None of these flags takes the next word as its value.
 const OF_COMPILERS: &[&str] = &[
-    r"-[cSEvws]|-MM?D?|-MP|-cc1|--version|-fsyntax-only",
+    r"-[cSEvws]|-MM?D?|-MP|-cc1|--version|--precompile|-fsyntax-only",
     r"-O([0-3sgz]|fast)?|-g(gdb)?[0-3]?|-g(dwarf(-[2-5])?|split-dwarf|line-tables-only)",
     r"-std=(c|gnu)(\+\+)?[0-9][0-9a-z]|-W(all|extra|error|pedantic)|-pedantic|-DNDEBUG",
     r"-shared|-static(-pie)?|-(no-)?pie|-pipe|-pthread|-rdynamic|--gc-sections|--coverage",

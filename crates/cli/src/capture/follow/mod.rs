@@ -64,8 +64,7 @@ fn follow(
     shared.link.ended();
     let seen = &mut *shared.seen();
     if let Some(unused) = without_tracing {
-        let programs = seen.processes.iter().map(|it| &*it.executable);
-        seen.notes.extend(unused.notes_of_wrappers(programs));
+        seen.notes.extend(unused.notes_of_wrappers(&seen.processes));
     }
     Ok(injector.map(Injector::finish).unwrap_or_default())
 }

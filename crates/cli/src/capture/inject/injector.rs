@@ -3,7 +3,9 @@
 use super::dispatch::plan;
 use super::probe::{Answers, Log, Place, Plan, Planner, Probe, Setup, untimed};
 use super::program::Program;
+use super::{gcc, wrapper};
 use crate::capture::classify::{Invocation, build_script_folder};
+use crate::capture::follow::Observed;
 use crate::capture::jits::hand_over_own_trace;
 use crate::capture::kind::Kind;
 use crate::capture::procfs;
@@ -13,7 +15,7 @@ use crate::capture::word_lists::is_among;
 use crate::compiler_log::CompilerLog;
 use anyhow::{Context, Result, anyhow, ensure};
 use nix::unistd::Pid;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -192,21 +194,35 @@ impl<'a> Injector<'a> {
         self.logs
     }
 
-    /// For a command that got wrappers in the place of this injector. `programs` are those that it ran.
-    pub fn notes_of_wrappers<'b>(
-        self,
-        mut programs: impl Iterator<Item = &'b Path>,
-    ) -> Vec<String> {
-        const NO_WRAPPER: &str = "Only GCC was timed from the inside. clang, lld and rustc need tracing, and an x86-64 processor.";
+    /// Whether one of GCC's compilers was seen at work without the plugin.
+    fn has_missed_a_gcc(&self, processes: &[Observed]) -> bool {
         let setup = self.planner.setup;
-        let has_none = |path| {
+        let timed = HashSet::<u32>::from_iter(gcc::timed_pids(&setup.scratch));
+        let is_gcc = |it: &Observed| setup.probe_for(&it.executable) == Some(Probe::Gcc);
+        processes.iter().filter(|it| is_gcc(it)).any(|process| {
+            // A wrapper starts compilers of its own, to build the plugin and to ask questions.
+            let mut lineage = std::iter::successors(process.parent, |&it| processes[it].parent)
+                .map(|it| &processes[it]);
+            !timed.contains(&(process.pid.as_raw() as u32))
+                && !process.arguments().iter().any(|word| word == "-E")
+                && !lineage.any(|it| is_gcc(it) || wrapper::is_wrapper(&it.arguments()))
+        })
+    }
+
+    /// For a command that got wrappers in the place of this injector, and was seen to run `processes`.
+    pub fn notes_of_wrappers(self, processes: &[Observed]) -> Vec<String> {
+        const NO_WRAPPER: &str = "Only GCC was timed from the inside. clang, lld and rustc need tracing, and an x86-64 processor.";
+        const MISSED: &str = "Some work of GCC was not timed. Without tracing, that needs the COMPILER_PATH that timevar sets, and flags that are known to be safe.";
+        let setup = self.planner.setup;
+        let has_none = |process: &Observed| {
             matches!(
-                setup.probe_for(path),
+                setup.probe_for(&process.executable),
                 Some(Probe::Clang | Probe::Lld | Probe::Rustc)
             )
         };
-        let mut notes = super::wrapper::notes(setup);
-        notes.extend(programs.any(has_none).then(|| NO_WRAPPER.into()));
+        let mut notes = wrapper::notes(setup);
+        notes.extend(processes.iter().any(has_none).then(|| NO_WRAPPER.into()));
+        notes.extend(self.has_missed_a_gcc(processes).then(|| MISSED.into()));
         notes
     }
 }

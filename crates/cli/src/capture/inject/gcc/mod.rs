@@ -36,12 +36,17 @@ pub fn build_usual_plugin() {
     let _ = plugin::build(&Driver::default_gcc(), &Cell::default());
 }
 
+/// The processes that were given the plugin.
+pub fn timed_pids(scratch: &Scratch) -> Vec<u32> {
+    let timed = std::fs::read_to_string(scratch.path().join(TIMED_FILE)).unwrap_or_default();
+    Vec::from_iter(timed.lines().filter_map(|pid| pid.parse().ok()))
+}
+
 /// How many compilers were given the plugin and have no profile in `folder`. The plugin cannot say so
 /// itself, since it must print nothing.
 pub fn lost_profiles(scratch: &Scratch, folder: &Path) -> u32 {
     let stored = HashSet::<u32>::from_iter(entries_of(folder).iter().filter_map(|it| pid_of(it)));
-    let timed = std::fs::read_to_string(scratch.path().join(TIMED_FILE)).unwrap_or_default();
-    let pids = timed.lines().filter_map(|pid| pid.parse().ok());
+    let pids = timed_pids(scratch).into_iter();
     pids.filter(|pid| !stored.contains(pid)).count() as u32
 }
 
