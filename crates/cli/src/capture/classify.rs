@@ -183,6 +183,7 @@ impl Invocation<'_> {
     }
 
     /// Whether the program takes `@FILE` for a file of further arguments.
+    #[cfg(target_os = "linux")]
     pub fn reads_response_files(&self) -> bool {
         let plain = self.arguments.first().map_or("", |it| plain_name(it));
         let untargeted = plain.rsplit('-').next().unwrap_or(plain);
@@ -192,6 +193,7 @@ impl Invocation<'_> {
     }
 
     /// For a compile, what tells it from another of the same subject.
+    #[cfg(target_os = "linux")]
     pub fn variant(&self) -> Option<String> {
         match plain_name(self.arguments.first()?) {
             // cargo runs rustc in the package's folder, whose name has the version.
@@ -208,6 +210,7 @@ impl Invocation<'_> {
     }
 
     /// Whether one of the arguments is the file that is called `subject` from the root.
+    #[cfg(target_os = "linux")]
     pub fn names(&self, subject: &str) -> bool {
         self.has(|word| word.ends_with(file_name(subject)) && self.relative(word) == subject)
     }
