@@ -68,8 +68,8 @@ pub fn slow_await(twin: Twin) -> Duration {
 pub fn stuck_in_first_poll(twin: Twin) -> Duration {
     let handle = |number| async move {
         let _resolve = scope!("resolve host");
-        while twin == Twin::Planted && number == 20 {
-            std::thread::park();
+        if twin == Twin::Planted && number == 20 {
+            std::thread::sleep(Duration::MAX);
         }
     };
     tail_of(serve(handle, 1800 * MS))

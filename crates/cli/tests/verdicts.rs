@@ -177,6 +177,14 @@ fn a_batch_job_that_makes_more_calls_fails() {
 }
 
 #[test]
+fn one_more_unit_does_not_make_a_batch_job_a_service() {
+    let job = |files, load| {
+        Recording::of(&[("load", 1, load, 0.0), ("file", files, 2.0, 0.0)]).with_units("file")
+    };
+    gate([&job(300, 50.0), &job(301, 250.0)], "", 1, &["batch job"]);
+}
+
+#[test]
 fn a_service_is_known_by_its_units_by_its_idleness_or_by_still_running() {
     let server = |requests, ms, idle| {
         Recording::of(&[

@@ -1,6 +1,7 @@
 //! The threads that ran a call path. What else they did tells whether a wait there was for want of work.
 
 use crate::raw::{Row, Section, ThreadRecord};
+use crate::{Run, Time};
 
 /// What a thread's record says of it as a whole.
 #[derive(Clone, Copy)]
@@ -11,12 +12,15 @@ pub(crate) struct Member {
     mean_lifetime_ns: u64,
     mean_waiting_ns: u64,
     runs_units: bool,
+    declares_idle: bool,
 }
 
 impl Member {
-    pub fn of(thread: &ThreadRecord, sections: &[Section], number: usize) -> Self {
+    pub fn of(run: &Run, thread: &ThreadRecord, sections: &[Section], number: usize) -> Self {
         let (time, count) = (thread.time(), thread.count.max(1));
+        let mut phases = thread.rows.iter().map(|row| &run.phases[&row.phase]);
         Self {
+            declares_idle: phases.any(|it| it.idle && it.occupancy.threads.max(1) >= count),
             number,
             count,
             mean_lifetime_ns: time.wall / count,
@@ -35,6 +39,8 @@ pub(crate) struct Crew {
     pub lifetime_ns: u64,
     pub waiting_ns: u64,
     pub runs_units: bool,
+    /// They have a phase that the program has called idle.
+    pub declares_idle: bool,
     /// Some thread has time in it but no call, as one has that enters a `Parent`.
     pub is_helped: bool,
     /// The self time of threads that came to it, or to a path around it, in that way.
@@ -50,7 +56,7 @@ impl Crew {
     pub fn add(
         &mut self,
         (row, is_helper): (&Row, bool),
-        time: crate::Time,
+        time: Time,
         member: Member,
         threads_in_phase: u64,
     ) {
@@ -60,6 +66,7 @@ impl Crew {
         };
         self.only_thread = (self.threads == 0 && member.count == 1).then_some(member.number);
         self.runs_units |= member.runs_units;
+        self.declares_idle |= member.declares_idle;
         self.is_helped |= row.sums.count < threads.min(threads_in_phase.max(1));
         let (own_cpu, own_waiting, helpers) = match is_helper {
             true => (0, 0, time.wall),

@@ -192,6 +192,12 @@ impl<'a> Judge<'a> {
                 certain
             }
             Some(_) => blocked.saturating_sub(joined),
+            None if crew.declares_idle
+                && !crew.runs_units
+                && path.count() >= CALLS_OF_A_REQUEST =>
+            {
+                blocked.saturating_sub(joined)
+            }
             None if only_waits
                 || is_lifelong
                 || crew.runs_units
@@ -320,14 +326,15 @@ impl Profile {
     ///
     /// For a phase that keeps a core busy at least half of that time, a thread works while it runs.
     /// Otherwise the waiting is the work, as in a download, unless it is for workers or for a lock.
-    /// Where the [elapsed time](Stats::elapsed) has two bounds, this is the lower figure.
+    /// Where the [elapsed time](Stats::elapsed) has two bounds, this is the lower figure. An idle phase has
+    /// none, unless the program hardly computed at all.
     pub fn parallelism(&self, phase: &Stats) -> Option<f64> {
         let (_, elapsed) = phase.elapsed_ns.filter(|&(least, _)| least > 0)?;
-        let no_work = self
-            .idleness()
-            .phases
-            .get(phase.name())
-            .map_or(0, |it| it.no_work_ns);
+        let verdict = self.idleness().phases.get(phase.name());
+        let (idle, no_work) = verdict.map_or((0, 0), |it| (it.own.idle_ns, it.no_work_ns));
+        if idle > phase.total_time.wall / 10 * 9 && self.total_time().cpu > Some(elapsed / 10) {
+            return None;
+        }
         let (total, cpu) = (phase.total_time.wall, phase.total_time.cpu);
         let worked = cpu
             .filter(|&cpu| cpu >= elapsed / 2)

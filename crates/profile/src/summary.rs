@@ -186,7 +186,7 @@ impl SummaryBuilder {
         let mut paths = vec![ROOT; thread.rows.len()];
         let (mut is_helper, sections) = (vec![false; thread.rows.len()], thread.sections());
         self.threads += 1;
-        let member = Member::of(thread, &sections, self.threads);
+        let member = Member::of(run, thread, &sections, self.threads);
         for (index, (row, section)) in thread.rows.iter().zip(sections).enumerate() {
             let phase = phases[&row.phase];
             let stats = &mut self.phases[phase].stats;

@@ -25,6 +25,8 @@ pub(crate) struct Tail<'a> {
     /// How many units the slowest hundredth are, and their mean length.
     pub units: u64,
     pub slow: Duration,
+    /// The largest size as a multiple of the mean, if the units have sizes.
+    pub size_ratio: Option<f64>,
     /// The median length.
     pub typical: Duration,
     /// The phase that makes at least half of the difference, and by how much it is longer.
@@ -131,6 +133,9 @@ impl<'a> Tail<'a> {
             typical,
             phase,
             cause: None,
+            size_ratio: kind
+                .size()
+                .and_then(|it| Some(it.max()? as f64 / it.mean())),
             example: examples.iter().copied().max_by_key(|it| it.time.wall),
         };
         tail.cause = tail.cause_in(profile, &examples);

@@ -132,6 +132,37 @@ fn a_phase_that_is_no_unit_passes_for_a_request_if_its_thread_rests_elsewhere() 
 }
 
 #[test]
+fn an_event_loop_that_says_where_it_rests_is_delayed_anywhere_else() {
+    let with_rest = |rest| {
+        of_one(|thread| {
+            for _ in 0..50 {
+                thread.call(rest, Doing::Waiting, 10 * MS);
+                thread.call("handle", Doing::Waiting, 30 * MS);
+            }
+        })
+    };
+    assert_eq!(with_rest("poll"), [""; 0]);
+    Phase::new("declared poll").idle();
+    assert!(with_rest("declared poll")[0].starts_with("`handle` was blocked"));
+}
+
+#[test]
+fn a_unit_that_is_slow_for_being_large_is_no_finding() {
+    let with_size = |largest: u64| {
+        of_one(|thread| {
+            for number in 0..200 {
+                let (size, ms) = if number < 2 { (largest, 50) } else { (10, 1) };
+                let unit = thread.write(|path| path.begin_unit(id("method"), "m"));
+                thread.write(|path| path.set_unit_size(unit, size));
+                thread.rig.work(ms * MS);
+                thread.pop(unit);
+            }
+        })
+    };
+    assert_eq!((with_size(500).len(), with_size(10).len()), (0, 1));
+}
+
+#[test]
 fn the_tail_is_explained_by_its_phase_and_its_cause() {
     for (doing, cause) in [
         (Doing::Waiting, "blocked."),

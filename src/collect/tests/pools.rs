@@ -143,7 +143,11 @@ fn a_lock_costs_no_more_than_the_cores_could_use() {
 
 #[test]
 fn a_starved_pool_names_the_stage_that_feeds_it() {
-    let feeder = |thread: &Actor| (0..100).for_each(|_| thread.call("read", Doing::User, 10 * MS));
+    let feeder = |thread: &Actor| {
+        thread.within("run", || {
+            (0..100).for_each(|_| thread.call("read", Doing::User, 10 * MS))
+        })
+    };
     let worker = |thread: &Actor| {
         (0..50).for_each(|_| {
             jobs(thread, 1, 5);
@@ -233,5 +237,50 @@ fn a_thread_that_is_always_busy_beside_the_pool_is_not_blamed() {
     assert_eq!(
         findings(&together(4, &[&bystander, &worker, &worker])),
         [""; 0]
+    );
+}
+
+#[test]
+fn no_order_is_advised_for_equal_jobs_or_where_each_round_has_a_long_one() {
+    let (one, two) = (|it: &Actor| jobs(it, 1, 300), |it: &Actor| jobs(it, 2, 300));
+    let equal = together(4, &[&two, &one, &one, &one]);
+    assert_first(
+        &equal,
+        "Long jobs, of up to 300 ms",
+        "Splitting them up would save about 225 ms of 600 ms.",
+    );
+    let rounds = |ms: u64| {
+        move |thread: &Actor| {
+            for _ in 0..5 {
+                jobs(thread, 1, ms);
+                rest(thread, 101 - ms);
+            }
+        }
+    };
+    let uneven = together(4, &[&rounds(100), &rounds(20), &rounds(20), &rounds(20)]);
+    assert_first(
+        &uneven,
+        "Long jobs, of up to 100 ms",
+        "would save about 300 ms of 504 ms.",
+    );
+}
+
+#[test]
+fn a_thread_that_opens_a_region_and_works_in_it_is_one_of_the_pool() {
+    let blocks = |thread: &Actor| (0..20).for_each(|_| thread.call("block", Doing::User, 10 * MS));
+    let main = |thread: &Actor| {
+        thread.recorder.lane().shared.threads.rename("main");
+        thread.call("set up", Doing::User, 400 * MS);
+        thread.within("region", || blocks(thread));
+    };
+    let worker = |thread: &Actor| {
+        rest(thread, 400);
+        blocks(thread);
+    };
+    let evidence = "`set up` ran on one thread for 400 ms, while the 2 threads of `block`";
+    assert_first(
+        &together(2, &[&main, &worker]),
+        evidence,
+        "about 200 ms of 600 ms.",
     );
 }

@@ -349,7 +349,11 @@ pub fn document(
         total_in_words(comparison).filter(|_| is_page),
         gate.map(outcome),
         [Block::Notes(
-            chain!(notes.to_vec(), as_a_service(comparison).unwrap_or_default()).collect()
+            chain!(
+                notes.iter().cloned(),
+                as_a_service(comparison).unwrap_or_default()
+            )
+            .collect()
         )],
         is_page.then(|| Block::Notes(warnings(comparison))),
         one_sided_units(comparison, one_sided).map(Block::Table),

@@ -2,7 +2,10 @@
 //! Around them are phases that only hold tasks, such as a worker's loop. Idle phases are left out.
 
 use crate::crew::Crew;
+use crate::raw::sort_by_key;
 use crate::{Profile, Run, Stats, Time};
+use std::cmp::Reverse;
+use std::collections::HashMap;
 use std::ops::Range;
 
 /// The calls of one phase that are tasks. Times include the phases inside.
@@ -57,6 +60,10 @@ impl<'a> Tasks<'a> {
             all: Vec::new(),
             outside: Vec::from_iter(unattributed.map(|cpu| (summary.root.name(), cpu))),
         };
+        let outermost = paths.iter().zip(crews).filter(|it| it.0.depth == 0);
+        let outermost = HashMap::<_, _>::from_iter(
+            outermost.map(|(path, crew)| (path.name(), crew.only_thread)),
+        );
         let (mut at, mut parent) = (0, None::<&Stats>);
         while let Some(path) = paths.get(at) {
             let within = paths[at + 1..]
@@ -73,9 +80,25 @@ impl<'a> Tasks<'a> {
             let is_waiting_job = crew.helpers_ns > 0
                 && parent.is_some_and(|it| it.total_time.cpu < Some(it.total_time.wall / 50))
                 && !profile.idleness().is_declared_idle(path.name());
-            let is_mostly_children = path.self_time.wall < total / 5;
-            let is_loop = crew.threads > 1 && path.count() <= crew.threads && is_mostly_children;
-            if tree.clone().any(is_helped) || is_loop || (idle > total / 10 && !is_waiting_job) {
+            let inner = || paths[at + 1..tree.end].iter();
+            let is_loop = path.count() <= crew.threads
+                && match crew.threads {
+                    1 => inner().any(|it| it.count() > 1 && it.total_time.wall > total / 4 * 3),
+                    _ => path.self_time.wall < total / 5,
+                };
+            // With OpenMP, the thread that opens a region runs the same jobs as the workers, but within it.
+            let is_region = crew.threads == 1
+                && inner().any(|it| {
+                    it.total_time.wall > total / 3
+                        && outermost
+                            .get(it.name())
+                            .is_some_and(|&other| other != crew.only_thread)
+                });
+            if tree.clone().any(is_helped)
+                || is_loop
+                || is_region
+                || (idle > total / 10 && !is_waiting_job)
+            {
                 if is_helped(at) || crew.threads == 1 {
                     tasks.outside.push((path.name(), crew.own_cpu_ns));
                 }
@@ -114,7 +137,7 @@ impl<'a> Tasks<'a> {
             }
             at = tree.end;
         }
-        crate::raw::sort_by_key(&mut tasks.all, |it| std::cmp::Reverse(it.time.wall));
+        sort_by_key(&mut tasks.all, |it| Reverse(it.time.wall));
         tasks.all.truncate(most);
         for task in &mut tasks.all {
             // A run keeps levels by phase, which may also have been called from elsewhere.
@@ -133,4 +156,34 @@ impl<'a> Tasks<'a> {
         }
         tasks
     }
+}
+
+pub(super) fn total(tasks: &[&Task], figure: fn(&Task) -> u64) -> f64 {
+    tasks.iter().map(|it| figure(it) as f64).sum()
+}
+
+/// Whether the two have as many calls as stages of one pipeline would.
+pub(super) fn are_in_step(a: &Task, b: &Task) -> bool {
+    let (fewer, more) = (a.calls.min(b.calls), a.calls.max(b.calls));
+    // Some items may still be in a queue, and one stage may work in batches.
+    fewer >= 8 && (more - fewer <= more / 200 + 2 || more % fewer == 0)
+}
+
+/// The tasks of single threads, grouped by thread as far as that is known, with the busiest group first.
+pub(super) fn stages<'a, 'b>(tasks: &[&'a Task<'b>]) -> Vec<Vec<&'a Task<'b>>> {
+    let mut stages = Vec::<Vec<&Task>>::new();
+    for &task in tasks {
+        let thread = task.crew.only_thread;
+        match stages
+            .iter_mut()
+            .find(|it| thread.is_some() && it[0].crew.only_thread == thread)
+        {
+            Some(stage) => stage.push(task),
+            None => stages.push(vec![task]),
+        }
+    }
+    sort_by_key(&mut stages, |it| {
+        Reverse(total(it, |task| task.time.wall) as u64)
+    });
+    stages
 }

@@ -29,8 +29,8 @@ impl Timeline {
         let mut threads = vec![0.0; self.slices().len()];
         let slice_at = |ns: u64| self.0.partition_point(|&edge| edge < ns);
         for (during, more) in tasks.iter().flat_map(|task| &task.levels) {
-            for slice in slice_at(during.start)..slice_at(during.end) {
-                threads[slice] += more;
+            for sum in &mut threads[slice_at(during.start)..slice_at(during.end)] {
+                *sum += more;
             }
         }
         threads

@@ -19,7 +19,7 @@ fn elapsed_and_parallel(profile: &Profile, phase: &Stats) -> Option<(Cell, Cell)
         true => Value::Time(middle),
         false => Value::Between(least, most),
     };
-    let parallel = Cell::from(Value::Ratio(profile.parallelism(phase)?));
+    let parallel = Cell::from(profile.parallelism(phase).map(Value::Ratio));
     Some((elapsed.into(), parallel.estimated_if(!is_close)))
 }
 

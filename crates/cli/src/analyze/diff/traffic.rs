@@ -167,7 +167,7 @@ pub struct Traffic {
     pub shared: BTreeMap<String, f64>,
     /// Those that some trial never called, so that their cost cannot be compared.
     pub unshared: Vec<String>,
-    /// Those of the shared ones that all trials called equally often.
+    /// Those of the shared ones that all trials called equally often, to within 1%.
     steady: usize,
     /// The repeated phases that only wait, and did so more often in one trial than in another.
     waits_for_work: Vec<String>,
@@ -209,7 +209,8 @@ impl Traffic {
             if counts().all(|count| count > 0) {
                 let sum: f64 = counts().map(|count| count as f64).sum();
                 shared.insert(phase.into(), sum / parts.len() as f64);
-                steady += usize::from(counts().all_equal());
+                let (fewest, most) = counts().minmax().into_option().unwrap_or_default();
+                steady += usize::from(most - fewest <= most / 100);
             } else if counts().any(|count| count > 0) {
                 unshared.push(phase.into());
             }
@@ -274,7 +275,7 @@ impl Traffic {
         } else if self.has_changed() && in_all(&is_in_units) {
             Some(Evidence::Units)
         } else {
-            // A phase that was called exactly as often on both sides shows that their input was the same.
+            // A phase that was called as often on both sides shows that their input was the same.
             (self.steady == 0 && in_all(&only_repeats)).then_some(Evidence::Repetition)
         }
     }

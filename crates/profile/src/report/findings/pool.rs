@@ -1,7 +1,7 @@
 //! What is said of a pool of threads that did not give its full speed.
 
 use super::machine::throttling;
-use super::waiting::blocked_on;
+use super::waiting::{blocked_on, held_lock};
 use super::{Finding, NOTICEABLE, Urgency};
 use crate::Profile;
 use crate::pool::{Cause, Pool};
@@ -10,11 +10,6 @@ use timevar_document::{Cell, Readable, Table, Value, counted, quoted};
 
 fn is_worth_telling(pool: &Pool, cost: Duration) -> bool {
     cost >= NOTICEABLE.max(pool.elapsed / 10)
-}
-
-/// Its threads can only be kept from their cores by something else, if there are enough of those.
-fn has_too_few_cores(pool: &Pool) -> bool {
-    pool.cores > 0 && pool.threads > pool.cores.into()
 }
 
 fn finding(profile: &Profile, pool: &Pool, cause: &Cause, cost: Duration) -> Finding {
@@ -52,6 +47,14 @@ fn finding(profile: &Profile, pool: &Pool, cause: &Cause, cost: Duration) -> Fin
             ),
             "Splitting it up".into(),
         ),
+        Cause::LongJobs(length) => (
+            Some(&pool.jobs),
+            format!(
+                "Long jobs, of up to {}, ran on after some of {workers} had run out.",
+                Readable(*length)
+            ),
+            "Splitting them up".into(),
+        ),
         Cause::Uneven(time) => (
             Some(&pool.jobs),
             format!(
@@ -71,24 +74,26 @@ fn finding(profile: &Profile, pool: &Pool, cause: &Cause, cost: Duration) -> Fin
         ),
         Cause::Blocked(phase, time) => (
             Some(phase),
-            format!(
-                "{} kept {workers} blocked for {} in all. {}",
-                quoted(phase),
-                Readable(*time),
-                blocked_on(profile, phase, *time)
-            ),
+            match held_lock(profile, phase).filter(|it| it.0 > *time / 2) {
+                Some((_, text)) => format!("{text} That held up {workers}."),
+                None => format!(
+                    "{} kept {workers} blocked for {} in all. {}",
+                    quoted(phase),
+                    Readable(*time),
+                    blocked_on(profile, phase, *time)
+                ),
+            },
             "Doing without that wait".into(),
         ),
-        Cause::Cores(time) => {
+        Cause::Cores(time, are_too_few) => {
             let cores = counted(pool.cores, "core");
-            let reason =
-                throttling(profile, *time).unwrap_or_else(|| match has_too_few_cores(pool) {
-                    true => format!("They shared {cores}, which is too few."),
-                    false => {
-                        urgency = Urgency::Waiting;
-                        format!("Other work competed for the {cores}, or threads were pinned.")
-                    }
-                });
+            let reason = throttling(profile, *time).unwrap_or_else(|| match are_too_few {
+                true => format!("They shared {cores}, which is too few."),
+                false => {
+                    urgency = Urgency::Waiting;
+                    format!("Other work competed for the {cores}, or threads were pinned.")
+                }
+            });
             let evidence = format!(
                 "In all, {workers} waited {} for a core. {reason}",
                 Readable(*time)
@@ -122,10 +127,11 @@ fn label(cause: &Cause) -> String {
         Cause::Serial(phase, _) => format!("serial stretch: {phase}"),
         Cause::LateJob(name, ..) => format!("long job that began late: {name}"),
         Cause::LongJob(name, _) => format!("long job: {name}"),
+        Cause::LongJobs(_) => "long jobs".into(),
         Cause::Uneven(_) => "jobs shared unevenly".into(),
         Cause::Starved(stage, ..) => format!("starved beside: {stage}"),
         Cause::Blocked(phase, _) => format!("blocked in: {phase}"),
-        Cause::Cores(_) => "waiting for a core".into(),
+        Cause::Cores(..) => "waiting for a core".into(),
     }
 }
 

@@ -85,7 +85,14 @@ pub(super) fn slow_tails(profile: &Profile, least: Duration) -> Vec<Finding> {
                     && profile.idleness().phases[phase].own.delay_ns
                         < tail.cost().as_nanos() as u64 / 2)
         };
-        tail.slow / TIMES_TYPICAL >= tail.typical
+        let says_why =
+            tail.cause.is_some() || tail.phase.is_some_and(|it| it.0 != tail.kind.name());
+        // A large piece of work is meant to compute for longer than a small one.
+        let is_only_large = tail.cause == Some(Cause::Computing)
+            && tail.size_ratio >= Some(tail.slow.div_duration_f64(tail.typical) / 2.0);
+        says_why
+            && !is_only_large
+            && tail.slow / TIMES_TYPICAL >= tail.typical
             && tail.slow.saturating_sub(tail.typical) >= LEAST_EXTRA
             && tail.cost() >= least
             && !tail.phase.is_some_and(is_idle)

@@ -53,7 +53,7 @@ fn main_wait<'a>(
 }
 
 /// For how long a phase waited for a lock whose holder is known, and the words that say so.
-fn held_lock(profile: &Profile, phase: &str) -> Option<(Duration, String)> {
+pub(super) fn held_lock(profile: &Profile, phase: &str) -> Option<(Duration, String)> {
     let (lock, mut rows, time) = main_wait(profile, phase, |it| &*it.kind == Wait::LOCK)?;
     rows.retain(|it| holder(it).is_some());
     let (first, _, held) = longest(&rows, holder)?;
