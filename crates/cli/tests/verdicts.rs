@@ -185,6 +185,25 @@ fn one_more_unit_does_not_make_a_batch_job_a_service() {
 }
 
 #[test]
+fn a_thread_for_each_connection_is_a_service_however_long_each_of_its_waits() {
+    let server = |requests: u64, ms| {
+        let calls = [
+            ("connection", 1, 0.0, 0.0),
+            ("connection/receive", requests, 0.0, 500.0 / requests as f64),
+            ("connection/request", requests, ms, 0.0),
+        ];
+        (1..12).fold(Recording::of(&calls), |run, _| run.with_thread(&calls))
+    };
+    gate(
+        [&server(8, 1.0), &server(4, 2.0)],
+        "",
+        1,
+        &["a call is +100.0%"],
+    );
+    gate([&server(4, 1.0), &server(8, 1.0)], "", 0, &["often idle"]);
+}
+
+#[test]
 fn a_service_is_known_by_its_units_by_its_idleness_or_by_still_running() {
     let server = |requests, ms, idle| {
         Recording::of(&[

@@ -158,14 +158,17 @@ impl<'a> Account<'a> {
     /// Each round of jobs that had all threads busy, as its slices and those at its end that had not.
     fn rounds(&self) -> Vec<(Range<usize>, Range<usize>)> {
         let slices = Vec::from_iter(self.span.clone());
-        let rounds = slices
-            .split(|&at| !self.is_running(at))
+        let is_full = |at: usize| self.busy[at] > self.threads - 0.5;
+        // Under a parent, rounds can follow each other too closely for the pause between them to show.
+        let is_one_round = |&at: &usize, &next: &usize| {
+            is_full(at) || !is_full(next) || self.jobs[0].parent.is_none()
+        };
+        let stretches = slices.split(|&at| !self.is_running(at));
+        let rounds = stretches
+            .flat_map(|it| it.chunk_by(is_one_round))
             .filter_map(|round| {
                 let all = *round.first()?..*round.last()? + 1;
-                let tail = all
-                    .clone()
-                    .rfind(|&at| self.busy[at] > self.threads - 0.5)?
-                    + 1..all.end;
+                let tail = all.clone().rfind(|&at| is_full(at))? + 1..all.end;
                 let was_full = self.unused(all.start..tail.start)
                     < self.timeline.length(all.start..tail.start) / 4.0;
                 let went_on = self

@@ -169,7 +169,7 @@ pub struct Traffic {
     pub unshared: Vec<String>,
     /// Those of the shared ones that all trials called equally often, to within 1%.
     steady: usize,
-    /// The repeated phases that only wait, and did so more often in one trial than in another.
+    /// The phases that only wait, and did so more often in one trial than in another.
     waits_for_work: Vec<String>,
 }
 
@@ -181,12 +181,14 @@ impl Traffic {
         if named.is_empty() {
             let likely = BTreeSet::from_iter(trials.iter().flat_map(|trial| likely_phases(trial)));
             // A phase that only waits in just some trials is a call that has become slow.
-            let (idle, busy): (Vec<&str>, Vec<&str>) = likely.iter().partition(|phase| {
+            let always_waits = |phase: &&str| {
                 let waits = |trial: &&Trial| {
                     (trial.profile.phase(phase)).is_none_or(|it| only_waits(trial, &it))
                 };
                 trials.iter().all(waits)
-            });
+            };
+            let (idle, busy): (Vec<&str>, Vec<&str>) =
+                likely.iter().copied().partition(always_waits);
             // If nothing else is repeated, the waiting is itself what the calls are for.
             if busy.is_empty() {
                 phases.extend(idle);
@@ -196,7 +198,14 @@ impl Traffic {
                     let count = |trial: &&Trial| trial.profile.phase(phase).map(|it| it.count());
                     !trials.iter().map(count).all_equal()
                 };
-                waits_for_work.extend(idle.iter().copied().filter(varies).map(String::from));
+                let all = trials
+                    .iter()
+                    .take(1)
+                    .flat_map(|trial| trial.profile.phases());
+                let all = all
+                    .filter(|it| it.self_time().waiting() > it.self_time().cpu())
+                    .map(Stats::name);
+                waits_for_work.extend(all.filter(always_waits).filter(varies).map(String::from));
             }
         }
         let parts = trials
