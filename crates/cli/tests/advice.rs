@@ -14,7 +14,7 @@ fn store(folder: &Path, name: &str, processes: &[Process]) {
     const TENTH: u64 = 100_000_000;
     let end = processes.iter().map(|process| process.4).max().unwrap();
     let mut all = vec![
-        json!({"kind": "tool", "subject": "make", "wall_ns": end * TENTH, "cpu_ns": 0, "status": 0}),
+        json!({"kind": "tool", "subject": "make", "command": "make all", "wall_ns": end * TENTH, "cpu_ns": 0, "status": 0}),
     ];
     all.extend(processes.iter().map(|&(parent, kind, subject, start, end)| {
         let wall = (end - start) * TENTH;
@@ -60,46 +60,32 @@ fn assert_screen(processes: &[Process], parts: &[&str]) -> String {
 }
 
 #[test]
-fn three_faults_are_named_in_the_order_of_their_cost() {
+fn a_fault_with_an_exact_remedy_gets_advice_and_the_others_are_named() {
     let parts = [
         "succeeded in 20.0 s, with 24.1 s of CPU time in 10 processes: 1.2 of 2 cores",
         "run gen.py 0 6.00 s 30% compile a.c 6.00 s 3.00 s 15% compile c.c 9.00 s 1.00 s 5%",
         "compile long.c 10.0 s 6.00 s 30% link app 16.0 s 4.00 s 20%",
-        "1. Everything waited for `run gen.py`",
-        "up to 6.00 s (30%)",
-        // The files hold 14.1 s of work for two jobs, and took 10 s.
-        "2. `compile long.c` started late",
-        "up to 2.95 s",
-        "3. `link app` is a serial LTO link",
-        "up to 2.00 s (10%). Slowest files",
+        "1. `link app` is a serial LTO link",
+        "about 2.00 s (10%).",
+        "Everything waited for `run gen.py`: it ran alone for 6.00 s",
+        "Everything waited for `compile long.c`: it ran alone for 5.90 s",
     ];
-    assert_screen(&THREE_FAULTS, &parts);
+    // Make does not say whether long.c needs the files before it.
+    assert!(!assert_screen(&THREE_FAULTS, &parts).contains("started late"));
 }
 
 #[test]
-fn an_unbalanced_link_and_idle_cores_are_named_and_a_busy_build_is_left_alone() {
-    let link = [
-        (0, "link", "app", 0, 50),
-        (1, "partition", "", 0, 50),
-        (1, "partition", "", 0, 10),
-    ];
-    assert_screen(
-        &link,
-        &["1. `link app` is an unbalanced LTO link", "up to 2.00 s"],
-    );
+fn idle_cores_are_named_and_a_busy_build_is_left_alone() {
     let serial = Vec::from_iter((0..10).map(|n| (0, "compile", "a.c", 10 * n, 10 * n + 10)));
     assert_screen(
         &serial,
         &[
             "1. Cores were idle",
-            "with -j",
-            "up to 5.00 s (50%). Slowest",
+            "with -j2.",
+            "about 5.00 s (50%). Slowest",
         ],
     );
-    assert_screen(
-        &[&serial[..], &serial].concat(),
-        &["No step held the others up"],
-    );
+    assert_screen(&[&serial[..], &serial].concat(), &["No advice: no flag"]);
 }
 
 #[test]

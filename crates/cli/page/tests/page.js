@@ -57,7 +57,7 @@ test("a build opens with its result, its advice and its critical path", async ()
   await reader.report("lto");
   const text = timevar("report", "lto");
   assert.deepEqual(await reader.texts(".lead"), text.split("\n").slice(0, 1));
-  const advice = /^(?:1\. .*|No step held.*)$/m.exec(text)?.[0].replace(/^1\. |`/g, "") ?? assert.fail(text);
+  const advice = /^(?:1\. .*|No advice.*)$/m.exec(text)?.[0].replace(/^1\. |`/g, "") ?? assert.fail(text);
   assert((await reader.texts(".findings li, .notes p")).some((line) => line.startsWith(advice)));
   // Whether there is advice or a finding depends on the machine.
   const headings = (await reader.texts("h3")).filter((heading) => !["Advice", "Findings"].includes(heading));

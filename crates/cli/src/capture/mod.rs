@@ -8,6 +8,7 @@ mod flags;
 pub mod flight_recorder;
 pub mod kind;
 pub mod ninja;
+mod ninja_file;
 pub mod word_lists;
 
 #[cfg(target_os = "linux")]

@@ -1,10 +1,15 @@
 //! Asking Ninja for a build's commands and dependencies. Its `-t` tools only read the build files.
 
+use super::ninja_file::NinjaFile;
+use crate::records::ProcessRecord;
 use itertools::Itertools;
 use serde::Deserialize;
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
+
+/// A longer list of dependencies is stored once for all the jobs that have it.
+const SHORT_LIST: usize = 8;
 
 /// How a Ninja was started.
 pub struct Ninja {
@@ -79,6 +84,41 @@ impl Ninja {
         Some(rules)
     }
 
+    /// Adds dependencies and pools to `records`, in which this Ninja is at `tool`. `jobs` has an
+    /// output and the index of each command that it ran, in the order of their starts.
+    pub fn describe(
+        &self,
+        graph: &Graph,
+        records: &mut [ProcessRecord],
+        tool: u32,
+        jobs: &[(&str, u32)],
+    ) {
+        let file = NinjaFile::read(&self.folder, &self.file);
+        records[tool as usize].hand_written = file.is_hand_written;
+        for &(output, job) in jobs {
+            records[job as usize].pool = file.pool_of(output);
+        }
+        let mut first_with = HashMap::new();
+        graph.needs(jobs, |job, needs| {
+            // Ninja may have run one command twice, around making its own build file anew.
+            if needs.last().is_some_and(|&last| last >= job) {
+                return;
+            }
+            let last = needs
+                .iter()
+                .max_by_key(|&&it| records[it as usize].end_ns());
+            let record = &mut records[job as usize];
+            record.waited_for = Some(*last.unwrap_or(&tool));
+            record.needs_as = first_with.get(&needs).copied();
+            if record.needs_as.is_none() {
+                if needs.len() > SHORT_LIST {
+                    first_with.insert(needs.clone(), job);
+                }
+                record.needs = needs;
+            }
+        });
+    }
+
     /// What depends on what, among all that the targets need.
     pub fn graph(&self) -> Option<Graph> {
         Some(Graph::from_dot(&self.ask("graph", &self.targets)?))
@@ -141,38 +181,37 @@ impl Graph {
         one_each.map(|(_, file)| file.clone()).collect()
     }
 
-    /// `jobs` has an output of each command that ran, with a value that grows with the time of its
-    /// end. Gives the greatest such value among each job's dependencies, direct or not, or
-    /// `Some(None)` if none of them ran. A job that is not in the graph gets `None`.
-    pub fn last_dependencies<End: Copy + Ord>(
-        &self,
-        jobs: &[(&str, End)],
-    ) -> Vec<Option<Option<End>>> {
-        let mut latest = vec![None; self.inputs.len()];
-        let mut is_visited = vec![false; self.inputs.len()];
-        let nodes = Vec::from_iter(jobs.iter().map(|job| self.maker_of(job.0)));
-        for (node, job) in nodes.iter().zip(jobs) {
-            if let Some(node) = *node {
-                (latest[node], is_visited[node]) = (Some(job.1), true);
-            }
+    /// `jobs` has an output and the index of each command that ran. Gives each job that is in the
+    /// graph to `found`, with the jobs that it needs directly or through files that no job made.
+    fn needs(&self, jobs: &[(&str, u32)], mut found: impl FnMut(u32, Vec<u32>)) {
+        // For each node that has been visited, the nearest jobs at it or behind it.
+        let mut nearest = vec![None::<Vec<u32>>; self.inputs.len()];
+        let nodes = jobs
+            .iter()
+            .filter_map(|job| Some((self.maker_of(job.0)?, job.1)));
+        let nodes = Vec::from_iter(nodes);
+        for &(node, job) in &nodes {
+            nearest[node] = Some(vec![job]);
         }
-        let mut last_dependency = |job: usize| {
+        let behind = |node: usize, nearest: &[Option<Vec<u32>>]| {
+            let jobs = self.inputs[node]
+                .iter()
+                .flat_map(|&it| nearest[it].iter().flatten());
+            Vec::from_iter(jobs.copied().sorted_unstable().dedup())
+        };
+        for (start, job) in nodes {
             // A node comes off the stack twice: to add its inputs, and when they are all done.
-            let mut stack = Vec::from_iter(self.inputs[job].iter().map(|&input| (input, false)));
+            let mut stack = Vec::from_iter(self.inputs[start].iter().map(|&input| (input, false)));
             while let Some((node, are_inputs_done)) = stack.pop() {
-                let inputs = self.inputs[node].iter();
                 if are_inputs_done {
-                    latest[node] = inputs.filter_map(|&input| latest[input]).max();
-                } else if !std::mem::replace(&mut is_visited[node], true) {
+                    nearest[node] = Some(behind(node, &nearest));
+                } else if nearest[node].is_none() {
+                    nearest[node] = Some(Vec::new());
                     stack.push((node, true));
-                    stack.extend(inputs.map(|&input| (input, false)));
+                    stack.extend(self.inputs[node].iter().map(|&input| (input, false)));
                 }
             }
-            self.inputs[job]
-                .iter()
-                .filter_map(|&input| latest[input])
-                .max()
-        };
-        Vec::from_iter(nodes.into_iter().map(|node| node.map(&mut last_dependency)))
+            found(job, behind(start, &nearest));
+        }
     }
 }

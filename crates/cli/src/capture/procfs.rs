@@ -8,7 +8,7 @@ use std::io::{self, Read};
 use std::os::fd::{AsFd, FromRawFd, OwnedFd};
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::ExitStatusExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 use std::time::Duration;
 
@@ -34,6 +34,31 @@ pub fn read(pid: Pid, name: &str) -> Option<Vec<u8>> {
             return Some(bytes);
         }
     }
+}
+
+/// How long a thread has been ready to run with no core to run on.
+pub fn queued(thread: Pid) -> Option<Duration> {
+    let text = String::from_utf8(read(thread, "schedstat")?).ok()?;
+    // A kernel that does not count this writes zeros, also for the number of turns on a core.
+    match Vec::from_iter(text.split_whitespace())[..] {
+        [_, ns, turns] if turns != "0" => ns.parse().ok().map(Duration::from_nanos),
+        _ => None,
+    }
+}
+
+/// The machine's memory, or the lowest limit of our control groups if that is less.
+pub fn usable_memory() -> Option<u64> {
+    let text = |path: &Path| std::fs::read_to_string(path).ok();
+    let kibibytes: u64 = Status(text("/proc/meminfo".as_ref())?).number("MemTotal:")?;
+    let groups = text("/proc/self/cgroup".as_ref()).unwrap_or_default();
+    let own = groups.lines().find_map(|line| line.strip_prefix("0::/"));
+    let limits = Path::new(own.unwrap_or_default())
+        .ancestors()
+        .filter_map(|group| {
+            let file = Path::new("/sys/fs/cgroup").join(group).join("memory.max");
+            text(&file)?.trim().parse().ok()
+        });
+    limits.chain([kibibytes << 10]).min()
 }
 
 /// The file `status` of a process or a thread.

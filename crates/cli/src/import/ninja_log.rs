@@ -165,28 +165,23 @@ fn processes(jobs: &[Entry], folder: &Path) -> Vec<ProcessRecord> {
         .filter(|ninja| folder.join(&ninja.file).is_file());
     let graph = ninja.as_ref().and_then(Ninja::graph).unwrap_or_default();
     let rules = ninja
+        .as_ref()
         .and_then(|ninja| ninja.rules(&graph))
         .into_iter()
         .flatten();
     let commands: HashMap<_, _> = rules.map(|rule| (rule.output, rule.command)).collect();
-    let ends = Vec::from_iter(
-        (1..)
-            .zip(jobs)
-            .map(|(index, job)| (&*job.output, (job.end_ns, index))),
-    );
+    let outputs = Vec::from_iter(jobs.iter().map(|job| &*job.output).zip(1..));
     let tool = ProcessRecord {
         kind: Kind::Tool.name().into(),
         subject: "ninja".into(),
         wall_ns: jobs.iter().map(|job| job.end_ns).max().unwrap_or(0),
         ..ProcessRecord::default()
     };
-    let jobs = (1u32..).zip(jobs).zip(graph.last_dependencies(&ends));
-    let jobs = jobs.map(|((index, job), dependency)| {
+    let jobs = jobs.iter().map(|job| {
         let known = commands
             .get(&job.output)
             .and_then(|command| classify(command, &job.output, folder));
         let (kind, subject) = known.unwrap_or_else(|| guess_from_name(&job.output));
-        let waited_for = dependency.map(|last| last.map_or(0, |(_, earlier)| earlier));
         ProcessRecord {
             parent: Some(0),
             kind: kind.name().into(),
@@ -194,11 +189,14 @@ fn processes(jobs: &[Entry], folder: &Path) -> Vec<ProcessRecord> {
             variant: (kind == Kind::Compile).then(|| job.output.clone()),
             start_ns: job.start_ns,
             wall_ns: job.end_ns - job.start_ns,
-            waited_for: waited_for.filter(|&earlier| earlier < index),
             ..ProcessRecord::default()
         }
     });
-    [tool].into_iter().chain(jobs).collect()
+    let mut records = Vec::from_iter([tool].into_iter().chain(jobs));
+    if let Some(ninja) = ninja {
+        ninja.describe(&graph, &mut records, 0, &outputs);
+    }
+    records
 }
 
 /// `text` begins at the log's heading.

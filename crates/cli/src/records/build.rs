@@ -20,6 +20,9 @@ pub struct BuildRecord {
     /// How many cores it could use.
     #[serde(skip_serializing_if = "is_default")]
     pub cores: Option<u32>,
+    /// How much memory it could use.
+    #[serde(skip_serializing_if = "is_default")]
+    pub memory_bytes: Option<u64>,
     /// The folder that the names of files are relative to.
     #[serde(skip_serializing_if = "is_default")]
     pub root: String,
@@ -67,6 +70,9 @@ pub struct ProcessRecord {
     /// Its own user and system time, with that of any children that have no figure of their own.
     #[serde(skip_serializing_if = "is_default")]
     pub cpu_ns: Option<u64>,
+    /// How long its threads were ready to run and had no core, added up.
+    #[serde(skip_serializing_if = "is_default")]
+    pub queued_ns: Option<u64>,
     /// The most memory that it had resident.
     #[serde(skip_serializing_if = "is_default")]
     pub peak_bytes: Option<u64>,
@@ -79,6 +85,18 @@ pub struct ProcessRecord {
     /// Where the build tool gave dependencies: the one that ended last, or the tool if none ran.
     #[serde(skip_serializing_if = "is_default")]
     pub waited_for: Option<u32>,
+    /// The earlier jobs of its tool that it needs. They are all of them only if it has `waited_for`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub needs: Vec<u32>,
+    /// In the place of a long `needs`: an earlier job that needs the same ones.
+    #[serde(skip_serializing_if = "is_default")]
+    pub needs_as: Option<u32>,
+    /// The number of its Ninja pool among those of its tool, and the depth of that pool.
+    #[serde(skip_serializing_if = "is_default")]
+    pub pool: Option<[u32; 2]>,
+    /// It is a Ninja whose build files show no sign of having been generated.
+    #[serde(skip_serializing_if = "is_default")]
+    pub hand_written: bool,
     /// The earlier child of its parent whose work it goes on with, as an assembler does a compiler's.
     #[serde(skip_serializing_if = "is_default")]
     pub continues: Option<u32>,
@@ -143,6 +161,7 @@ impl BuildRecord {
         let is_in_order = |(index, process): (u32, &ProcessRecord)| {
             process.parent.map_or(index == 0, |parent| parent < index)
                 && process.waited_for.is_none_or(|earlier| earlier < index)
+                && (process.needs.iter().chain(&process.needs_as)).all(|&earlier| earlier < index)
                 && process.continues.is_none_or(|earlier| {
                     earlier < index && self.processes[earlier as usize].parent == process.parent
                 })

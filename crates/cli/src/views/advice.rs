@@ -1,23 +1,15 @@
-//! Advice in words: the evidence, what to do, and the most that doing so could save.
+//! Advice in words: the evidence, what to do, and what that saves. The facts that call for no one
+//! exact change follow it.
 
 use super::build::{TOP, link};
 use super::front_end::way_to;
-use crate::analyze::build::{Advice, Build, Finding, Step};
+use crate::analyze::build::{Advice, Build, Finding, List, Replay};
 use crate::analyze::front_end::HeaderRow;
-use crate::capture::kind::Kind;
+use itertools::chain;
 use timevar_document::{Block, Cell, Entry, counted, quoted};
 
-fn remedy_for_running_alone(step: &Step) -> &'static str {
-    match step.kind {
-        Kind::Compile => "Split it, or let other work start without it",
-        // No other linker is named, since a recording cannot rule out link-time optimisation. lld
-        // cannot read GCC's LTO objects, and links them into an empty library with no error.
-        Kind::Link => "Link less, or let other work start without it",
-        Kind::Configure => "Keep the configured tree between builds",
-        Kind::Tool | Kind::Shell => "Look for slow rules or scripts in the build's own files",
-        _ => "Make it faster, keep its output between builds, or let other steps start without it",
-    }
-}
+/// How many steps that ran alone are named.
+const ALONE: usize = 3;
 
 fn costly_header(header: &HeaderRow) -> String {
     let marked = |time| Cell::from(time).estimated_if(header.is_cost_estimated());
@@ -40,119 +32,107 @@ fn costly_header(header: &HeaderRow) -> String {
     text
 }
 
-fn evidence_and_remedy(build: &Build, advice: &Advice) -> (String, &'static str) {
-    let name = |step: usize| quoted(&build.steps[step].name);
-    let time = Cell::nanoseconds;
-    match advice.finding {
-        Finding::RanAlone { step, later } => {
-            let (name, alone) = (name(step), time(advice.saving_ns));
-            let evidence = match later {
-                0 => format!("Nothing else ran for {alone} of {name}."),
-                _ => format!(
-                    "Everything waited for {name}: it ran alone for {alone}, with {} still to start.",
-                    counted(later, "step")
-                ),
-            };
-            (evidence, remedy_for_running_alone(&build.steps[step]))
-        }
-        Finding::StartedLate { step, ready_ns } => {
-            let (name, step) = (name(step), &build.steps[step]);
-            let (wall, start, ready) =
-                (time(step.wall_ns()), time(step.time.start), time(ready_ns));
-            let since = match step.waited_for {
-                Some(_) => "it had been ready since",
-                None => "other steps had held every job since",
-            };
-            (
-                format!(
-                    "{name} started late: it takes {wall} and began at {start}, though {since} {ready}."
-                ),
-                "Have it start first, by putting it before the shorter ones in the build's files",
-            )
-        }
-        Finding::SerialLink {
-            step,
-            at_once,
-            took_ns,
-        } => (
+fn step_of(finding: &Finding) -> usize {
+    match *finding {
+        Finding::Configured { step }
+        | Finding::FewJobs { tool: step, .. }
+        | Finding::StartedLate { step, .. }
+        | Finding::SerialLink { step, .. } => step,
+    }
+}
+
+fn evidence_and_remedy(build: &Build, finding: &Finding) -> [String; 2] {
+    let step = &build.steps[step_of(finding)];
+    let (name, time) = (quoted(&step.name), Cell::nanoseconds);
+    match *finding {
+        Finding::Configured { .. } => [
+            format!("Everything waited for {name}, which took {}.", time(step.wall_ns())),
+            "Keep the configured tree between builds, and leave that command out.".into(),
+        ],
+        Finding::FewJobs { jobs, cores, .. } => [
+            format!("Cores were idle: {name} ran {} at a time on {cores} cores.", counted(jobs, "job")),
+            format!("Run it with -j{cores}."),
+        ],
+        Finding::StartedLate { ready_ns, ref list, .. } => [
             format!(
-                "{} is {} LTO link: its {} partitions ran {at_once} at a time, for {}.",
-                name(step),
-                if at_once == 1 {
-                    "a serial"
-                } else {
-                    "a partly serial"
-                },
-                build.steps[step].partitions.len(),
+                "{name} started late: it takes {} and began at {}, though it had been ready since {}.",
+                time(step.wall_ns()),
+                time(step.time.start),
+                time(ready_ns)
+            ),
+            match list {
+                List::NinjaFile => "Have it start first, by moving its build statement above those of the other compiles.".into(),
+                List::CMakeTarget(target) => format!(
+                    "Have it start first, by listing it first among the sources of {} in CMakeLists.txt.",
+                    quoted(target)
+                ),
+                List::MesonTarget(target) => format!(
+                    "Have it start first, by listing it first among the sources of {} in meson.build.",
+                    quoted(target)
+                ),
+            },
+        ],
+        Finding::SerialLink { at_once, took_ns, .. } => [
+            format!(
+                "{name} is {} LTO link: its {} partitions ran {at_once} at a time, for {}.",
+                if at_once == 1 { "a serial" } else { "a partly serial" },
+                step.partitions.len(),
                 time(took_ns),
             ),
-            "Link with -flto=auto",
-        ),
-        Finding::UnbalancedLink {
-            step,
-            longest_ns,
-            sum_ns,
-        } => (
-            format!(
-                "{} is an unbalanced LTO link: it had {}, and the longest took {} of their {}.",
-                name(step),
-                counted(build.steps[step].partitions.len(), "partition"),
-                time(longest_ns),
-                time(sum_ns),
-            ),
-            "Link with -flto=auto and a lower --param lto-min-partition, or split the largest function",
-        ),
-        Finding::CostlyHeader(ref header) => (
-            costly_header(header),
-            match header.files {
-                1 => "Remove it, or include only the parts of it that are needed",
-                _ => "Precompile it, or remove it from the files that do not need it",
-            },
-        ),
-        Finding::IdleCores {
-            wall_ns,
-            used,
-            cores,
-            jobs,
-        } => (
-            format!(
-                "Cores were idle: for {}, {used:.1} of {cores} were in use, with {} at a time.",
-                time(wall_ns),
-                counted(jobs, "step"),
-            ),
-            if jobs < cores {
-                "Run more jobs at once with -j, or remove dependencies that hold them back"
-            } else {
-                "Look for chains of dependencies, and for steps that wait for a disk, the network or a busy machine"
-            },
-        ),
+            "Link with -flto=auto.".into(),
+        ],
     }
 }
 
 fn entry(build: &Build, advice: &Advice) -> Entry {
-    let (evidence, remedy) = evidence_and_remedy(build, advice);
+    let [evidence, remedy] = evidence_and_remedy(build, &advice.finding);
     let (time, percent) = (
         Cell::nanoseconds(advice.saving_ns),
         100.0 * build.share_of_wall(advice.saving_ns),
     );
-    let saving = format!("This could save up to {time} ({percent:.0}%).");
-    let step = match advice.finding {
-        Finding::RanAlone { step, .. }
-        | Finding::StartedLate { step, .. }
-        | Finding::SerialLink { step, .. }
-        | Finding::UnbalancedLink { step, .. } => Some(&build.steps[step]),
-        Finding::CostlyHeader(_) | Finding::IdleCores { .. } => None,
-    };
+    let saving = format!("This would save about {time} ({percent:.0}%).");
     Entry {
-        sentences: vec![evidence, format!("{remedy}."), saving],
-        link: step.map(|step| link(build, step)),
+        sentences: vec![evidence, remedy, saving],
+        link: Some(link(build, &build.steps[step_of(&advice.finding)])),
     }
 }
 
-pub fn list(build: &Build) -> Block {
-    let none = "No step held the others up, so the way to a faster build is to do less work.";
-    match Vec::from_iter(build.advice().iter().take(TOP).map(|it| entry(build, it))) {
+/// What else held the build up. A step that has advice is left out.
+fn facts(build: &Build, advice: &[Advice]) -> Vec<String> {
+    let mut alone = build.ran_alone();
+    alone.retain(|it| {
+        advice
+            .iter()
+            .all(|advice| step_of(&advice.finding) != it.step.index)
+    });
+    let alone = alone.iter().take(ALONE).map(|it| {
+        let (name, time) = (quoted(&it.step.name), Cell::nanoseconds(it.alone_ns));
+        match build.jobs_after(it.step) {
+            0 => format!("Nothing else ran for {time} of {name}."),
+            later => format!(
+                "Everything waited for {name}: it ran alone for {time}, with {} still to start.",
+                counted(later, "step")
+            ),
+        }
+    });
+    let all_ns = build.record.cpu_ns.unwrap_or(build.wall_ns());
+    let header = build.costliest_header.as_ref();
+    let header = header.filter(|it| it.cost().as_nanos() >= (all_ns / 30).max(50_000_000).into());
+    chain!(alone, header.map(costly_header)).collect()
+}
+
+pub fn blocks(build: &Build, replay: &Replay) -> [Block; 2] {
+    let mut advice = build.advice(replay);
+    advice.truncate(TOP);
+    let none = match replay.is_faithful() {
+        true => "No advice: no flag or order that was tried on a replay of the build saves much.",
+        false => {
+            "No advice: a replay of the build misses its real time, so no saving can be predicted."
+        }
+    };
+    let list = match Vec::from_iter(advice.iter().map(|it| entry(build, it))) {
         entries if entries.is_empty() => Block::Notes(vec![none.into()]),
         entries => Block::List("Advice".into(), entries),
-    }
+    };
+    [list, Block::Notes(facts(build, &advice))]
 }

@@ -2,7 +2,7 @@
 
 use super::{Request, Room, View, advice, processes, summary};
 use crate::analyze::Overview;
-use crate::analyze::build::{Basis, Build, Step};
+use crate::analyze::build::{Basis, Build, Replay, Step, Unknown};
 use crate::capture::kind::Kind;
 use crate::import::Detail;
 use anyhow::{Result, ensure};
@@ -98,6 +98,16 @@ fn result(build: &Build) -> String {
     text + "."
 }
 
+fn busy_machine(replay: &Replay) -> Option<String> {
+    let percent = 100.0 * replay.share_if_busy?;
+    let quiet = replay.on_a_quiet_machine().map(Cell::nanoseconds);
+    let quiet = quiet.map(|time| format!(" On a quiet machine it would take about {time}."));
+    Some(format!(
+        "The machine was busy: the build waited for cores, and got {percent:.0}% of the CPU time that it could have used.{}",
+        quiet.unwrap_or_default()
+    ))
+}
+
 fn critical_path(build: &Build) -> Table {
     let (shown, others, others_ns) = build.largest_on_path(STEPS_OF_THE_PATH);
     let share = |ns| Cell::from(Value::RoughShare(build.share_of_wall(ns)));
@@ -183,6 +193,7 @@ fn slowest(title: &str, build: &Build, selection: Selection, steps: &[&Step], ki
 
 /// `more` goes before the closing lines.
 pub fn summary(build: &Build, request: Request, more: Vec<Block>) -> Vec<Block> {
+    let replay = Replay::of(build, Unknown::KeepsItsOrder);
     let few = request.largest(TOP, summary::TOP);
     let steps = build.select(Selection { top: None, ..few }, request.source);
     let most_memory = build.most_memory().map(|(step, bytes)| {
@@ -205,10 +216,10 @@ pub fn summary(build: &Build, request: Request, more: Vec<Block>) -> Vec<Block> 
     };
     chain!(
         [
-            Block::Lead(vec![result(build)]),
+            Block::Lead(chain!([result(build)], busy_machine(&replay)).collect()),
             critical_path(build).into(),
-            advice::list(build)
         ],
+        advice::blocks(build, &replay),
         (request.room == Room::Page)
             .then(|| timeline(build, &build.select(request.selection, request.source))),
         [

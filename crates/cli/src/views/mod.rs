@@ -5,6 +5,7 @@
 mod advice;
 mod build;
 pub mod comparison;
+mod cores;
 mod details;
 mod front_end;
 mod groups;
@@ -46,6 +47,7 @@ pub struct View {
 pub const VIEWS: &[View] = &[
     summary::VIEW,
     build::STEPS,
+    cores::VIEW,
     front_end::HEADERS,
     front_end::TEMPLATES,
     lto::VIEW,

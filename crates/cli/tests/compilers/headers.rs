@@ -257,7 +257,7 @@ fn a_cut_trace_and_a_damaged_profile_are_named() {
 }
 
 #[test]
-fn advice_names_the_costliest_header_and_shares_it_among_the_jobs() {
+fn the_costliest_header_is_named_with_no_saving_promised() {
     let folder = tempfile::tempdir().unwrap();
     let ms = 1_000_000u64;
     let compile = |file: &str| json!({"parent": 0, "kind": "compile", "subject": file, "wall_ns": 1000 * ms, "cpu_ns": 1000 * ms});
@@ -280,9 +280,8 @@ fn advice_names_the_costliest_header_and_shares_it_among_the_jobs() {
         );
     }
     let (screen, _) = succeed(&mut timevar(&folder, &["report", "."]));
-    let advice = "1. `src/big.h` is included by 2 files, mostly directly, and costs ~800 ms of compile time. \
-        Removing it would save ~600 ms of that, since other includes need the rest.\n   \
-        Precompile it, or remove it from the files that do not need it.\n   \
-        This could save up to 400 ms (40%).";
+    let advice = "`src/big.h` is included by 2 files, mostly directly, and costs ~800 ms of compile time. \
+        Removing it would save ~600 ms of that, since other includes need the rest.";
+    assert!(!screen.contains("Precompile"), "{screen}");
     assert!(screen.contains(advice), "{screen}");
 }

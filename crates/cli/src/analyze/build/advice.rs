@@ -1,255 +1,205 @@
-//! What would make a build faster, with the evidence and the most that each change could save.
+//! What would make a build faster. Each piece of advice is one exact flag or edit, which is tried on
+//! the replay to find what it saves.
 //!
-//! Invariant: a step gets one piece of advice at most, and idle cores are blamed only for time that
-//! no step was, so that no time is promised twice. Advice on a header is apart from that: it is about
-//! doing less work, and its time is spread over many steps.
+//! Invariant: no piece rests on a guess that two steps are independent, or asks for a change to a
+//! generated file or to someone else's package.
 
-use super::critical_path::CriticalPath;
 use super::load::Load;
-use super::steps::Step;
-use crate::analyze::front_end::HeaderRow;
+use super::replay::{Change, JobServer, Replay, is_make};
+use super::{Build, Step};
 use crate::capture::kind::Kind;
-use itertools::Itertools;
+use crate::capture::word_lists::is_among;
+use itertools::{Itertools, chain};
 use std::cmp::Reverse;
-use std::ops::Range;
 
 /// Advice must save at least this, and a thirtieth of the build.
 const LEAST_SAVING_NS: u64 = 50_000_000;
-/// Cores count as idle when less than this share of them is in use.
-const WELL_USED: f64 = 0.75;
+/// How many steps or tools each kind of advice is tried on, since each try is a replay.
+const TRIES: usize = 3;
+/// The names of folders that hold other people's packages.
+const FOREIGN_FOLDERS: &str =
+    "_deps subprojects third_party third-party thirdparty 3rdparty vendor external extern";
 
 pub struct Advice {
     pub finding: Finding,
     pub saving_ns: u64,
 }
 
-/// A `step` is an index among the build's steps.
+/// A `step` or a `tool` is an index among the build's steps.
 pub enum Finding {
-    /// Nothing else ran beside the step for as long as the saving, and `later` jobs came after it.
-    RanAlone { step: usize, later: usize },
-    /// It could have started at `ready_ns`, by its dependencies or else by the timing of the jobs.
-    StartedLate { step: usize, ready_ns: u64 },
+    /// A script configured the build before it ran it.
+    Configured { step: usize },
+    /// A tool ran only `jobs` at once, on more cores.
+    FewJobs { tool: usize, jobs: u32, cores: u32 },
+    /// Ninja could have started it at `ready_ns`, had it been listed first.
+    StartedLate {
+        step: usize,
+        ready_ns: u64,
+        list: List,
+    },
     /// A link compiled its partitions fewer at a time than there were cores.
     SerialLink {
         step: usize,
         at_once: u32,
         took_ns: u64,
     },
-    /// One partition of a link was far longer than an even share.
-    UnbalancedLink {
-        step: usize,
-        longest_ns: u64,
-        sum_ns: u64,
-    },
-    /// The saving is what the header cost, as a share of the wall time.
-    CostlyHeader(HeaderRow),
-    /// Over `wall_ns` that no other advice is about, only `used` cores were busy on average.
-    IdleCores {
-        wall_ns: u64,
-        used: f64,
-        cores: u32,
-        jobs: u32,
-    },
 }
 
-fn length(time: &Range<u64>) -> u64 {
-    time.end.saturating_sub(time.start)
+/// Where the user can change the order of Ninja's jobs.
+#[derive(PartialEq)]
+pub enum List {
+    NinjaFile,
+    /// The sources of the target with this name.
+    CMakeTarget(String),
+    /// The sources of the target that makes this file.
+    MesonTarget(String),
 }
 
-pub struct Adviser<'a> {
-    steps: &'a [Step],
-    load: &'a Load,
-    cores: Option<u32>,
-    /// How many jobs the build ran at once when it could.
-    jobs: u32,
-    least_saving_ns: u64,
-}
+/// Something to try on the replay.
+type Proposal = (Finding, Vec<Change>);
 
-impl<'a> Adviser<'a> {
-    pub fn new(steps: &'a [Step], load: &'a Load, cores: Option<u32>) -> Self {
-        Self {
-            steps,
-            load,
-            cores: cores.filter(|&cores| cores > 0),
-            jobs: load.usual_peak(steps[0].time.clone()),
-            least_saving_ns: LEAST_SAVING_NS.max(steps[0].wall_ns() / 30),
-        }
+impl Build {
+    pub(super) fn least_saving_ns(&self) -> u64 {
+        LEAST_SAVING_NS.max(self.wall_ns() / 30)
     }
 
-    /// The largest saving comes first.
-    pub fn advise(&self, path: &CriticalPath, header: Option<&HeaderRow>) -> Vec<Advice> {
-        let alone = path.segments.iter().map(|segment| {
-            let itself = u32::from(self.steps[segment.step].is_job());
-            (
-                segment.step,
-                self.load.time_with_at_most(itself, segment.time.clone()),
-            )
-        });
-        let (mut all, mut explained) = (Vec::new(), Vec::new());
-        for (step, alone_ns) in alone.into_grouping_map().sum().into_iter().sorted() {
-            if let Some(advice) = self.on_step(step, alone_ns) {
-                all.push(advice);
-                explained.push((step, alone_ns));
-            }
-        }
-        all.extend(
-            self.idle_cores(&explained)
-                .into_iter()
-                .chain(header.map(|header| self.costly_header(header)))
-                .filter(|advice| self.is_worth_giving(advice)),
+    /// The steps with enough of the critical path to matter, with the largest first.
+    fn weighty_steps(&self) -> impl Iterator<Item = &Step> {
+        let steps = self.steps.iter().filter(|step| step.is_job());
+        steps
+            .filter(|step| step.critical_ns >= self.least_saving_ns())
+            .sorted_by_key(|step| Reverse(step.critical_ns))
+    }
+
+    /// The largest saving comes first. Each is that of following only that piece.
+    pub fn advice(&self, replay: &Replay) -> Vec<Advice> {
+        let on_steps = |propose: fn(&Self, &Step) -> Option<Proposal>| {
+            let steps = self.weighty_steps();
+            steps.filter_map(move |it| propose(self, it)).take(TRIES)
+        };
+        let servers = replay.servers().iter();
+        let servers = servers.sorted_by_key(|it| Reverse(self.steps[it.tool].wall_ns()));
+        let proposals = chain!(
+            servers.filter_map(|it| self.more_jobs(it)).take(TRIES),
+            on_steps(Self::configure_once),
+            on_steps(Self::start_first),
+            on_steps(Self::parallel_link),
         );
-        all.sort_by_key(|advice| Reverse(advice.saving_ns));
-        all
+        let tried = proposals.filter_map(|(finding, changes)| {
+            let saving_ns = replay.saving(&changes)?;
+            (saving_ns >= self.least_saving_ns()).then_some(Advice { finding, saving_ns })
+        });
+        tried.sorted_by_key(|it| Reverse(it.saving_ns)).collect()
     }
 
-    fn is_worth_giving(&self, advice: &Advice) -> bool {
-        advice.saving_ns >= self.least_saving_ns
+    fn more_jobs(&self, server: &JobServer) -> Option<Proposal> {
+        let (tool, cores) = (&self.steps[server.tool], self.record.cores?);
+        // Without its arguments, a make that was allowed more jobs looks like one that was not.
+        let has_arguments = || (self.record.processes.iter()).any(|it| it.command.contains(' '));
+        let is_known = is_among(&tool.name, "ninja ninja-build cargo");
+        let is_wanted = server.jobs < cores && !server.is_nested;
+        (is_wanted && (is_known || (is_make(tool) && has_arguments()))).then(|| {
+            let (tool, jobs) = (server.tool, server.jobs);
+            let change = Change::Jobs { tool, jobs: cores };
+            (Finding::FewJobs { tool, jobs, cores }, vec![change])
+        })
     }
 
-    /// Jobs that run side by side share a header's cost, but one file's part cannot be shared.
-    fn costly_header(&self, header: &HeaderRow) -> Advice {
-        let at_once = self.jobs.min(self.cores.unwrap_or(u32::MAX)).max(1);
-        let saving = header.longest.max(header.cost() / at_once);
-        Advice {
-            finding: Finding::CostlyHeader(header.clone()),
-            saving_ns: saving.as_nanos().min(self.steps[0].wall_ns().into()) as u64,
+    /// A configure run within a tool's job belongs to another package, or is the tool's own decision.
+    fn configure_once(&self, step: &Step) -> Option<Proposal> {
+        let mut around = std::iter::successors(step.parent, |&it| self.steps[it].parent);
+        let is_built_after = |it: &Step| it.kind == Kind::Tool && it.time.start >= step.time.end;
+        let is_avoidable = step.kind == Kind::Configure
+            && around.all(|it| self.steps[it].kind == Kind::Shell)
+            && self.steps.iter().any(is_built_after);
+        let change = Change::Step {
+            step: step.index,
+            wall_ns: 0,
+            cpu_ns: 0,
+            threads: 1,
+        };
+        is_avoidable.then(|| (Finding::Configured { step: step.index }, vec![change]))
+    }
+
+    /// The list that decides when Ninja starts a compile. CMake and Meson name the folder of an object
+    /// after its target.
+    fn list_of(&self, step: &Step) -> Option<List> {
+        let tool = &self.steps[step.parent.filter(|_| step.kind == Kind::Compile)?];
+        if self.record.processes[tool.main_process].hand_written {
+            return Some(List::NinjaFile);
         }
-    }
-
-    /// A change of flags or of order is preferred to making a step faster, unless it gains far less.
-    fn on_step(&self, step: usize, alone_ns: u64) -> Option<Advice> {
-        if self.steps[step].critical_ns < self.least_saving_ns {
-            return None;
-        }
-        let simple = self
-            .partitioned_link(step)
-            .or_else(|| self.late_start(step));
-        simple
-            .filter(|advice| self.is_worth_giving(advice) && advice.saving_ns >= alone_ns / 8)
+        let output = self.record.processes[step.main_process].variant.as_ref();
+        let output = output.filter(|_| is_among(&tool.name, "ninja ninja-build"))?;
+        let folders = output.split('/').rev().skip(1);
+        folders
+            .tuple_windows()
+            .find_map(|(folder, above)| {
+                let name = folder
+                    .strip_suffix(".dir")
+                    .filter(|_| above == "CMakeFiles");
+                Some(List::CMakeTarget(name?.into()))
+            })
             .or_else(|| {
-                self.ran_alone(step, alone_ns)
-                    .filter(|advice| self.is_worth_giving(advice))
+                let mut folders = output.split('/').rev().skip(1);
+                Some(List::MesonTarget(
+                    folders.find_map(|it| it.strip_suffix(".p"))?.into(),
+                ))
             })
     }
 
-    fn ran_alone(&self, step: usize, alone_ns: u64) -> Option<Advice> {
-        let end = self.steps[step].time.end;
-        let later = self
-            .steps
-            .iter()
-            .filter(|other| other.is_job() && other.time.start >= end);
-        // In a serial build every step runs alone, so only one that dominates is worth naming.
-        (self.jobs > 1 || alone_ns >= self.steps[0].wall_ns() / 5).then(|| Advice {
-            finding: Finding::RanAlone {
-                step,
-                later: later.count(),
-            },
-            saving_ns: alone_ns,
-        })
-    }
-
-    /// The end of the last lasting stretch before `start` in which a job was free. A step that did
-    /// not start then cannot have been ready, and after it there was no room.
-    fn last_free_job_before(&self, start: u64) -> u64 {
-        let stretches = self
-            .load
-            .within(0..start)
-            .chunk_by(|&(_, jobs)| jobs < self.jobs);
-        let free = stretches.into_iter().filter(|(is_free, _)| *is_free);
-        let whole =
-            free.filter_map(|(_, parts)| parts.map(|part| part.0).reduce(|a, b| a.start..b.end));
-        let lasting = whole.filter(|time| time.start == 0 || length(time) >= self.least_saving_ns);
-        lasting.last().map_or(0, |time| time.end)
-    }
-
-    fn late_start(&self, index: usize) -> Option<Advice> {
-        let step = Some(&self.steps[index]).filter(|step| step.is_job())?;
-        let ready_ns = match step.waited_for {
-            Some(tool) if Some(tool) == step.parent => self.steps[tool].time.start,
-            Some(dependency) => self.steps[dependency].time.end,
-            // Any other step may well need all that came before it, as a link does.
-            None if step.kind == Kind::Compile => self.last_free_job_before(step.time.start),
-            None => return None,
+    /// Only Ninja is advised so. Make does not say what a step needs, and cargo chooses its own order.
+    fn start_first(&self, step: &Step) -> Option<Proposal> {
+        let (list, main) = (
+            self.list_of(step)?,
+            &self.record.processes[step.main_process],
+        );
+        let paths = chain!([&main.subject], &main.variant);
+        let is_foreign = |folder| is_among(folder, FOREIGN_FOLDERS);
+        // A unity build's sources are generated, so no list of the user's has them.
+        if !step.has_known_needs()
+            || main.subject.contains("CMakeFiles/")
+            || main.subject.contains(".p/")
+            || paths.flat_map(|it| it.split('/')).any(is_foreign)
+        {
+            return None;
+        }
+        let ready_ns = match step.waited_for? {
+            tool if Some(tool) == step.parent => self.steps[tool].time.start,
+            dependency => self.steps[dependency].time.end,
         };
-        let stretch = Some(ready_ns..step.time.end).filter(|_| ready_ns < step.time.start)?;
-        // Even in the best order, the jobs of this stretch have to share the same jobs and cores.
-        let (mut wall, mut cpu) = (0.0, 0.0);
-        for job in self.steps.iter().filter(|job| job.is_job()) {
-            let overlap =
-                length(&(job.time.start.max(stretch.start)..job.time.end.min(stretch.end))) as f64;
-            wall += overlap;
-            cpu += overlap * job.cpu_ns.unwrap_or(0) as f64 / job.wall_ns().max(1) as f64;
-        }
-        let shared = (wall / f64::from(self.jobs)).max(cpu / f64::from(self.cores.unwrap_or(1)));
-        Some(Advice {
-            finding: Finding::StartedLate {
-                step: index,
-                ready_ns,
-            },
-            saving_ns: length(&stretch).saturating_sub(step.wall_ns().max(shared as u64)),
-        })
+        let first = self.steps[..step.index].iter().find(|it| {
+            it.parent == step.parent
+                && it.time.start >= ready_ns
+                && self.list_of(it).as_ref() == Some(&list)
+        })?;
+        let (step, other) = (step.index, first.index);
+        let finding = Finding::StartedLate {
+            step,
+            ready_ns,
+            list,
+        };
+        Some((finding, vec![Change::Before { step, other }]))
     }
 
-    fn partitioned_link(&self, step: usize) -> Option<Advice> {
-        let (partitions, cores) = (&self.steps[step].partitions, self.cores?);
-        let longest_ns = partitions.iter().map(length).max()?;
-        let sum_ns = partitions.iter().map(length).fold(0, u64::saturating_add);
+    fn parallel_link(&self, step: &Step) -> Option<Proposal> {
+        let (partitions, cores) = (&step.partitions, self.record.cores?.max(1));
+        let lengths = partitions.iter().map(|time| time.end - time.start);
+        let (longest_ns, sum_ns) = (lengths.clone().max()?, lengths.fold(0, u64::saturating_add));
         let time = partitions[0].start..partitions.iter().map(|time| time.end).max()?;
-        let (took_ns, even_ns) = (length(&time), sum_ns / u64::from(cores));
+        let took_ns = time.end - time.start;
         let at_once = Load::of(partitions.iter()).usual_peak(time);
-        let serial = (at_once < cores && partitions.len() > at_once as usize).then(|| Advice {
-            finding: Finding::SerialLink {
-                step,
-                at_once,
-                took_ns,
-            },
-            saving_ns: took_ns.saturating_sub(longest_ns.max(even_ns)),
-        });
-        let unbalanced = (longest_ns > even_ns.saturating_add(even_ns / 4)).then(|| Advice {
-            finding: Finding::UnbalancedLink {
-                step,
-                longest_ns,
-                sum_ns,
-            },
-            saving_ns: longest_ns - even_ns,
-        });
-        serial
-            .into_iter()
-            .chain(unbalanced)
-            .max_by_key(|advice| advice.saving_ns)
-    }
-
-    /// `explained` has the steps that other advice is about, with how long each ran alone.
-    fn idle_cores(&self, explained: &[(usize, u64)]) -> Option<Advice> {
-        let (cores, mut wall_ns) = (self.cores?, self.steps[0].wall_ns());
-        let mut cpu: f64 = self
-            .steps
-            .iter()
-            .filter_map(|step| step.cpu_ns)
-            .map(|ns| ns as f64)
-            .sum();
-        for &(step, alone_ns) in explained {
-            let step = &self.steps[step];
-            wall_ns = wall_ns.saturating_sub(alone_ns);
-            cpu -= step.cpu_ns.unwrap_or(0) as f64 * alone_ns as f64 / step.wall_ns().max(1) as f64;
-        }
-        // No number of jobs makes the build shorter than a single step.
-        let others =
-            (0..self.steps.len()).filter(|index| explained.iter().all(|step| step.0 != *index));
-        let longest_ns = others
-            .map(|index| &self.steps[index])
-            .filter(|step| step.is_job())
-            .map(Step::wall_ns)
-            .max()?;
-        let used = cpu.max(0.0) / wall_ns.max(1) as f64;
-        (used < WELL_USED * f64::from(cores)).then(|| Advice {
-            finding: Finding::IdleCores {
-                wall_ns,
-                used,
-                cores,
-                jobs: self.jobs,
-            },
-            saving_ns: wall_ns.saturating_sub(longest_ns.max((cpu / f64::from(cores)) as u64)),
-        })
+        let gain_ns = took_ns.saturating_sub(longest_ns.max(sum_ns / u64::from(cores)));
+        let change = Change::Step {
+            step: step.index,
+            wall_ns: step.wall_ns().saturating_sub(gain_ns),
+            cpu_ns: step.cpu_ns?,
+            threads: cores,
+        };
+        let finding = Finding::SerialLink {
+            step: step.index,
+            at_once,
+            took_ns,
+        };
+        (at_once < cores && partitions.len() > at_once as usize).then(|| (finding, vec![change]))
     }
 }

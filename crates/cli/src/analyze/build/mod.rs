@@ -3,17 +3,20 @@
 //! Times here are nanoseconds from the start of the build.
 
 mod advice;
+mod alone;
 mod bystanders;
 mod critical_path;
 mod lanes;
 mod load;
 mod profiles;
+mod replay;
 mod steps;
 mod timed_build;
 
-pub use advice::{Advice, Finding};
+pub use advice::{Advice, Finding, List};
 pub use critical_path::Basis;
 pub use lanes::lanes;
 pub use profiles::SelfTimes;
+pub use replay::{Prediction, Replay, UNLIMITED, Unknown};
 pub use steps::Step;
 pub use timed_build::Build;

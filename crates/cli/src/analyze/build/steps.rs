@@ -27,6 +27,8 @@ pub struct Step {
     pub processes: u64,
     pub time: Range<u64>,
     pub cpu_ns: Option<u64>,
+    /// How long its threads waited for a core, added up.
+    pub queued_ns: Option<u64>,
     /// That of its largest process.
     pub peak_bytes: Option<u64>,
     pub status: Option<i32>,
@@ -36,6 +38,14 @@ pub struct Step {
     pub is_bystander: bool,
     /// Where its dependencies are known: the one that ended last, or its parent if none ran.
     pub waited_for: Option<usize>,
+    /// The earlier steps of its tool that it is known to need.
+    pub needs: Vec<usize>,
+    /// An earlier step whose `needs` are also this one's.
+    pub needs_as: Option<usize>,
+    /// The number and the depth of its Ninja pool.
+    pub pool: Option<[u32; 2]>,
+    /// The peak memory of the largest of its partitions.
+    pub partition_bytes: u64,
     /// For a link with link-time optimisation, when each partition was compiled.
     pub partitions: Vec<Range<u64>>,
     /// How much of the critical path is its own.
@@ -54,6 +64,12 @@ impl Step {
     /// Whether it takes up one of the build's jobs.
     pub fn is_job(&self) -> bool {
         !self.encloses_others && !self.outlived && !self.is_bystander
+    }
+
+    /// Whether its tool gave all its dependencies. Earlier releases stored only the last of them.
+    pub fn has_known_needs(&self) -> bool {
+        let has_list = !self.needs.is_empty() || self.needs_as.is_some();
+        self.waited_for.is_some() && (has_list || self.waited_for == self.parent)
     }
 
     /// The moments between the steps of a build tool or a shell do not make that critical.
@@ -83,6 +99,11 @@ impl Step {
             outlived: first.outlived,
             is_bystander: false,
             waited_for: None,
+            queued_ns: None,
+            needs: Vec::new(),
+            needs_as: None,
+            pool: first.pool,
+            partition_bytes: 0,
             partitions: Vec::new(),
             critical_ns: 0,
             slowest_phase: None,
@@ -100,8 +121,12 @@ impl Step {
         if let Some(ns) = process.cpu_ns {
             self.cpu_ns = Some(ns.saturating_add(self.cpu_ns.unwrap_or(0)));
         }
+        if let Some(ns) = process.queued_ns {
+            self.queued_ns = Some(ns.saturating_add(self.queued_ns.unwrap_or(0)));
+        }
         self.peak_bytes = self.peak_bytes.max(process.peak_bytes);
         if Kind::named(&process.kind) == Kind::Partition {
+            self.partition_bytes = self.partition_bytes.max(process.peak_bytes.unwrap_or(0));
             self.partitions.push(process.start_ns..process.end_ns());
         }
     }
@@ -184,6 +209,12 @@ pub fn group(processes: &[ProcessRecord]) -> (Vec<Step>, Vec<usize>) {
                 index: steps.len(),
                 parent,
                 waited_for: process.waited_for.map(|earlier| step_of[earlier as usize]),
+                needs: process
+                    .needs
+                    .iter()
+                    .map(|&it| step_of[it as usize])
+                    .collect(),
+                needs_as: process.needs_as.map(|earlier| step_of[earlier as usize]),
                 ..Step::new(process, main, &processes[main])
             });
             steps.len() - 1

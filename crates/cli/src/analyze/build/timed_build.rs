@@ -1,6 +1,5 @@
 //! All that is worked out about one build, and the selections of its steps that views show.
 
-use super::advice::{Advice, Adviser};
 use super::critical_path::CriticalPath;
 use super::load::Load;
 use super::profiles::{SelfTimes, attach};
@@ -96,11 +95,6 @@ impl Build {
 
     pub fn share_of_wall(&self, ns: u64) -> f64 {
         ns as f64 / self.wall_ns().max(1) as f64
-    }
-
-    pub fn advice(&self) -> Vec<Advice> {
-        Adviser::new(&self.steps, &self.load, self.record.cores)
-            .advise(&self.path, self.costliest_header.as_ref())
     }
 
     /// The `count` steps with the largest shares of the critical path, in the order that it passes

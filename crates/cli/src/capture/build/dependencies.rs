@@ -1,24 +1,25 @@
-//! Which job each job of a build tool had to wait for, where the tool lets that be known.
+//! Which jobs each job of a build tool needs, as far as that can be known.
 //!
 //! Ninja is asked for its graph, and cargo names a crate's dependencies on rustc's command line.
 //! Make can print its rules only by reading the makefiles again, which can run commands, so it is
-//! not asked.
+//! not asked. Its jobs are linked by the files that their commands name.
 
 use crate::capture::classify::{build_script_folder, file_name, package_of, values_of};
 use crate::capture::follow::Observed;
+use crate::capture::kind::Kind;
 use crate::capture::ninja::Ninja;
+use crate::records::ProcessRecord;
 use itertools::Itertools;
 use std::collections::HashMap;
-use std::time::Instant;
 
-/// When a job ended, and the index of its process.
-type End = (Instant, usize);
+/// How many of the last jobs that made a file of some name a command that names it is taken to need.
+const NAMESAKES: usize = 16;
 
-/// Pairs each job whose dependencies are known with the last of them to end, if any ran.
-type Waits = Vec<(usize, Option<End>)>;
+/// Jobs with the indexes of their processes, in the order of their starts.
+type Jobs<'a> = [(usize, &'a Observed)];
 
-fn of_ninja(tool: &Observed, jobs: &[(usize, &Observed)]) -> Option<Waits> {
-    let ninja = Ninja::started_as(&tool.arguments(), tool.folder.clone());
+fn of_ninja(records: &mut [ProcessRecord], tool: (usize, &Observed), jobs: &Jobs) -> Option<()> {
+    let ninja = Ninja::started_as(&tool.1.arguments(), tool.1.folder.clone());
     let graph = ninja.graph()?;
     let rules = ninja.rules(&graph)?;
     let outputs: HashMap<_, _> = rules
@@ -27,17 +28,10 @@ fn of_ninja(tool: &Observed, jobs: &[(usize, &Observed)]) -> Option<Waits> {
         .collect();
     // Ninja starts each command as `/bin/sh -c COMMAND`.
     let ran = Vec::from_iter(jobs.iter().filter_map(|&(index, job)| {
-        Some((
-            *outputs.get(job.first_arguments().get(2)?)?,
-            (job.end?, index),
-        ))
+        Some((*outputs.get(job.first_arguments().get(2)?)?, index as u32))
     }));
-    let waits = ran.iter().zip(graph.last_dependencies(&ran));
-    Some(
-        waits
-            .filter_map(|((_, (_, index)), last)| Some((*index, last?)))
-            .collect(),
-    )
+    ninja.describe(&graph, records, tool.0 as u32, &ran);
+    Some(())
 }
 
 /// What one job of cargo's makes and needs. The names only have to match each other.
@@ -76,41 +70,107 @@ impl CargoJob {
     }
 }
 
-fn of_cargo(jobs: &[(usize, &Observed)]) -> Waits {
-    // For all that has been made: its own end, and the last end among it and all that it needs.
-    let mut made: HashMap<String, (End, End)> = HashMap::new();
-    let waits = jobs.iter().filter_map(|&(index, process)| {
-        let (job, end) = (CargoJob::of(&process.arguments())?, (process.end?, index));
+fn of_cargo(records: &mut [ProcessRecord], tool: usize, jobs: &Jobs) {
+    // For all that has been made: its job, and the last to end among that and all that it needs.
+    let mut made: HashMap<String, [u32; 2]> = HashMap::new();
+    for &(index, process) in jobs {
+        let Some(job) = CargoJob::of(&process.arguments()) else {
+            continue;
+        };
+        let end_of = |job: &u32| (records[*job as usize].end_ns(), *job);
         let needed = job.needs.iter().filter_map(|name| made.get(name));
-        let direct = needed.clone().map(|ends| ends.0).max();
-        let indirect = needed.map(|ends| ends.1).max();
-        made.insert(job.makes, (end, indirect.map_or(end, |last| last.max(end))));
-        Some((index, if job.is_link { indirect } else { direct }))
-    });
-    waits.collect()
+        let needs = Vec::from_iter(needed.clone().map(|jobs| jobs[0]).sorted().dedup());
+        let direct = needs.iter().copied().max_by_key(end_of);
+        let indirect = needed.map(|jobs| jobs[1]).max_by_key(end_of);
+        let last = indirect
+            .into_iter()
+            .chain([index as u32])
+            .max_by_key(end_of);
+        made.insert(job.makes, [index as u32, last.unwrap_or(index as u32)]);
+        let waited_for = if job.is_link { indirect } else { direct };
+        records[index].waited_for = Some(waited_for.unwrap_or(tool as u32));
+        records[index].needs = needs;
+    }
 }
 
-/// By the index of a job: that of its last dependency to end, or that of its tool if none ran.
-pub fn waited_for(processes: &[Observed]) -> HashMap<usize, usize> {
+/// The names, without folders, of the files that a command may have made.
+fn outputs_of(record: &ProcessRecord, arguments: &[String]) -> Vec<String> {
+    let subject = file_name(&record.subject);
+    match (Kind::named(&record.kind), values_of(arguments, "-o").last()) {
+        (Kind::Compile | Kind::Link, Some(output)) => vec![file_name(output).into()],
+        (Kind::Compile, None) => {
+            Vec::from_iter(subject.rsplit_once('.').map(|it| format!("{}.o", it.0)))
+        }
+        (Kind::Link | Kind::Archive, _) => vec![subject.into()],
+        _ => Vec::new(),
+    }
+}
+
+/// The names of the files that a word of a command may stand for.
+fn files_meant_by(word: &str) -> Vec<String> {
+    let name = file_name(word);
+    match word.strip_prefix("-l") {
+        Some(library) => vec![format!("lib{library}.a"), format!("lib{library}.so")],
+        // A compiler reads a precompiled header in the place of the header that it is given.
+        None if name.contains(".h") => vec![name.into(), format!("{name}.gch")],
+        None => vec![name.into()],
+    }
+}
+
+/// A job of a make needs the earlier ones whose outputs any of its processes names. Files are told
+/// apart only by their last names, which may give a dependency too many but never one too few.
+fn of_makes(records: &mut [ProcessRecord], processes: &[Observed]) {
+    let is_make = |it: &Observed| it.is_called("make") || it.is_called("gmake");
+    let makes = Vec::from_iter(processes.iter().map(is_make));
+    // For each process, the nearest make above it and the job of that make which it is in.
+    let mut places = Vec::<Option<(usize, usize)>>::new();
+    let mut makers = HashMap::<(usize, String), Vec<usize>>::new();
+    for (index, process) in processes.iter().enumerate() {
+        places.push(process.parent.and_then(|parent| match makes[parent] {
+            true => Some((parent, index)),
+            false => places[parent],
+        }));
+        let Some((make, job)) = places[index] else {
+            continue;
+        };
+        let typed = process.arguments();
+        let arguments = process.expanded_arguments.as_ref().unwrap_or(&typed);
+        let outputs = outputs_of(&records[index], arguments);
+        // Any other program, such as `mv`, counts only if it is itself what a job made.
+        let words = if outputs.is_empty() { 1 } else { usize::MAX };
+        let inputs = arguments
+            .iter()
+            .take(words)
+            .flat_map(|it| files_meant_by(it));
+        let inputs = inputs.filter(|it| !outputs.contains(it));
+        let needs = inputs.filter_map(|name| makers.get(&(make, name)));
+        let needs = needs.flat_map(|jobs| jobs.iter().rev().take(NAMESAKES));
+        let has_ended = |it: &&usize| **it < job && records[**it].end_ns() <= records[job].start_ns;
+        let needs = Vec::from_iter(needs.filter(has_ended).map(|&it| it as u32));
+        if !needs.is_empty() {
+            let all = &mut records[job].needs;
+            all.extend(needs);
+            all.sort_unstable();
+            all.dedup();
+        }
+        for output in outputs {
+            makers.entry((make, output)).or_default().push(job);
+        }
+    }
+}
+
+/// Adds what is known of their dependencies to `records`, which has one for each of `processes`.
+pub fn add(records: &mut [ProcessRecord], processes: &[Observed]) {
     let children = processes.iter().enumerate();
     let children = children.filter_map(|child| Some((child.1.parent?, child)));
-    let mut waited_for = HashMap::new();
     for (index, jobs) in children.into_group_map() {
         let tool = &processes[index];
         // Each of CMake's probes runs a Ninja of its own, in a folder that is gone by now.
-        let waits =
-            if (tool.is_called("ninja") || tool.is_called("ninja-build")) && tool.folder.is_dir() {
-                of_ninja(tool, &jobs).unwrap_or_default()
-            } else if tool.is_called("cargo") {
-                of_cargo(&jobs)
-            } else {
-                continue;
-            };
-        let waits = waits
-            .into_iter()
-            .map(|(job, last)| (job, last.map_or(index, |end| end.1)));
-        // Ninja may have run one command twice, around making its own build file anew.
-        waited_for.extend(waits.filter(|(job, earlier)| earlier < job));
+        if (tool.is_called("ninja") || tool.is_called("ninja-build")) && tool.folder.is_dir() {
+            of_ninja(records, (index, tool), &jobs);
+        } else if tool.is_called("cargo") {
+            of_cargo(records, index, &jobs);
+        }
     }
-    waited_for
+    of_makes(records, processes);
 }

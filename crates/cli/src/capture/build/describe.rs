@@ -7,6 +7,7 @@ use super::{dependencies, drivers};
 use crate::capture::arguments::{Description, Kept};
 use crate::capture::classify::{Invocation, normalized, values_of};
 use crate::capture::follow::{Observations, Observed, Replaced};
+use crate::capture::procfs;
 use crate::records::{BuildRecord, ProcessRecord};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
@@ -90,11 +91,6 @@ pub fn build(seen: Observations, folder: &Path, kept: Kept) -> BuildRecord {
         cpu_times(&seen),
         ends(&seen.processes),
     );
-    // Asking a build tool for its dependencies is slow, so a record of a running build has none.
-    let waited_for = match command.end {
-        Some(_) => dependencies::waited_for(&seen.processes),
-        None => Default::default(),
-    };
     let cores = std::thread::available_parallelism().ok();
     let start =
         (SystemTime::now() - command.start.elapsed()).duration_since(SystemTime::UNIX_EPOCH);
@@ -103,6 +99,7 @@ pub fn build(seen: Observations, folder: &Path, kept: Kept) -> BuildRecord {
         // The kernel's total for the command lacks each process that its parent did not wait for.
         cpu_ns: (command.total_cpu).map(|total| ns(total.max(times.iter().flatten().sum()))),
         cores: cores.map(|cores| cores.get() as u32),
+        memory_bytes: procfs::usable_memory(),
         root: root.to_string_lossy().into(),
         sampled: seen.is_polled,
         whole_command_lines: Some(kept == Kept::Everything),
@@ -129,16 +126,20 @@ pub fn build(seen: Observations, folder: &Path, kept: Kept) -> BuildRecord {
             start_ns: time_of(process.start),
             wall_ns: time_of(end).saturating_sub(time_of(process.start)),
             cpu_ns: times[index].map(ns),
+            queued_ns: process.queued.map(ns),
             peak_bytes: process.peak_bytes,
             status: process
                 .status
                 .and_then(|status| status.code().or(status.signal().map(|signal| 128 + signal))),
             outlived,
-            waited_for: waited_for.get(&index).map(|&earlier| earlier as u32),
             ..named(kept.describe(&invocation, &typed, &process.executable))
         }
     };
     let mut processes = Vec::from_iter(seen.processes.iter().enumerate().map(describe));
+    // Asking a build tool for its dependencies is slow, so a record of a running build has none.
+    if command.end.is_some() {
+        dependencies::add(&mut processes, &seen.processes);
+    }
     drivers::name_by_their_work(&mut processes, &seen.processes, &root);
     let describe_replaced = |process: usize, program: &Replaced| {
         let invocation = Invocation {

@@ -55,6 +55,9 @@ pub fn set_apart(
     for (index, mut record) in records.into_iter().enumerate() {
         record.parent = record.parent.map(|it| places[it as usize].1);
         record.waited_for = record.waited_for.map(|it| places[it as usize].0);
+        for earlier in record.needs.iter_mut().chain(&mut record.needs_as) {
+            *earlier = places[*earlier as usize].0;
+        }
         record.continues = record.continues.map(|it| places[it as usize].0);
         places.push((all.len() as u32, all.len() as u32, 0));
         all.push(record);
@@ -70,6 +73,9 @@ pub fn set_apart(
                 wall_ns: former.end_ns() - start_ns,
                 cpu_ns: former.cpu_ns.zip(cpu_ns).map(|(all, own)| all - own),
                 waited_for: None,
+                needs: Vec::new(),
+                needs_as: None,
+                pool: None,
                 continues: None,
                 ..former.clone()
             };
@@ -79,6 +85,7 @@ pub fn set_apart(
                 subject: program.names.subject,
                 variant: program.names.variant,
                 cpu_ns,
+                queued_ns: None,
                 peak_bytes: None,
                 ..former.clone()
             };

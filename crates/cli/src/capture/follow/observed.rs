@@ -50,6 +50,8 @@ pub struct Observed {
     pub own_cpu: Option<Duration>,
     /// With the CPU time of the children that it waited for.
     pub total_cpu: Option<Duration>,
+    /// How long those of its threads that have ended waited for a core.
+    pub queued: Option<Duration>,
     pub peak_bytes: Option<u64>,
     pub status: Option<ExitStatus>,
 }
@@ -186,6 +188,7 @@ impl Observations {
             end: None,
             own_cpu: None,
             total_cpu: None,
+            queued: None,
             peak_bytes: None,
             status: None,
         });

@@ -172,7 +172,12 @@ impl Tracer<'_, '_> {
 
     fn ended(&mut self, seen: &mut Observations, thread: Pid) -> io::Result<()> {
         let index = self.threads.remove(&thread);
-        let process = index.map(|index| &mut seen.processes[index]);
+        let mut process = index.map(|index| &mut seen.processes[index]);
+        if let Some(process) = process.as_mut().filter(|_| self.wishes.every_process)
+            && let Some(queued) = procfs::queued(thread)
+        {
+            *process.queued.get_or_insert_default() += queued;
+        }
         let Some(process) = process.filter(|process| process.pid == thread) else {
             return procfs::reap(thread, 0).map(drop);
         };
