@@ -40,7 +40,7 @@ fn store(command: &str, cores: u32, jobs: &[Value]) -> tempfile::TempDir {
 
 /// A report with single spaces.
 fn report(folder: impl AsRef<Path>, arguments: &[&str]) -> String {
-    let (text, _) = succeed(timevar(folder, &["report"]).args(arguments));
+    let (text, _) = succeed(timevar(&folder, &["report"]).args(arguments));
     Vec::from_iter(text.split_whitespace()).join(" ")
 }
 
@@ -56,7 +56,7 @@ fn assert_has(text: &str, part: &str) {
 /// The seconds and GiB that are predicted for 1, 2, 4 and 8 cores.
 fn predicted(folder: impl AsRef<Path>) -> Vec<[u64; 2]> {
     let (text, _) = succeed(&mut timevar(
-        folder,
+        &folder,
         &["report", "build.json", "--view", "cores", "--format", "csv"],
     ));
     assert!(text.starts_with("cores,wall_ns,peak_bytes"), "{text}");
@@ -197,13 +197,13 @@ fn a_replay_that_misses_the_recorded_time_gives_no_saving() {
 #[test]
 fn a_script_is_told_to_keep_its_configured_tree() {
     let jobs = [
-        job("configure", "cmake", 0, 3, json!({})),
-        job("tool", "ninja", 3, 5, json!({})),
+        job("configure", "cmake", 0, 2, json!({})),
+        job("tool", "ninja", 2, 5, json!({})),
         job("run", "tee", 0, 5, json!({"cpu_ns": 0})),
     ];
     assert_has(
         &screen("sh …", 2, &jobs),
-        "leave that command out. This would save about 3.00 s",
+        "leave that command out. This would save about 2.00 s",
     );
     assert_has(&screen("sh …", 2, &jobs[..1]), "No advice: no flag");
 }

@@ -21,8 +21,6 @@ pub struct HeaderRow {
     /// An estimate of the instantiations that it and those headers asked for, and that clang put off
     /// to the ends of the source files. They are not in `total`, which with GCC has them.
     pub deferred: Duration,
-    /// The largest part that any one source file has in its cost.
-    pub longest: Duration,
     /// Its cost without the headers that other includes need anyway. It is `None` if the `#include`
     /// lines of some source file are unknown.
     pub removable: Option<Duration>,
@@ -62,13 +60,12 @@ struct Sums {
     total_ns: u64,
     self_ns: u64,
     deferred_ns: u64,
-    longest_ns: u64,
     removable_ns: u64,
     lacks_directives: bool,
     is_estimated: bool,
     chains: Chains,
-    /// The number of the last source file that included it, and its cost in that file.
-    latest: (u64, u64),
+    /// The number of the last source file that included it.
+    latest: u64,
 }
 
 #[derive(Default)]
@@ -105,8 +102,8 @@ impl HeaderSums {
                 .map(|index| ids[index]);
             let sums = &mut self.sums[ids[index] as usize];
             sums.self_ns = sums.self_ns.saturating_add(include.self_ns);
-            if sums.latest.0 != self.sources {
-                sums.latest = (self.sources, 0);
+            if sums.latest != self.sources {
+                sums.latest = self.sources;
                 sums.files += 1;
                 sums.chains.add(chain);
             } else if { chain }.any(|outer| outer == ids[index]) {
@@ -115,9 +112,6 @@ impl HeaderSums {
             }
             sums.total_ns = sums.total_ns.saturating_add(totals[index]);
             sums.deferred_ns = sums.deferred_ns.saturating_add(deferred[index]);
-            let cost_ns = totals[index].saturating_add(deferred[index]);
-            sums.latest.1 = sums.latest.1.saturating_add(cost_ns);
-            sums.longest_ns = sums.longest_ns.max(sums.latest.1);
             let saving = savings.as_ref().map_or(0, |savings| savings[index]);
             sums.removable_ns = sums.removable_ns.saturating_add(saving);
             sums.lacks_directives |= savings.is_none();
@@ -134,7 +128,6 @@ impl HeaderSums {
                 total: Duration::from_nanos(sums.total_ns),
                 self_time: Duration::from_nanos(sums.self_ns),
                 deferred: Duration::from_nanos(sums.deferred_ns),
-                longest: Duration::from_nanos(sums.longest_ns),
                 removable: (!sums.lacks_directives)
                     .then(|| Duration::from_nanos(sums.removable_ns)),
                 chain: chain.map(|id| self.names.name(id).into()).collect(),
