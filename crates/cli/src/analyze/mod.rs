@@ -3,6 +3,7 @@
 //! Invariants: nothing here formats a figure, and a figure that was not measured is `None`.
 
 pub mod build;
+pub mod daily;
 pub mod diff;
 pub mod front_end;
 pub mod groups;

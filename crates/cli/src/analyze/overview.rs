@@ -13,6 +13,8 @@ use crate::messages::say;
 use crate::records::CommandRecord;
 use anyhow::Result;
 use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 use timevar_profile::{Origin, Profile, Run, UnitRecord};
 
@@ -24,6 +26,8 @@ pub struct Overview {
     pub processes: Vec<Process>,
     /// Those that `timevar build` or a build tool's log recorded, oldest first.
     pub builds: Vec<Build>,
+    /// For each build, a name that tells the user which recording it is.
+    pub recordings: Vec<String>,
     pub commands: Vec<CommandRecord>,
     pub units: UnitSurvey,
     /// The runs and units by their labels, if a view of those is wanted.
@@ -47,6 +51,32 @@ fn key_of(unit: &UnitRecord) -> (u64, Duration) {
     (unit.start_unix_ns, unit.time().wall())
 }
 
+/// A recording is named after its folder if it is the only one there, and otherwise after its file.
+fn recordings(runs: &Index, builds: &[Build]) -> Vec<String> {
+    let files = Vec::from_iter(builds.iter().map(|build| {
+        let mut commands = runs.commands().iter();
+        let command = commands.find(|it| it.build.iter().any(|it| Arc::ptr_eq(it, &build.record)));
+        runs.files_of_commands.get(&command?.id)
+    }));
+    let name = |(index, file): (usize, &Option<&PathBuf>)| {
+        let count = |path: &Path| {
+            files
+                .iter()
+                .flatten()
+                .filter(|it| it.starts_with(path))
+                .count()
+        };
+        let places = file
+            .iter()
+            .flat_map(|it| it.parent().into_iter().chain([it.as_path()]));
+        let own = { places }.find(|it| !it.as_os_str().is_empty() && count(it) == 1);
+        own.map_or(format!("build {}", index + 1), |it| {
+            it.display().to_string()
+        })
+    };
+    files.iter().enumerate().map(name).collect()
+}
+
 impl Overview {
     /// `each` is shown every run with its own profile, for whatever needs the runs apart.
     pub fn of(
@@ -67,6 +97,7 @@ impl Overview {
         if runs.detail == Detail::FrontEnd {
             runs.read()
                 .try_for_each(|run| run.map(|run| front_end.add(&run)))?;
+            overview.builds = Build::all_of(runs.commands(), &[], &self_times);
         } else {
             let total = runs.total(|run| {
                 let profile = as_asked(run.profile());
@@ -90,6 +121,7 @@ impl Overview {
         overview
             .lto_links
             .sort_by_key(|link| std::cmp::Reverse(link.wall));
+        overview.recordings = recordings(runs, &overview.builds);
         overview.commands = runs.commands().into();
         Ok(overview)
     }

@@ -8,7 +8,7 @@ use super::inputs::parse_label;
 use super::view_options::Format;
 use crate::analyze::diff::{
     self, Basis, By, ComparedRow, Comparison, EarlierCopy, Evidence, Measure, Reading, Traffic,
-    Trial, Verdict,
+    Trial, Uneven, Verdict,
 };
 use crate::analyze::outcomes::first_failure;
 use crate::formats::output::Output;
@@ -328,6 +328,20 @@ fn judge<'a>(comparison: &'a Comparison, limit: f64, options: &Options) -> Resul
     Ok(Gate { limit, figures })
 }
 
+/// Leaves undecided each figure that the state of ccache can have moved. The total still fails if
+/// the rest of the build grew by enough.
+fn allow_for_cache<'a>(gate: &mut Gate<'a>, uneven: &'a Uneven, by: By, measure: Measure) {
+    let is_over = measure == Measure::Cpu && uneven.levelled.verdict(gate.limit) == Verdict::Over;
+    for figure in &mut gate.figures {
+        if figure.is_total && is_over {
+            figure.name = "the total with an even cache";
+            (figure.change, figure.verdict) = (&uneven.levelled, Verdict::Over);
+        } else if figure.is_total || by != By::Step || uneven.steps.contains(figure.name) {
+            figure.verdict = Verdict::UnevenCache;
+        }
+    }
+}
+
 /// A folder that `run -o` filled twice holds twice the time. That is a warning, and for a gate it is
 /// an error, unless every trial is of the same number of commands.
 fn check_reuse<'a>(
@@ -384,7 +398,7 @@ pub fn main(options: &Options) -> Result<ExitCode> {
         runs[0].has_build() && options.file.is_none() && options.phase.is_none() && !is_p99;
     let by = (options.by).unwrap_or(if is_of_steps { By::Step } else { By::Phase });
     let (mut trials, notes) = read_trials(&paths, &runs, by, options)?;
-    let notes = [covers, notes].concat();
+    let mut notes = [covers, notes].concat();
     drop(runs);
     let basis = (!is_p99)
         .then(|| choose_basis(&mut trials, by, options))
@@ -398,10 +412,15 @@ pub fn main(options: &Options) -> Result<ExitCode> {
     let measure = choose_measure(options, &sides, by)?;
     let comparison = Comparison::of(&sides, by, measure, basis.as_ref());
     comparison::warnings(&comparison).into_iter().for_each(say);
-    let gate = options
+    let uneven = Uneven::of(&sides).filter(|_| options.file.is_none());
+    notes.extend(comparison::notes_on_cache(&sides, uneven.as_ref()));
+    let mut gate = options
         .fail_over
         .map(|limit| judge(&comparison, limit, options))
         .transpose()?;
+    if let (Some(gate), Some(uneven)) = (&mut gate, &uneven) {
+        allow_for_cache(gate, uneven, by, measure);
+    }
     let is_page = |path: &PathBuf| {
         path.extension()
             .is_some_and(|it| it.eq_ignore_ascii_case("html"))

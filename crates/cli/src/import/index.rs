@@ -15,7 +15,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use indicatif::ProgressIterator;
 use itertools::Itertools;
 use rayon::prelude::*;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -73,6 +73,8 @@ pub struct Index {
     /// The ids of runs that are already part of a sum of runs.
     replaced: HashSet<String>,
     commands: Vec<CommandRecord>,
+    /// The file that each command was found in, by its id.
+    pub files_of_commands: HashMap<String, PathBuf>,
     history_files: Vec<PathBuf>,
     /// The histories of the runs, or their parts within the window, once those have been read.
     pub histories: Vec<Outline>,
@@ -251,6 +253,9 @@ impl Index {
         for (line, fault) in file.contents.faults {
             self.faults.push(anyhow!("{name}:{line}: {fault}"));
         }
+        let ids = file.contents.commands.iter().map(|it| it.id.clone());
+        self.files_of_commands
+            .extend(ids.map(|id| (id, path.into())));
         self.commands.extend(file.contents.commands);
         self.entries.extend(file.wanted);
         self.replaced.extend(file.replaced);

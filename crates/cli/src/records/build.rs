@@ -41,6 +41,9 @@ pub struct BuildRecord {
     pub pauses: Vec<[u64; 2]>,
     /// The first is the command itself.
     pub processes: Vec<ProcessRecord>,
+    /// Why its jobs ran, and what they read.
+    #[serde(skip_serializing_if = "is_default")]
+    pub rebuilds: Option<super::Rebuilds>,
 }
 
 /// One process of a build. Other processes are named by their indexes in the build.
@@ -166,6 +169,11 @@ impl BuildRecord {
                     earlier < index && self.processes[earlier as usize].parent == process.parent
                 })
         };
-        !self.processes.is_empty() && (0..).zip(&self.processes).all(is_in_order)
+        !self.processes.is_empty()
+            && self
+                .rebuilds
+                .iter()
+                .all(|it| it.is_valid(self.processes.len()))
+            && (0..).zip(&self.processes).all(is_in_order)
     }
 }

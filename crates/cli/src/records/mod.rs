@@ -8,12 +8,14 @@ mod build;
 mod command;
 mod front_end;
 mod lto;
+mod rebuilds;
 mod setbacks;
 
 pub use build::{BuildRecord, ProcessRecord};
 pub use command::{CommandRecord, dedup_commands};
 pub use front_end::{FrontEnd, Include, Template};
 pub use lto::LtoModule;
+pub use rebuilds::{Cause, CauseKind, Job, Rebuilds};
 pub use setbacks::{MethodSetbacks, Setback, SetbackKind};
 
 use std::path::Path;

@@ -216,7 +216,14 @@ pub fn summary(build: &Build, request: Request, more: Vec<Block>) -> Vec<Block> 
     };
     chain!(
         [
-            Block::Lead(chain!([result(build)], busy_machine(&replay)).collect()),
+            Block::Lead(
+                chain!(
+                    [result(build)],
+                    busy_machine(&replay),
+                    super::daily::lead(build)
+                )
+                .collect()
+            ),
             critical_path(build).into(),
         ],
         advice::blocks(build, &replay),

@@ -1,12 +1,15 @@
 //! The view of `timevar diff`: what grew and what shrank, and the outcome of a gate.
 
+use super::daily::hits_and_misses;
 use super::{Request, Room};
+use crate::analyze::daily::CacheUse;
 use crate::analyze::diff::{
-    Basis, Change, ComparedRow, Comparison, Evidence, MAX_RUNS, Measure, SIDE_NAMES, Verdict,
+    Basis, Change, ComparedRow, Comparison, Evidence, MAX_RUNS, Measure, SIDE_NAMES, Trial, Uneven,
+    Verdict,
 };
 use itertools::{Itertools, chain};
 use std::path::Path;
-use timevar_document::{Block, Cell, Document, Table, Value, quoted};
+use timevar_document::{Block, Cell, Document, Table, Value, counted, quoted};
 
 const ROWS_ON_SCREEN: usize = 25;
 const MAX_ONE_SIDED_UNITS: usize = 5;
@@ -265,6 +268,26 @@ pub fn note_on_copies(earlier: &Path, later: &Path) -> String {
     )
 }
 
+/// Says how ccache fared on each side, if either used it.
+pub fn notes_on_cache(sides: &[Vec<Trial>; 2], uneven: Option<&Uneven>) -> Vec<String> {
+    let [old, new] = sides.each_ref().map(|side| {
+        side.iter()
+            .filter_map(|it| it.compiles.cache)
+            .reduce(CacheUse::plus)
+    });
+    let counts = old.or(new).map(|_| {
+        let [old, new] = [old, new].map(|it| it.map_or("no use".into(), hits_and_misses));
+        format!("ccache had {old} on the old side, and {new} on the new.")
+    });
+    let uneven = uneven.map(|it| {
+        format!(
+            "It spared {} in some runs only, which makes those runs look faster.",
+            counted(it.steps.len(), "compile")
+        )
+    });
+    chain!(counts, uneven).collect()
+}
+
 fn total_in_words(comparison: &Comparison) -> Option<Block> {
     let (total, measure) = (comparison.total.as_ref()?, comparison.measure.name());
     let [old, new, percent] = ["old", "new", "percent"].map(|heading| cell(total, heading));
@@ -281,6 +304,7 @@ fn total_in_words(comparison: &Comparison) -> Option<Block> {
 /// The gate's outcome, and a sentence for each figure that was not within the limit.
 fn outcome(Gate { limit, figures }: &Gate) -> Block {
     let (mut over, mut undecided) = (Vec::new(), Vec::new());
+    let mut is_uneven = false;
     for &GatedFigure {
         name,
         is_total,
@@ -292,6 +316,10 @@ fn outcome(Gate { limit, figures }: &Gate) -> Block {
         let figure = format!("The change in {name} is {}", percent(change));
         match verdict {
             Verdict::Within => {}
+            Verdict::UnevenCache if !is_total => is_uneven = true,
+            Verdict::UnevenCache => undecided.push(format!(
+                "{figure}, but ccache's hits differ, so that says little about the build. Record both sides with CCACHE_DISABLE=1."
+            )),
             Verdict::Over => over.push(format!("{figure}, over the limit of {limit}%.")),
             Verdict::Inconclusive(runs) => undecided.push(format!(
                 "{figure}, but noise could hide one over {limit}%. It would take {} runs a side to tell.",
@@ -299,6 +327,8 @@ fn outcome(Gate { limit, figures }: &Gate) -> Block {
             )),
         }
     }
+    undecided
+        .extend(is_uneven.then(|| "Rows that depend on ccache's hits were not judged.".into()));
     let (word, reasons) = match (over.is_empty(), undecided.is_empty()) {
         (false, _) => ("failed", over),
         (true, false) => ("inconclusive", undecided),

@@ -3,12 +3,16 @@
 use super::request::ROWS_OF_A_PAGE;
 use super::{Request, View};
 use crate::analyze::Overview;
+use crate::analyze::daily::{Touch, Touches};
 use crate::analyze::front_end::{FrontEndCosts, HeaderRow, TemplateRow};
 use crate::import::Detail;
 use anyhow::{Result, ensure};
 use itertools::{Itertools, chain};
+use std::cmp::Reverse;
+use std::collections::HashMap;
 use std::time::Duration;
-use timevar_document::{Block, Cell, Document, Readable, Table, counted};
+use timevar::Order;
+use timevar_document::{Block, Cell, Document, Readable, Table, Value, counted};
 use timevar_profile::report::Selection;
 
 const ROWS_ON_SCREEN: usize = 25;
@@ -17,6 +21,8 @@ const NONE_TIMED: &str = "no headers or templates were timed. They come from `ti
 const SAMPLED: &str = "~ marks a share of GCC's CPU time that comes from samples.";
 const DEFERRED: &str = "Deferred is an estimate of the further instantiations that it asked for, which clang put off to the end of each file.";
 const TRACED: &str = "clang lists only what takes 500 µs or more, so a cheap header or template is missing, or has too few files.";
+const REBUILD: &str = "Rebuild is the CPU time of all that a change to it makes the build do again. `--view includers --name HEADER` lists the files that include it.";
+const SCANNED: &str = "A rebuild with ~ rests on #include lines, since the build keeps no list of each file's headers.";
 
 pub const HEADERS: View = View {
     names: &["headers", "header"],
@@ -36,27 +42,121 @@ pub const TEMPLATES: View = View {
     document: templates,
 };
 
-fn headers(
-    Overview {
-        front_end: costs, ..
-    }: &Overview,
-    request: Request,
-) -> Result<Document> {
-    ensure!(costs.files > 0, NONE_TIMED);
-    let rows = costs.select_headers(request.rows(ROWS_ON_SCREEN, ROWS_OF_A_PAGE));
-    let mut notes = sources(
-        costs,
-        counted(costs.headers.len(), "header"),
-        costs.header_time,
+/// A header's times, unless the compiler gave none, and the cost of touching it, if that is known.
+#[derive(Clone, Copy)]
+struct Header<'a> {
+    name: &'a str,
+    timed: Option<&'a HeaderRow>,
+    touch: Option<&'a Touch<'a>>,
+}
+
+impl<'a> Header<'a> {
+    fn timed(row: &'a HeaderRow) -> Self {
+        Self {
+            name: &row.name,
+            timed: Some(row),
+            touch: None,
+        }
+    }
+
+    fn files(self) -> u64 {
+        let exact = self
+            .touch
+            .filter(|it| !it.is_estimated || self.timed.is_none());
+        exact
+            .map_or(0, |it| it.files)
+            .max(self.timed.map_or(0, |it| it.files))
+    }
+
+    fn figure(self, of: impl Fn(&HeaderRow) -> Cell) -> Cell {
+        self.timed.map_or(Value::Absent.into(), of)
+    }
+}
+
+fn time_of(touch: &Touch, ns: Option<u64>) -> Cell {
+    Cell::from(ns.map(Value::Time)).estimated_if(touch.is_estimated)
+}
+
+/// The headers whose changes cost the most, by git's history.
+fn churn_table(touches: &[Touch], commits: u64, selection: Selection) -> Table {
+    let changed = touches
+        .iter()
+        .filter(|it| it.churn_ns() > Some(0) && it.header.contains(selection.name));
+    let rows = changed
+        .sorted_by_key(|it| Reverse(it.churn_ns()))
+        .collect_vec();
+    Table::of_first("Costliest to change", rows, selection.limit())
+        .column("Costliest to change", |it| it.header)
+        .column("changes", |it| it.changes)
+        .column("rebuild", |it| time_of(it, it.rebuild_ns))
+        .column("together", |it| time_of(it, it.churn_ns()))
+        .table()
+        .with_caption([format!(
+            "Changes are counted in the last {}.",
+            counted(commits, "commit")
+        )])
+}
+
+fn headers(overview: &Overview, request: Request) -> Result<Document> {
+    let (costs, build) = (
+        &overview.front_end,
+        Touches::of(&overview.builds).filter(|_| request.source.is_none()),
     );
-    notes.push("Total includes the headers that were first read within it. \"If removed\" leaves out those that other includes need anyway.".into());
+    ensure!(costs.files > 0 || build.is_some(), NONE_TIMED);
+    let touches = build.as_ref().map(Touches::all).unwrap_or_default();
+    let mut untimed: HashMap<_, _> = touches.iter().map(|it| (it.header, it)).collect();
+    let selection = request.rows(ROWS_ON_SCREEN, ROWS_OF_A_PAGE);
+    let timed = costs.select_headers(Selection {
+        top: None,
+        name: "",
+        ..selection
+    });
+    let mut rows = Vec::from_iter(timed.into_iter().map(|row| Header {
+        touch: untimed.remove(&*row.name),
+        ..Header::timed(row)
+    }));
+    let untimed = untimed
+        .into_values()
+        .sorted_by_key(|it| (Reverse(it.rebuild_ns), it.header));
+    rows.extend(untimed.map(|it| Header {
+        name: it.header,
+        timed: None,
+        touch: Some(it),
+    }));
+    let all = rows.len();
+    rows.retain(|it| it.name.contains(selection.name));
+    match selection.order {
+        Some(Order::Name) => rows.sort_by_key(|it| it.name),
+        Some(Order::Calls) => rows.sort_by_key(|it| Reverse(it.files())),
+        Some(Order::Cpu) => rows.sort_by_key(|it| Reverse(it.touch.and_then(|it| it.rebuild_ns))),
+        _ => {}
+    }
+    rows.truncate(selection.limit());
+    let mut notes = Vec::new();
+    if costs.files > 0 {
+        notes = sources(
+            costs,
+            counted(costs.headers.len(), "header"),
+            costs.header_time,
+        );
+        notes.push("Total includes the headers that were first read within it. \"If removed\" leaves out those that other includes need anyway.".into());
+    }
     notes.extend(has_deferred(&costs.headers).then(|| DEFERRED.into()));
-    Ok(Document::default().with([
-        header_table("Headers", "header", &rows)
-            .out_of(costs.headers.len())
-            .into(),
-        Block::Notes(notes),
-    ]))
+    notes.extend(build.is_some().then(|| REBUILD.into()));
+    notes.extend(
+        touches
+            .iter()
+            .any(|it| it.is_estimated)
+            .then(|| SCANNED.into()),
+    );
+    let churn = build
+        .as_ref()
+        .map(|it| churn_table(&touches, it.commits(), selection));
+    Ok(Document::default().with(chain!(
+        [header_table("Headers", "header", &rows).out_of(all).into()],
+        churn.filter(|it| !it.rows.is_empty()).map(Block::Table),
+        [Block::Notes(notes)],
+    )))
 }
 
 fn templates(
@@ -110,33 +210,48 @@ fn has_deferred<'a>(rows: impl IntoIterator<Item = &'a HeaderRow>) -> bool {
     rows.into_iter().any(|row| !row.deferred.is_zero())
 }
 
-fn header_table(title: &str, heading: &str, rows: &[&HeaderRow]) -> Table {
-    let (deferred, bar) = match has_deferred(rows.iter().copied()) {
+fn header_table(title: &str, heading: &str, rows: &[Header]) -> Table {
+    let (deferred, bar) = match has_deferred(rows.iter().filter_map(|it| it.timed)) {
         true => ("deferred", "total and deferred"),
         false => ("", "total"),
     };
+    let rebuild = if rows.iter().any(|it| it.touch.is_some()) {
+        "rebuild"
+    } else {
+        ""
+    };
     Table::of(title, rows.iter().copied())
-        .keyed(heading, "header", |it| &it.name)
-        .keyed("files", "files", |it| it.files)
+        .keyed(heading, "header", |it| it.name)
+        .keyed("files", "files", Header::files)
         .keyed("total", "total_ns", |it| {
-            Cell::from(it.total).estimated_if(it.is_estimated)
+            it.figure(|it| Cell::from(it.total).estimated_if(it.is_estimated))
         })
         .keyed("self", "self_ns", |it| {
-            Cell::from(it.self_time).estimated_if(it.is_estimated)
+            it.figure(|it| Cell::from(it.self_time).estimated_if(it.is_estimated))
         })
         .keyed(deferred, "deferred_ns", |it| {
-            Cell::from(it.deferred).estimated_if(true)
+            it.figure(|it| Cell::from(it.deferred).estimated_if(true))
         })
         .keyed("if removed", "removable_ns", |it| {
-            Cell::from(it.removable).estimated_if(it.is_cost_estimated())
+            it.figure(|it| Cell::from(it.removable).estimated_if(it.is_cost_estimated()))
+        })
+        .column(rebuild, |it| {
+            it.touch
+                .map_or(Value::Absent.into(), |it| time_of(it, it.rebuild_ns))
         })
         .column("mostly included", |it| {
-            format!("{} ({})", way_to(it), Readable(it.chain_files))
+            it.timed
+                .map(|it| format!("{} ({})", way_to(it), Readable(it.chain_files)))
+                .unwrap_or_default()
         })
-        .field("chain", |it| it.chain.join(" > "))
-        .field("chain_files", |it| it.chain_files)
-        .field("estimated", |it| it.is_estimated)
-        .bar(bar, HeaderRow::cost)
+        .field("chain", |it| it.figure(|it| it.chain.join(" > ").into()))
+        .field("chain_files", |it| it.figure(|it| it.chain_files.into()))
+        .field("estimated", |it| it.timed.is_some_and(|it| it.is_estimated))
+        .field("rebuild_ns", |it| it.touch.and_then(|it| it.rebuild_ns))
+        .field("rebuild_estimated", |it| it.touch.map(|it| it.is_estimated))
+        .field("changes", |it| it.touch.and_then(|it| it.changes))
+        .field("churn_ns", |it| it.touch.and_then(Touch::churn_ns))
+        .bar(bar, |it| it.timed.map_or(Duration::ZERO, HeaderRow::cost))
         .table()
 }
 
@@ -162,6 +277,7 @@ pub fn costliest(costs: &FrontEndCosts, selection: Selection) -> Vec<Table> {
         costs.select_templates(selection),
     );
     headers.retain(|row| !row.total.is_zero());
+    let headers = headers.into_iter().map(Header::timed).collect_vec();
     let mut tables = vec![
         header_table("Costliest headers", "Costliest headers", &headers)
             .out_of(costs.headers.len()),

@@ -6,6 +6,7 @@ mod advice;
 mod build;
 pub mod comparison;
 mod cores;
+mod daily;
 mod details;
 mod front_end;
 mod groups;
@@ -48,7 +49,10 @@ pub const VIEWS: &[View] = &[
     summary::VIEW,
     build::STEPS,
     cores::VIEW,
+    daily::REBUILDS,
+    daily::TREND,
     front_end::HEADERS,
+    daily::INCLUDERS,
     front_end::TEMPLATES,
     lto::VIEW,
     phases::TREE,

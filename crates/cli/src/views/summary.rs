@@ -1,7 +1,7 @@
 //! What is shown first: the answer in a sentence, and the top of the other views' tables.
 
 use super::{
-    Request, Room, View, build, front_end, history, lto, phases, processes, setbacks, units,
+    Request, Room, View, build, daily, front_end, history, lto, phases, processes, setbacks, units,
 };
 use crate::analyze::Overview;
 use crate::analyze::outcomes::first_failure;
@@ -55,6 +55,16 @@ fn summary(overview: &Overview, request: Request) -> Result<Document> {
         return Ok(setbacks::leading(document, overview, request));
     };
     more.extend(report::findings(&overview.profile).filter(|_| request.room == Room::Page));
+    if overview.builds.len() >= daily::BUILDS_OF_A_TREND {
+        let last_one = format!(
+            "What follows is of the last build, {}.",
+            quoted(&overview.recordings[last.index])
+        );
+        return Ok(Document::default()
+            .with(daily::trend_blocks(overview, "", TOP))
+            .with([Block::Notes(vec![last_one])])
+            .with(build::summary(last, request, more)));
+    }
     // What is in `more` is of all builds together, so it is shown once, with the last.
     let earlier = earlier
         .iter()

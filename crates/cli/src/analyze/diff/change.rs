@@ -14,6 +14,8 @@ pub enum Verdict {
     /// Noise could be hiding a growth over the limit. This many runs a side should tell, or with
     /// `None`, more than `MAX_RUNS`.
     Inconclusive(Option<usize>),
+    /// ccache spared some runs work that others did, so the figure cannot be judged.
+    UnevenCache,
 }
 
 /// The mean time of each side, in seconds.

@@ -1,6 +1,7 @@
 //! The comparison of two sides, old and new. Each side is one or more trials, and a trial is one
 //! run of the whole job, such as one build.
 
+mod cache;
 mod change;
 mod comparison;
 mod copies;
@@ -10,6 +11,7 @@ mod per_call;
 mod traffic;
 mod trial;
 
+pub use cache::Uneven;
 pub use change::{Change, MAX_RUNS, Verdict};
 pub use comparison::{Basis, ComparedRow, Comparison, SIDE_NAMES};
 pub use copies::EarlierCopy;

@@ -1,5 +1,6 @@
 //! The figures of one run of the whole job, such as one build, in the rows that are to be compared.
 
+use super::cache::Compiles;
 use super::copies::{EarlierCopy, Progress};
 use super::lifetimes::Lifetimes;
 use crate::analyze::build::Build;
@@ -199,6 +200,7 @@ pub struct Trial {
     pub functions: BTreeMap<String, SampledFunction>,
     /// The sources that were compiled.
     pub files: BTreeSet<String>,
+    pub compiles: Compiles,
 }
 
 /// How a trial is to be made of its runs.
@@ -245,6 +247,7 @@ impl Trial {
     /// Gives the figures of the whole build.
     fn add_build(&mut self, build: &Build, by: By) -> Figures {
         let (mut critical_ns, mut summed_ns) = (0, 0u64);
+        self.compiles.add_build(build);
         for step in &build.steps {
             let own_critical_ns = if step.is_critical() {
                 step.critical_ns
@@ -270,6 +273,7 @@ impl Trial {
             if step.kind == Kind::Compile {
                 let source = build.subject_of(step);
                 self.files.insert(source.into());
+                self.compiles.add_step(build, step);
             }
             if by == By::Step {
                 self.rows.add(&step.name, figures, Some(1));

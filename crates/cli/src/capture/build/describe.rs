@@ -110,6 +110,7 @@ pub fn build(seen: Observations, folder: &Path, kept: Kept) -> BuildRecord {
         ),
         notes: seen.notes.iter().cloned().collect(),
         processes: Vec::new(),
+        rebuilds: None,
     };
     let time_of = |instant: Instant| record.without_pauses(ns(instant - command.start));
     let describe = |(index, process): (usize, &Observed)| {
@@ -159,6 +160,7 @@ pub fn build(seen: Observations, folder: &Path, kept: Kept) -> BuildRecord {
         .flat_map(|(index, process)| process.replaced.iter().map(move |it| (index, it)))
         .map(|(index, program)| describe_replaced(index, program));
     record.processes = replaced::set_apart(processes, earlier.collect());
+    record.rebuilds = crate::capture::rebuilds::describe(&seen, &record);
     if !record.pauses.is_empty() {
         let seconds = record.pauses.iter().map(|pause| pause[1]).sum::<u64>() as f64 / 1e9;
         record.notes.push(format!(

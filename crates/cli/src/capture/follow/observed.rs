@@ -5,6 +5,7 @@
 use crate::capture::classify::Invocation;
 use crate::capture::inject::with_response_files;
 use crate::capture::procfs;
+use crate::capture::rebuilds::Before;
 use nix::unistd::Pid;
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -144,6 +145,7 @@ pub struct Observations {
     pub notes: BTreeSet<String>,
     /// When the command was held up while a plugin was built, oldest first.
     pub pauses: Vec<Range<Instant>>,
+    pub before: Before,
 }
 
 impl Observations {
@@ -155,6 +157,7 @@ impl Observations {
             has_run: true,
             notes: BTreeSet::new(),
             pauses: Vec::new(),
+            before: Before::default(),
         };
         seen.add(pid, None);
         seen

@@ -132,9 +132,13 @@ impl Tracer<'_, '_> {
             process.keep_replaced_program(count);
             process.read_program();
             process.read_response_files();
+            let process = &seen.processes[index];
+            let parent = process.parent.map(|it| &seen.processes[it]);
+            seen.before.look(process, parent);
         } else {
             process.read_program();
         }
+        let process = &seen.processes[index];
         let Some(reason) = self.handovers.reason_for(process) else {
             let mut tracee = Tracee::new(pid);
             self.instrument(seen, &mut tracee, index);

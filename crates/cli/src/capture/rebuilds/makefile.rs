@@ -1,0 +1,189 @@
+//! What a makefile plainly says of a target. Make is not asked, because reading a makefile can run
+//! commands. So only plain variables are expanded, and whatever needs more stays unknown.
+
+use super::Declared;
+use super::files::text_of;
+use crate::capture::classify::{normalized, values_of};
+use crate::capture::follow::Observed;
+use itertools::Itertools;
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+/// Stands for text that could not be expanded. No file has it in its name.
+const UNKNOWN: &str = "\0";
+/// These stop variables that refer to themselves, or that double at each level.
+const MAX_DEPTH: usize = 6;
+const MAX_LENGTH: usize = 1 << 20;
+
+#[derive(Default)]
+pub struct Makefile {
+    folder: PathBuf,
+    variables: HashMap<String, String>,
+    needs: HashMap<String, Vec<String>>,
+    /// What comes before and after the `%` of a target, and its prerequisites.
+    patterns: Vec<(String, String, Vec<String>)>,
+    phony: HashSet<String>,
+    /// The target of each line of a recipe, unless several have that line.
+    recipes: HashMap<String, Option<String>>,
+}
+
+/// A command without what tells a shell's code from the arguments that it stands for.
+fn plain(command: &str) -> String {
+    let command = command.trim_start_matches(['@', '-', '+', '\t', ' ']);
+    command
+        .replace(['"', '\'', '\\'], "")
+        .split_whitespace()
+        .join(" ")
+}
+
+impl Makefile {
+    /// Whether `tool` is a make that was told to build everything.
+    pub fn is_forced(tool: &Observed) -> bool {
+        let forces = |word: &String| {
+            let letters = word.strip_prefix('-').unwrap_or_default().chars();
+            word == "--always-make"
+                || letters
+                    .take_while(|it| "Bskirw".contains(*it))
+                    .any(|it| it == 'B')
+        };
+        tool.is_called("make") && tool.arguments().iter().any(forces)
+    }
+
+    /// That of the make which was started in `folder` with `arguments`.
+    pub fn read(arguments: &[String], folder: &Path) -> Self {
+        let folder = values_of(arguments, "-C").fold(folder.to_owned(), |all, it| all.join(it));
+        let mut names = values_of(arguments, "-f").chain(["GNUmakefile", "makefile", "Makefile"]);
+        let text = names.find_map(|it| text_of(&folder.join(it)));
+        let mut makefile = Self {
+            folder: normalized(&folder),
+            ..Self::default()
+        };
+        makefile.parse(&text.unwrap_or_default());
+        makefile
+    }
+
+    fn expand(&self, text: &str, depth: usize) -> String {
+        let (mut result, mut rest) = (String::new(), text);
+        while let Some((before, after)) = rest.split_once('$') {
+            result += before;
+            let reference = after
+                .strip_prefix(['(', '{'])
+                .and_then(|it| it.split_once([')', '}']));
+            let Some((name, tail)) = reference else {
+                result += "$";
+                rest = after.strip_prefix('$').unwrap_or(after);
+                continue;
+            };
+            match self.variables.get(name) {
+                Some(value) if depth < MAX_DEPTH && result.len() < MAX_LENGTH => {
+                    result += &self.expand(value, depth + 1);
+                }
+                _ => result += UNKNOWN,
+            }
+            rest = tail;
+        }
+        result + rest
+    }
+
+    fn parse(&mut self, text: &str) {
+        let (mut target, mut conditions) = (None::<String>, 0usize);
+        for line in text.replace("\r\n", "\n").replace("\\\n", " ").lines() {
+            if line.starts_with('\t') {
+                if let Some(target) = &target {
+                    let command = plain(&self.expand(line, 0).replace("$@", target));
+                    let only = self.recipes.entry(command).or_insert(Some(target.clone()));
+                    only.take_if(|it| it != target);
+                }
+                continue;
+            }
+            let line = line.split('#').next().unwrap_or_default();
+            match line.split([' ', '(']).find(|it| !it.is_empty()) {
+                None => {}
+                Some("ifeq" | "ifneq" | "ifdef" | "ifndef" | "define") => conditions += 1,
+                Some("endif" | "endef") => conditions = conditions.saturating_sub(1),
+                _ => target = self.add_line(line, conditions > 0),
+            }
+        }
+    }
+
+    /// Gives the first target, if the line is a rule.
+    fn add_line(&mut self, line: &str, is_conditional: bool) -> Option<String> {
+        if let Some((name, value)) = line.split_once('=') {
+            let is_added = name.ends_with('+');
+            let is_known = !is_conditional && !name.ends_with('!');
+            let name = name.trim_end_matches([':', '+', '?', '!']).trim();
+            let all = self.variables.entry(name.into()).or_default();
+            let earlier = if is_added { &**all } else { "" };
+            let value = if is_known { value.trim() } else { UNKNOWN };
+            *all = format!("{earlier} {value}").trim().into();
+            return None;
+        }
+        let line = self.expand(line, 0);
+        let (targets, needs) = line.split_once(':')?;
+        // What follows `|` only has to exist.
+        let needs = needs.trim_start_matches(':').split(['|', ';']).next()?;
+        let needs = match is_conditional || needs.contains(':') {
+            true => vec![UNKNOWN.into()],
+            false => Vec::from_iter(needs.split_whitespace().map(String::from)),
+        };
+        for target in targets.split_whitespace() {
+            match target.split_once('%') {
+                _ if target == ".PHONY" => self.phony.extend(needs.clone()),
+                Some((start, end)) => self
+                    .patterns
+                    .push((start.into(), end.into(), needs.clone())),
+                None => (self.needs.entry(target.into()).or_default()).extend(needs.clone()),
+            }
+        }
+        let first = targets.split_whitespace().next();
+        first
+            .filter(|it| !it.contains(['%', '\0']))
+            .map(String::from)
+    }
+
+    fn needs_of(&self, target: &str) -> Vec<String> {
+        let of_pattern = |(start, end, needs): &(String, String, Vec<String>)| {
+            let stem = target.strip_prefix(&**start)?.strip_suffix(&**end)?;
+            let needs = Vec::from_iter(needs.iter().map(|it| it.replace('%', stem)));
+            self.folder.join(needs.first()?).exists().then_some(needs)
+        };
+        let own = self.needs.get(target).cloned().unwrap_or_default();
+        [
+            own,
+            self.patterns
+                .iter()
+                .find_map(of_pattern)
+                .unwrap_or_default(),
+        ]
+        .concat()
+    }
+
+    /// A target that is no file once it has been made is made again by every build.
+    fn is_never_there(&self, target: &str) -> bool {
+        self.phony.contains(target)
+            || (self.needs.contains_key(target) && !self.folder.join(target).exists())
+    }
+
+    /// For the job that was started as `command`, and that wrote `outputs`.
+    pub fn declared(&self, command: &[String], outputs: &[PathBuf]) -> Declared {
+        let code = match command {
+            [_, flag, code] if flag == "-c" => plain(code),
+            _ => plain(&command.join(" ")),
+        };
+        let names = outputs
+            .iter()
+            .filter_map(|it| it.strip_prefix(&self.folder).ok()?.to_str());
+        let names = names.chain(self.recipes.get(&code).and_then(|it| it.as_deref()));
+        let mut declared = Declared::default();
+        for target in names.unique() {
+            let needs = self.needs_of(target);
+            let has_rule = !needs.is_empty() || self.needs.contains_key(target);
+            declared.is_always |=
+                self.is_never_there(target) || needs.iter().any(|it| self.is_never_there(it));
+            declared.has_gaps |= needs.iter().any(|it| it.contains(['\0', '$', '*']));
+            (declared.inputs).extend(needs.iter().map(|it| normalized(&self.folder.join(it))));
+            (declared.outputs).extend(has_rule.then(|| self.folder.join(target)));
+        }
+        declared
+    }
+}

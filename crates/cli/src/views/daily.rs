@@ -1,0 +1,207 @@
+//! The views of the daily build: its root causes, the files that include a header, and the trend.
+
+use super::request::ROWS_OF_A_PAGE;
+use super::{Request, View};
+use crate::analyze::Overview;
+use crate::analyze::build::Build;
+use crate::analyze::daily::{CacheUse, Growth, RootCause, Touches, growths, root_causes};
+use crate::import::Detail;
+use crate::records::CauseKind;
+use anyhow::{Context, Result, ensure};
+use itertools::chain;
+use std::cmp::Reverse;
+use timevar_document::{Block, Cell, Document, Table, Value, counted, quoted};
+
+const ROWS_ON_SCREEN: usize = 25;
+/// From this many builds on, the first screen has their trend in the place of all but the last.
+pub const BUILDS_OF_A_TREND: usize = 3;
+
+pub const REBUILDS: View = View {
+    names: &["rebuilds"],
+    title: "Rebuilds",
+    help: "Why a build's steps ran, and what each cause cost",
+    detail: Detail::FrontEnd,
+    has_tab: |it| it.builds.last().and_then(largest_cause).is_some(),
+    document: rebuilds,
+};
+
+pub const INCLUDERS: View = View {
+    names: &["includers"],
+    title: "Includers",
+    help: "The files that include the header given with --name, and the cost of each",
+    detail: Detail::FrontEnd,
+    has_tab: |_| false,
+    document: includers,
+};
+
+pub const TREND: View = View {
+    names: &["trend"],
+    title: "Trend",
+    help: "Many builds in order, and the one at which each step grew",
+    detail: Detail::FrontEnd,
+    has_tab: |it| it.builds.len() > 1,
+    document: trend,
+};
+
+/// The cause's name, and its kind in a word or two.
+fn words(cause: &RootCause) -> (String, &'static str) {
+    let RootCause { file, step, .. } = *cause;
+    match cause.kind {
+        CauseKind::Changed => (file.into(), "changed"),
+        CauseKind::Generated => (file.into(), "generated"),
+        CauseKind::Flags => ("changed flags".into(), "flags"),
+        CauseKind::Always if file.is_empty() => (format!("{step} runs every time"), "always"),
+        CauseKind::Always => (
+            format!("{step} runs every time, and writes {file}"),
+            "always",
+        ),
+        CauseKind::Missing => ("no earlier output".into(), "missing"),
+        CauseKind::Forced => ("make -B, or a script that runs everything".into(), "forced"),
+        CauseKind::Tool => ("the build tool's bookkeeping".into(), "tool"),
+        CauseKind::Unknown => ("unknown".into(), "unknown"),
+    }
+}
+
+fn rebuilds(overview: &Overview, request: Request) -> Result<Document> {
+    let build = overview.builds.last().context(Build::NONE)?;
+    let mut causes = root_causes(build).context(
+        "the recording does not say why its steps ran. That needs a `timevar build` that traced the build to its end",
+    )?;
+    causes.retain(|it| words(it).0.contains(request.selection.name));
+    let table = Table::of_first(
+        "Root causes",
+        &causes,
+        request.rows(ROWS_ON_SCREEN, ROWS_OF_A_PAGE).limit(),
+    )
+    .keyed("cause", "cause", |it| words(it).0)
+    .keyed("steps", "steps", |it| it.steps)
+    .keyed("CPU", "cpu_ns", |it| Value::Time(it.cpu_ns))
+    .keyed("kind", "kind", |it| words(it).1)
+    .bar("CPU", |it| it.cpu_ns)
+    .table();
+    let notes = chain!(
+        (overview.builds.len() > 1).then_some("These are the causes of the last build."),
+        ["A step with several causes counts in each, and its time is shared among them."]
+    );
+    Ok(Document::default().with([
+        table.into(),
+        Block::Notes(notes.map(String::from).collect()),
+    ]))
+}
+
+/// A build from nothing has no cause worth a sentence, and neither has one whose largest is unknown.
+fn largest_cause(build: &Build) -> Option<String> {
+    let causes = root_causes(build)?;
+    let cause = causes.iter().find(|it| it.kind != CauseKind::Tool)?;
+    let what = match cause.kind {
+        CauseKind::Changed => format!("a change to {}", quoted(cause.file)),
+        CauseKind::Generated => format!("the generated file {}", quoted(cause.file)),
+        CauseKind::Flags => "a change of flags".into(),
+        CauseKind::Always => format!("{}, which runs every time", quoted(cause.step)),
+        _ => return None,
+    };
+    Some(format!(
+        "The largest cause of this build was {what}: {} and {} of CPU time. `--view rebuilds` lists every cause.",
+        counted(cause.steps, "step"),
+        Cell::nanoseconds(cause.cpu_ns)
+    ))
+}
+
+pub fn hits_and_misses(cache: CacheUse) -> String {
+    format!(
+        "{} and {}",
+        counted(cache.hits, "hit"),
+        counted(cache.misses, "miss")
+    )
+}
+
+/// What follows a build's result on the first screen.
+pub fn lead(build: &Build) -> impl Iterator<Item = String> {
+    let cache = CacheUse::of(build).map(|it| format!("ccache had {}.", hits_and_misses(it)));
+    chain!(cache, largest_cause(build))
+}
+
+fn includers(overview: &Overview, request: Request) -> Result<Document> {
+    let touches = Touches::of(&overview.builds)
+        .context("there is no full build of C or C++, which `timevar build` records")?;
+    let name = request.selection.name;
+    ensure!(!name.is_empty(), "name a header with --name");
+    let mut rows = touches.includers(name);
+    rows.sort_by_key(|it| (it.0, Reverse(it.2)));
+    let table = Table::of_first("Includers", &rows, request.all_rows().limit())
+        .keyed("file", "file", |it| {
+            it.1.strip_prefix("compile ").unwrap_or(it.1)
+        })
+        .keyed("CPU", "cpu_ns", |it| it.2.map(Value::Time))
+        .keyed("header", "header", |it| it.0)
+        .bar("CPU", |it| it.2.unwrap_or(0))
+        .table();
+    Ok(Document::default().with([table]))
+}
+
+/// The trend, with at most so many builds and grown steps.
+pub fn trend_blocks(overview: &Overview, name: &str, most: usize) -> Vec<Block> {
+    let (builds, mut grown) = (&overview.builds, growths(&overview.builds));
+    grown.retain(|it| it.step.contains(name));
+    let recording = |index: usize| overview.recordings[index].as_str();
+    let sentence = |it: &Growth| {
+        format!(
+            "Over {} builds, {} grew the most: from {} to {} of CPU time, at {}.",
+            builds.len(),
+            quoted(it.step),
+            Cell::nanoseconds(it.before_ns),
+            Cell::nanoseconds(it.after_ns),
+            quoted(recording(it.build))
+        )
+    };
+    let lead = grown.first().map_or(
+        format!(
+            "Over {} builds, no step grew clearly and stayed larger.",
+            builds.len()
+        ),
+        sentence,
+    );
+    let table = Table::of(
+        "Builds",
+        builds.iter().skip(builds.len().saturating_sub(most)),
+    )
+    .keyed("recording", "recording", |it| recording(it.index))
+    .keyed("wall", "wall_ns", |it| Value::Time(it.wall_ns()))
+    .keyed("CPU", "cpu_ns", |it| it.record.cpu_ns.map(Value::Time))
+    .keyed("steps", "steps", |it| it.steps.len() as u64)
+    .keyed("status", "status", |it| {
+        it.steps[0].status.map(|it| Value::Id(it.into()))
+    })
+    .keyed("cache hits", "cache_hits", |it| {
+        CacheUse::of(it).map_or(Value::Blank, |it| Value::Count(it.hits))
+    })
+    .keyed("misses", "cache_misses", |it| {
+        CacheUse::of(it).map_or(Value::Blank, |it| Value::Count(it.misses))
+    })
+    .field("grew", |it| {
+        grown
+            .iter()
+            .find(|step| step.build == it.index)
+            .map_or("", |it| it.step)
+    })
+    .bar("wall", Build::wall_ns)
+    .table()
+    .out_of(builds.len());
+    let steps = Table::of_first("Steps that grew", &grown, most)
+        .column("step that grew", |it| it.step)
+        .column("CPU before", |it| Value::Time(it.before_ns))
+        .column("after", |it| Value::Time(it.after_ns))
+        .column("builds since", |it| it.builds_since)
+        .column("at", |it| recording(it.build))
+        .table();
+    vec![Block::Lead(vec![lead]), table.into(), steps.into()]
+}
+
+fn trend(overview: &Overview, request: Request) -> Result<Document> {
+    ensure!(
+        overview.builds.len() > 1,
+        "a trend needs the recordings of several builds"
+    );
+    let blocks = trend_blocks(overview, request.selection.name, request.all_rows().limit());
+    Ok(Document::default().with(blocks))
+}
