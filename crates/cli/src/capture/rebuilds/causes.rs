@@ -75,6 +75,7 @@ impl Causes<'_> {
             .outputs
             .iter()
             .find_map(|&it| self.before.of(self.files.path(it)));
+        let earlier = earlier.or(job.declared.is_new.then_some(None));
         let fresh = Vec::from_iter(inputs.iter().copied().filter(|&it| {
             self.is_fresh(it, job) && (self.makers.contains_key(&it) || !job.outputs.contains(&it))
         }));

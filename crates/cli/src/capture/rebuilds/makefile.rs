@@ -141,6 +141,14 @@ impl Makefile {
             .map(String::from)
     }
 
+    /// The targets that have recipes of their own.
+    pub fn targets(&self) -> impl Iterator<Item = PathBuf> {
+        self.recipes
+            .values()
+            .flatten()
+            .map(|it| self.folder.join(it))
+    }
+
     fn needs_of(&self, target: &str) -> Vec<String> {
         let of_pattern = |(start, end, needs): &(String, String, Vec<String>)| {
             let stem = target.strip_prefix(&**start)?.strip_suffix(&**end)?;

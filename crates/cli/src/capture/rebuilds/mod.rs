@@ -37,6 +37,8 @@ struct Declared {
     has_gaps: bool,
     is_always: bool,
     has_new_flags: bool,
+    /// The tool's log has no earlier run of it.
+    is_new: bool,
     /// The time stamp that its output had after the build before, by the tool's log.
     built_at: Option<u64>,
 }

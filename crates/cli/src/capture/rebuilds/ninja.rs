@@ -136,6 +136,7 @@ pub fn declared(
         let mut declared = Declared {
             outputs: vec![path(output)],
             is_always: !path(output).exists(),
+            is_new: entries.get(output).is_some_and(|it| it.len() == 1),
             ..Declared::default()
         };
         if let Some([.., earlier, latest]) = entries.get(output).map(Vec::as_slice) {
