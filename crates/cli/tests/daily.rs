@@ -176,6 +176,27 @@ fn ninja_has_root_causes() {
 }
 
 #[test]
+fn the_makefiles_of_cmake_have_root_causes() {
+    if !have("cmake") {
+        return;
+    }
+    let scratch = project();
+    let folder = scratch.path();
+    write(
+        folder,
+        "CMakeLists.txt",
+        "cmake_minimum_required(VERSION 3.13)\nproject(p C)\nadd_executable(app main.c a.c)\n",
+    );
+    shell(folder, "cmake -G 'Unix Makefiles' -B out; make -C out");
+    let after = |change| causes_after(folder, change, "make -C out");
+    assert_eq!(after("touch a.h"), ["a.h: 2"]);
+    assert_eq!(
+        after("echo 'add_compile_definitions(A)' >> CMakeLists.txt"),
+        ["changed flags: 3"]
+    );
+}
+
+#[test]
 fn cargo_has_root_causes() {
     let scratch = tempfile::tempdir().unwrap();
     let folder = scratch.path();

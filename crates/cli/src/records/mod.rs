@@ -15,7 +15,9 @@ pub use build::{BuildRecord, ProcessRecord};
 pub use command::{CommandRecord, dedup_commands};
 pub use front_end::{FrontEnd, Include, Template};
 pub use lto::LtoModule;
-pub use rebuilds::{Cause, CauseKind, Job, Rebuilds};
+#[cfg(target_os = "linux")]
+pub use rebuilds::{Cause, Job};
+pub use rebuilds::{CauseKind, Rebuilds};
 pub use setbacks::{MethodSetbacks, Setback, SetbackKind};
 
 use std::path::Path;

@@ -9,6 +9,7 @@ use crate::capture::classify::{build_script_folder, normalized};
 use crate::capture::follow::{Observations, Observed};
 use crate::capture::kind::Kind;
 use crate::capture::ninja::Ninja;
+use crate::capture::word_lists::is_among;
 use crate::records::{BuildRecord, CauseKind};
 use indexmap::IndexMap;
 use itertools::Itertools;
@@ -234,19 +235,15 @@ fn ask_ninja(tool: &Observed, jobs: &mut [&mut Job], files: &mut Files) {
 /// Whether it only prints progress, tidies up or asks for a version.
 fn is_bookkeeping(record: &BuildRecord, job: &Job) -> bool {
     let process = &record.processes[job.process];
-    let actions = [
-        "cmake -E cmake_echo_color",
-        "cmake -E cmake_depends",
-        "cmake -E cmake_progress",
-    ];
-    actions.iter().any(|it| process.subject.starts_with(it))
-        || process.subject.ends_with("cmake_clean_target.cmake")
+    let is_chore = |word: &String| {
+        let chores = "cmake_echo_color cmake_depends cmake_progress_start cmake_progress_report --check-build-system";
+        is_among(word, chores) || word.ends_with("/cmake_clean_target.cmake")
+    };
+    let mut programs = job.members.iter().filter(|it| it.0 != Kind::Shell);
+    programs
+        .next()
+        .is_some_and(|it| it.1.arguments().iter().any(is_chore))
         || (Kind::named(&process.kind) == Kind::Configure && process.subject == "rustc")
-        || job.members[0]
-            .1
-            .arguments()
-            .iter()
-            .any(|it| it == "--check-build-system")
 }
 
 /// The jobs in the order of their starts. `observed` has the process of each record.
