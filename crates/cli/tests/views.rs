@@ -9,6 +9,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 const BUILD: &str = "version-1-build.json";
+const DAILY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/two-builds.json");
 const JIT: &str = "version-1-jit.json";
 const PROGRAM: &str = "version-1-every-section.json";
 const SERVICE: &str = "version-1-service.json";
@@ -16,12 +17,16 @@ const SETBACKS: &str = "version-1-setbacks.json";
 const STACKS: &str = "version-1-stacks.json";
 
 /// Each view, with a sample and a name that the view must show for it.
-const CASES: [(&str, &str, &str); 18] = [
+const CASES: [(&str, &str, &str); 22] = [
     ("summary", BUILD, "link app"),
     ("summary", JIT, "TurboFan"),
     ("summary", PROGRAM, "misuse"),
     ("steps", BUILD, "compile twice.c"),
+    ("cores", BUILD, "1"),
+    ("rebuilds", DAILY, "area.h"),
+    ("trend", DAILY, "build 2"),
     ("headers", BUILD, "shapes.h"),
+    ("includers", DAILY, "area.c"),
     ("templates", BUILD, "steps"),
     ("lto", BUILD, "main.o"),
     ("tree", PROGRAM, "left open"),

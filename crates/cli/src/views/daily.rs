@@ -124,8 +124,11 @@ pub fn lead(build: &Build) -> impl Iterator<Item = String> {
 fn includers(overview: &Overview, request: Request) -> Result<Document> {
     let touches = Touches::of(&overview.builds)
         .context("there is no full build of C or C++, which `timevar build` records")?;
-    let name = request.selection.name;
-    ensure!(!name.is_empty(), "name a header with --name");
+    let costliest = || touches.all().into_iter().max_by_key(|it| it.rebuild_ns);
+    let name = match request.selection.name {
+        "" => costliest().map_or("", |it| it.header),
+        name => name,
+    };
     let mut rows = touches.includers(name);
     rows.sort_by_key(|it| (it.0, Reverse(it.2)));
     let table = Table::of_first("Includers", &rows, request.all_rows().limit())

@@ -195,10 +195,10 @@ fn existing_traces_add_up_exactly() {
     let text = |arguments: &[&str]| {
         succeed(timevar(&folder, &["report", "--format", "csv"]).args(arguments)).0
     };
-    let headers = "header,files,total_ns,self_ns,deferred_ns,removable_ns,chain,chain_files,estimated\n\
-        '=common.h,200,20000000,14000000,1400000,,,200,false\n\
-        rare.h,100,10000000,7000000,700000,,,100,false\n\
-        /usr/include/string,300,9000000,9000000,0,,'=common.h,200,false\n";
+    let headers = "header,files,total_ns,self_ns,deferred_ns,removable_ns,chain,chain_files,estimated,rebuild_ns,rebuild_estimated,changes,churn_ns\n\
+        '=common.h,200,20000000,14000000,1400000,,,200,false,,,,\n\
+        rare.h,100,10000000,7000000,700000,,,100,false,,,,\n\
+        /usr/include/string,300,9000000,9000000,0,,'=common.h,200,false,,,,\n";
     assert_eq!(text(&["out", "--view", "headers"]), headers);
     assert_eq!(
         text(&[
