@@ -20,7 +20,7 @@ fn job(kind: &str, subject: &str, start: u64, end: u64, more: Value) -> Value {
     job
 }
 
-/// Stores the build of `command`, on a machine with 3 GiB.
+/// Stores the build of `command`, on a machine with 3 GiB. Other programs had each job's `beside_ns` of CPU time.
 fn store(command: &str, cores: u32, jobs: &[Value]) -> tempfile::TempDir {
     let ns = |job: &Value, key| job[key].as_u64().unwrap();
     let end = jobs.iter().map(|it| ns(it, "start_ns") + ns(it, "wall_ns"));
@@ -28,8 +28,9 @@ fn store(command: &str, cores: u32, jobs: &[Value]) -> tempfile::TempDir {
     let kind = if program == "sh" { "shell" } else { "tool" };
     let first = json!({"kind": kind, "subject": program, "command": command, "wall_ns": end.max(), "cpu_ns": 0, "status": 0});
     let cpu: u64 = jobs.iter().map(|it| ns(it, "cpu_ns")).sum();
+    let others: u64 = jobs.iter().filter_map(|it| it["beside_ns"].as_u64()).sum();
     let processes = [&[first], jobs].concat();
-    let build = json!({"cores": cores, "cpu_ns": cpu, "memory_bytes": 3 * GIB, "whole_command_lines": false, "processes": processes});
+    let build = json!({"cores": cores, "cpu_ns": cpu, "other_cpu_ns": others, "memory_bytes": 3 * GIB, "whole_command_lines": false, "processes": processes});
     let command = json!({"id": "1", "program": program, "exit_code": 0, "build": build});
     let profile =
         json!({"format": "timevar-profile", "version": 1, "runs": [], "commands": [command]});
@@ -128,7 +129,7 @@ fn a_busy_machine_is_named_and_savings_allow_for_it() {
         Vec::from_iter((0..4).map(|n| job("compile", "a.c", 4 * n, 4 * n + 4, more.clone())))
     };
     // Beside three other threads, one job gets half of a core, and two get two fifths each.
-    let queued = json!({"cpu_ns": 2 * SECOND, "queued_ns": 2 * SECOND});
+    let queued = json!({"beside_ns": 6 * SECOND, "cpu_ns": 2 * SECOND, "queued_ns": 2 * SECOND});
     let busy = screen("make all", 2, &compiles(queued));
     assert_has(&busy, "the build waited for cores, and got 50%");
     assert_has(&busy, "On a quiet machine it would take about 8.00 s.");
@@ -139,6 +140,16 @@ fn a_busy_machine_is_named_and_savings_allow_for_it() {
     let own = json!({"cpu_ns": 2 * SECOND, "queued_ns": 2 * SECOND});
     let crowded = screen("make -j2", 1, &vec![job("compile", "a.c", 0, 4, own); 2]);
     assert!(!crowded.contains("busy"), "{crowded}");
+}
+
+#[test]
+fn a_step_with_more_threads_than_cores_does_not_make_the_machine_busy() {
+    // It is serial for 5 s, and then eight threads share two cores for 2 s.
+    let crowded = json!({"cpu_ns": 9 * SECOND, "queued_ns": 12 * SECOND});
+    let folder = store("make -j2", 2, &[job("link", "app", 0, 7, crowded)]);
+    let text = report(&folder, &["build.json"]);
+    assert!(!text.contains("busy"), "{text}");
+    assert_eq!(predicted(&folder)[..2], [[9, 1], [7, 1]]);
 }
 
 #[test]
@@ -312,5 +323,6 @@ fn the_recorder_stores_what_a_link_needs_and_how_long_it_waited_for_a_core() {
         link["queued_ns"].is_u64(),
         Path::new("/proc/self/schedstat").exists()
     );
+    assert!(build["other_cpu_ns"].is_u64());
     assert!(build["memory_bytes"].as_u64() > Some(1 << 20));
 }

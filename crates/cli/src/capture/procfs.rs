@@ -46,6 +46,34 @@ pub fn queued(thread: Pid) -> Option<Duration> {
     }
 }
 
+/// How long the cores that we may use have been busy since the machine started, added up.
+pub fn time_of_our_cores() -> Option<Duration> {
+    let status = Status::of(Pid::this())?;
+    let ranges = status
+        .field("\nCpus_allowed_list:")?
+        .split(',')
+        .filter_map(|range| {
+            let (first, last) = range.split_once('-').unwrap_or((range, range));
+            Some(first.parse::<u32>().ok()?..=last.parse().ok()?)
+        });
+    let ours = Vec::from_iter(ranges);
+    let text = std::fs::read_to_string("/proc/stat").ok()?;
+    let ticks = text.lines().filter_map(|line| {
+        let (core, times) = line.strip_prefix("cpu")?.split_once(' ')?;
+        let core = core.parse().ok()?;
+        ours.iter().find(|range| range.contains(&core))?;
+        // The fourth and fifth are idle time, and those after the eighth repeat earlier ones.
+        let busy = times
+            .split(' ')
+            .take(8)
+            .enumerate()
+            .filter(|it| !matches!(it.0, 3 | 4));
+        busy.map(|it| it.1.parse::<u64>().ok()).sum::<Option<u64>>()
+    });
+    // This file counts in hundredths of a second.
+    Some(Duration::from_millis(10 * ticks.reduce(|a, b| a + b)?))
+}
+
 /// The machine's memory, or the lowest limit of our control groups if that is less.
 pub fn usable_memory() -> Option<u64> {
     let text = |path: &Path| std::fs::read_to_string(path).ok();

@@ -17,6 +17,9 @@ pub struct BuildRecord {
     /// The CPU time of all its processes.
     #[serde(skip_serializing_if = "is_default")]
     pub cpu_ns: Option<u64>,
+    /// The CPU time that other programs had meanwhile, on the cores that it could use.
+    #[serde(skip_serializing_if = "is_default")]
+    pub other_cpu_ns: Option<u64>,
     /// How many cores it could use.
     #[serde(skip_serializing_if = "is_default")]
     pub cores: Option<u32>,

@@ -94,10 +94,18 @@ pub fn build(seen: Observations, folder: &Path, kept: Kept) -> BuildRecord {
     let cores = std::thread::available_parallelism().ok();
     let start =
         (SystemTime::now() - command.start.elapsed()).duration_since(SystemTime::UNIX_EPOCH);
+    // The kernel's total for the command lacks each process that its parent did not wait for.
+    let cpu = (command.total_cpu).map(|total| total.max(times.iter().flatten().sum()));
+    let other_cpu = || {
+        let all = procfs::time_of_our_cores()?.saturating_sub(seen.cores_time_before?);
+        // While the build was held, it was our own plugin that kept a core busy.
+        let held = seen.pauses.iter().map(|it| it.end - it.start).sum();
+        Some(all.saturating_sub(cpu?).saturating_sub(held))
+    };
     let mut record = BuildRecord {
         start_unix_ns: start.ok().map(ns),
-        // The kernel's total for the command lacks each process that its parent did not wait for.
-        cpu_ns: (command.total_cpu).map(|total| ns(total.max(times.iter().flatten().sum()))),
+        cpu_ns: cpu.map(ns),
+        other_cpu_ns: other_cpu().map(ns),
         cores: cores.map(|cores| cores.get() as u32),
         memory_bytes: procfs::usable_memory(),
         root: root.to_string_lossy().into(),

@@ -139,6 +139,8 @@ pub struct Observations {
     pub processes: Vec<Observed>,
     /// The processes were found by polling, so short ones are missing and times are rough.
     pub is_polled: bool,
+    /// How long our cores had been busy when the command started.
+    pub cores_time_before: Option<Duration>,
     /// It is `false` if the command's program could not be loaded.
     pub has_run: bool,
     /// Sentences on whatever could not be measured as usual.
@@ -154,6 +156,7 @@ impl Observations {
         let mut seen = Self {
             processes: Vec::new(),
             is_polled: false,
+            cores_time_before: procfs::time_of_our_cores(),
             has_run: true,
             notes: BTreeSet::new(),
             pauses: Vec::new(),

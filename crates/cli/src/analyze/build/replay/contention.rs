@@ -17,7 +17,8 @@ pub struct Contention {
 }
 
 impl Contention {
-    pub fn of(steps: &[Step], usages: &[Usage], cores: u32) -> Self {
+    /// `other_cpu_ns` is what other programs had. A build that lost more than that got in its own way.
+    pub fn of(steps: &[Step], usages: &[Usage], cores: u32, other_cpu_ns: Option<u64>) -> Self {
         let (mut changes, mut cpu_ns) = (Vec::new(), 0.0);
         for (step, usage) in steps.iter().zip(usages) {
             if step.queued_ns.is_some() && step.wall_ns() > 0 {
@@ -37,7 +38,9 @@ impl Contention {
             }
             sum
         };
-        let possible_ns = cpu_beside(0.0);
+        let alone_ns = cpu_beside(0.0);
+        let lost_ns = (alone_ns - cpu_ns).min(other_cpu_ns.unwrap_or(0) as f64);
+        let possible_ns = cpu_ns + lost_ns;
         // Even on a quiet machine, a thread that wakes waits a moment for its core.
         if cpu_ns >= 0.97 * possible_ns {
             return Self::default();
@@ -45,12 +48,12 @@ impl Contention {
         let (mut low, mut high) = (0.0, 256.0 * f64::from(cores));
         for _ in 0..24 {
             let middle = (low + high) / 2.0;
-            match cpu_beside(middle) > cpu_ns {
+            match cpu_beside(middle) > alone_ns - lost_ns {
                 true => low = middle,
                 false => high = middle,
             }
         }
-        let is_busy = cpu_ns < BUSY_SHARE * possible_ns && possible_ns - cpu_ns > LEAST_LOSS_NS;
+        let is_busy = cpu_ns < BUSY_SHARE * possible_ns && lost_ns > LEAST_LOSS_NS;
         Self {
             other_threads: low,
             share_if_busy: is_busy.then(|| cpu_ns / possible_ns),

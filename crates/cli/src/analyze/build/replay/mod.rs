@@ -71,17 +71,22 @@ impl<'a> Replay<'a> {
         // A log does not say how many cores there were, so each job is taken to have had one.
         let most_jobs = || build.load.changes.iter().map(|it| it.1).max().unwrap_or(1);
         let cores = build.record.cores.unwrap_or_else(most_jobs).max(1);
-        let usages = Vec::from_iter(steps.iter().map(|it| Usage::of(it, &build.load, cores)));
-        let (jobs, contention) = (Jobs::of(build), Contention::of(steps, &usages, cores));
+        let mut usages = Vec::from_iter(steps.iter().map(|it| Usage::of(it, &build.load, cores)));
+        let contention = Contention::of(steps, &usages, cores, build.record.other_cpu_ns);
+        let machine = Machine {
+            cores: cores.into(),
+            other_threads: contention.other_threads,
+        };
+        for (usage, step) in usages.iter_mut().zip(steps) {
+            *usage = usage.without_own_crowding(step, &build.load, machine);
+        }
+        let jobs = Jobs::of(build);
         let mut replay = Self {
             build,
-            tasks: Tasks::of(steps, &usages, &jobs, unknown),
+            tasks: Tasks::of(steps, &usages, &jobs, unknown, machine.cores),
             usages,
             servers: jobs.servers,
-            machine: Machine {
-                cores: cores.into(),
-                other_threads: contention.other_threads,
-            },
+            machine,
             share_if_busy: contention.share_if_busy,
             unchanged_ns: None,
         };
@@ -117,7 +122,8 @@ impl<'a> Replay<'a> {
                     threads,
                 } => {
                     let usage = self.usages[step].with_cpu(cpu_ns as f64);
-                    plans[step].parts = usage.serial_then_parallel(wall_ns as f64, threads);
+                    plans[step].parts =
+                        usage.serial_then_parallel(wall_ns as f64, threads, self.machine.cores);
                 }
                 Change::Jobs { tool, jobs } => {
                     limits[self.servers.iter().position(|it| it.tool == tool)?].places = jobs;

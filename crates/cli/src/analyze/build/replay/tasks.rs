@@ -73,7 +73,7 @@ impl Plan {
     }
 
     /// The plan of a step as if it started no others. Another could begin `early_ns` into it.
-    fn alone(step: &Step, usage: Usage, early_ns: Option<u64>) -> Self {
+    fn alone(step: &Step, usage: Usage, early_ns: Option<u64>, cores: f64) -> Self {
         let (wall_ns, bytes) = (step.wall_ns() as f64, step.peak_bytes.unwrap_or(0));
         let at_once = match step.partitions.is_empty() {
             true => 1,
@@ -83,7 +83,7 @@ impl Plan {
         Self {
             parts: match early_ns.map(|ns| ns as f64 / wall_ns.max(1.0)) {
                 Some(share) => [share, 1.0 - share].map(|it| usage.even(wall_ns).times(it)),
-                None => usage.serial_then_parallel(wall_ns, at_once),
+                None => usage.serial_then_parallel(wall_ns, at_once, cores),
             },
             bytes: [bytes, bytes.max(of_partitions)],
             // Odd ranks leave room to put a step before any other.
@@ -192,7 +192,7 @@ impl Builder<'_> {
 }
 
 impl Tasks {
-    pub fn of(steps: &[Step], usages: &[Usage], jobs: &Jobs, unknown: Unknown) -> Self {
+    pub fn of(steps: &[Step], usages: &[Usage], jobs: &Jobs, unknown: Unknown, cores: f64) -> Self {
         let mut early_ns = vec![None::<u64>; steps.len()];
         for step in steps {
             for need in step.needs.iter().map(|&it| &steps[it]) {
@@ -218,7 +218,7 @@ impl Tasks {
                     limits.len() as u32 - 1
                 })
             }),
-            ..Plan::alone(step, usages[step.index], early_ns[step.index])
+            ..Plan::alone(step, usages[step.index], early_ns[step.index], cores)
         });
         let mut builder = Builder {
             steps,

@@ -1,7 +1,11 @@
 //! What a step asks of a machine, apart from the waiting for cores that it met with when it was recorded.
 
+use super::schedule::Machine;
 use crate::analyze::build::load::Load;
 use crate::analyze::build::steps::Step;
+
+/// A step has several threads if on average more than this many ran or waited for a core.
+const CROWDED: f64 = 1.1;
 
 /// Time off the CPU, such as for a disk, and then CPU time that is shared among some threads.
 #[derive(Clone, Copy, Default)]
@@ -49,6 +53,24 @@ impl Usage {
         }
     }
 
+    /// Leaves out the time for which a step's threads only waited for each other, as when it starts
+    /// more of them than there are cores. What is left explains its wall time on `machine`.
+    pub fn without_own_crowding(self, step: &Step, load: &Load, machine: Machine) -> Self {
+        let wall_ns = step.wall_ns().max(1) as f64;
+        let used = self.cpu_ns / wall_ns;
+        if !step.is_job() || self.runnable_ns < CROWDED * wall_ns || used >= machine.cores {
+            return self;
+        }
+        let beside = (load.within(step.time.clone()))
+            .map(|(time, jobs)| (time.end - time.start) as f64 * f64::from(jobs.saturating_sub(1)));
+        let others = beside.sum::<f64>() / wall_ns + machine.other_threads;
+        let threads = used.max(used * others / (machine.cores - used));
+        Self {
+            runnable_ns: self.runnable_ns.min(threads * wall_ns),
+            ..self
+        }
+    }
+
     /// Another amount of CPU time, which waits for cores in the same proportion.
     pub fn with_cpu(self, cpu_ns: f64) -> Self {
         Self {
@@ -66,13 +88,17 @@ impl Usage {
         }
     }
 
-    /// The same as a serial part, and then a part on `threads` threads.
-    pub fn serial_then_parallel(self, wall_ns: f64, threads: u32) -> [Work; 2] {
+    /// The same as a serial part, and then a part on `threads` threads, which had `cores` to share.
+    pub fn serial_then_parallel(self, wall_ns: f64, threads: u32, cores: f64) -> [Work; 2] {
         let (even, threads) = (self.even(wall_ns), f64::from(threads));
         if even.threads <= 1.0 || even.threads >= threads {
             return [Work::default(), even];
         }
-        let parallel = (1.0 - 1.0 / even.threads) * threads / (threads - 1.0);
+        let at_once = match even.threads < cores {
+            true => threads.min(cores),
+            false => threads,
+        };
+        let parallel = (1.0 - 1.0 / even.threads) * at_once / (at_once - 1.0);
         [(1.0 - parallel, 1.0), (parallel, threads)].map(|(share, threads)| Work {
             threads,
             ..even.times(share)
