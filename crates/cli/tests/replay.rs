@@ -134,6 +134,12 @@ fn a_busy_machine_is_named_and_savings_allow_for_it() {
     assert_has(&busy, "the build waited for cores, and got 50%");
     assert_has(&busy, "On a quiet machine it would take about 8.00 s.");
     assert_has(&busy, "would save about 6.00 s");
+    // A little waiting beside a little other work does not mean that the other core was taken.
+    let slight = json!({"beside_ns": SECOND, "cpu_ns": 3_800_000_000u64, "queued_ns": SECOND / 5});
+    assert_has(
+        &screen("make all", 2, &compiles(slight)),
+        "would save about 6.",
+    );
     let sleepy = screen("make all", 2, &compiles(json!({"cpu_ns": 2 * SECOND})));
     assert!(!sleepy.contains("busy"), "{sleepy}");
     // A build that competes only with itself has not met a busy machine.

@@ -28,18 +28,21 @@ impl Contention {
             }
         }
         changes.sort_unstable_by_key(|change| change.0);
-        let cpu_beside = |others: f64| {
-            let (mut threads, mut sum) = (0.0, 0.0);
+        // The CPU time that the build and the other programs would get.
+        let shares_beside = |others: f64| {
+            let (mut threads, mut ours, mut theirs) = (0.0, 0.0, 0.0);
             for pair in changes.windows(2) {
                 threads += pair[0].1;
                 // A step that is idle at times is one whole thread whenever it does want a core.
                 let speed = f64::from(cores) / (f64::max(threads, 1.0) + others);
-                sum += (pair[1].0 - pair[0].0) as f64 * threads * speed.min(1.0);
+                let of_one_thread = (pair[1].0 - pair[0].0) as f64 * speed.min(1.0);
+                ours += threads * of_one_thread;
+                theirs += others * of_one_thread;
             }
-            sum
+            (ours, theirs)
         };
-        let alone_ns = cpu_beside(0.0);
-        let lost_ns = (alone_ns - cpu_ns).min(other_cpu_ns.unwrap_or(0) as f64);
+        let (alone_ns, other_ns) = (shares_beside(0.0).0, other_cpu_ns.unwrap_or(0) as f64);
+        let lost_ns = (alone_ns - cpu_ns).min(other_ns);
         let possible_ns = cpu_ns + lost_ns;
         // Even on a quiet machine, a thread that wakes waits a moment for its core.
         if cpu_ns >= 0.97 * possible_ns {
@@ -48,7 +51,9 @@ impl Contention {
         let (mut low, mut high) = (0.0, 256.0 * f64::from(cores));
         for _ in 0..24 {
             let middle = (low + high) / 2.0;
-            match cpu_beside(middle) > alone_ns - lost_ns {
+            let (ours, theirs) = shares_beside(middle);
+            // On a large machine, a little waiting must not be explained by programs that fill it.
+            match ours > alone_ns - lost_ns && theirs < 1.25 * other_ns {
                 true => low = middle,
                 false => high = middle,
             }
