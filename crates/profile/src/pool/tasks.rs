@@ -72,6 +72,11 @@ impl<'a> Tasks<'a> {
             let (tree, crew, total) =
                 (at..at + 1 + within.count(), crews[at], path.total_time.wall);
             parent = parent.filter(|it| it.depth < path.depth);
+            // Passing over what is too brief to matter keeps this quick with thousands of phases.
+            if path.total_time.wall() < run.duration() / 1000 {
+                at = tree.end;
+                continue;
+            }
             let idle = tree
                 .clone()
                 .map(|it| verdicts[it].idle_ns)

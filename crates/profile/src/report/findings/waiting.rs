@@ -123,17 +123,17 @@ pub(super) fn delay(profile: &Profile, phase: &Stats) -> Option<Finding> {
             .polls()?
             .max()
     };
-    let (urgency, advice) = match of_future(name).or_else(|| of_future(within?)) {
-        Some(longest) => {
-            let advice = "It ran in a future, so the executor's thread was held up too, for up to";
-            (
-                Urgency::Fault,
-                format!("{advice} {} in one poll.", Readable(longest)),
-            )
-        }
-        None => (Urgency::Waiting, blocked_on(profile, name, cost)),
-    };
-    Some(Finding::new(urgency, Some(name), cost, text).and(advice))
+    let of_executor = of_future(name)
+        .or_else(|| of_future(within?))
+        .map(|longest| {
+            let effect = "It ran in a future, so the executor's thread was held up too, for up to";
+            format!("{effect} {} in one poll.", Readable(longest))
+        });
+    let urgency = of_executor
+        .as_ref()
+        .map_or(Urgency::Waiting, |_| Urgency::Fault);
+    let finding = Finding::new(urgency, Some(name), cost, text).and(of_executor);
+    Some(finding.and(blocked_on(profile, name, cost)))
 }
 
 /// Units that waited longer to be started than they then took.
