@@ -478,6 +478,10 @@ fn functions_have_full_names_and_sources_after_lto() {
         let is_it = |row: &BTreeMap<String, String>| row["unit"] == name && row["labels"] == source;
         assert!(units.iter().any(is_it), "{name} {units:?}");
     }
+    let partitions = csv(folder, &["out", "--view", "lto"]);
+    let mut files = Vec::from_iter(partitions.iter().map(|row| &row["slowest_module"]));
+    files.sort();
+    assert_eq!(files, ["a.cc", "b.cc"], "{partitions:?}");
 }
 
 #[test]

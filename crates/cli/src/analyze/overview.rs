@@ -5,7 +5,7 @@ use super::front_end::{FrontEndCosts, FrontEndSurvey};
 use super::groups::Groups;
 use super::history::{Course, Step, steps};
 use super::lines::Lines;
-use super::lto::LtoLink;
+use super::lto::{LtoLink, LtoSurvey};
 use super::processes::Process;
 use super::units::UnitSurvey;
 use crate::import::{Detail, Index};
@@ -34,7 +34,7 @@ pub struct Overview {
     pub groups: Vec<Groups>,
     /// The headers and templates of all source files.
     pub front_end: FrontEndCosts,
-    /// The links that lld optimised, longest first.
+    /// The links with link-time optimisation, longest first.
     pub lto_links: Vec<LtoLink>,
     /// What the importers said about figures that their sources lacked.
     pub import_notes: BTreeSet<String>,
@@ -86,7 +86,7 @@ impl Overview {
         mut each: impl FnMut(&Run, &Profile),
     ) -> Result<Self> {
         let (mut overview, mut front_end) = (Self::default(), FrontEndSurvey::new(runs));
-        let mut self_times = SelfTimes::default();
+        let (mut self_times, mut lto) = (SelfTimes::default(), LtoSurvey::default());
         let as_asked = |profile: Profile| {
             if collapses_recursion {
                 profile.without_recursion()
@@ -103,6 +103,7 @@ impl Overview {
                 let profile = as_asked(run.profile());
                 each(run, &profile);
                 front_end.add(run);
+                lto.add(overview.processes.len(), run, &profile);
                 overview.add(run, &profile);
                 self_times.add(&profile);
             })?;
@@ -118,10 +119,8 @@ impl Overview {
         if let [build] = &mut overview.builds[..] {
             build.costliest_header = overview.front_end.headers.first().cloned();
         }
-        overview
-            .lto_links
-            .sort_by_key(|link| std::cmp::Reverse(link.wall));
         overview.recordings = recordings(runs, &overview.builds);
+        overview.lto_links = lto.finish(&overview.builds, &overview.processes);
         overview.commands = runs.commands().into();
         Ok(overview)
     }
@@ -152,7 +151,6 @@ impl Overview {
             .extend(units.map(|unit| (key_of(unit), process.index)));
         self.processes.push(process);
         self.units.add(run, profile.total_time().wall());
-        self.lto_links.extend(LtoLink::of(run));
         if run.origin() == Origin::Imported {
             self.import_notes.extend(run.notes().iter().cloned());
         }

@@ -5,12 +5,15 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::time::Duration;
 use timevar::{Order, Profile, Run};
+use timevar_profile::Stats;
 use timevar_profile::report::Selection;
 
 /// The roles that the GCC plugin gives to the processes that compile a source file.
 pub const SOURCE_COMPILERS: [&str; 3] = ["cc1", "cc1plus", "f951"];
 /// The role of a process that compiles one partition of a link with link-time optimisation.
-const PARTITION: &str = "ltrans";
+pub const PARTITION: &str = "ltrans";
+/// The kinds of the GCC plugin's units.
+const UNITS_OF_GCC: [&str; 2] = ["function", "function, early passes"];
 
 pub struct Process {
     /// Its place among all processes.
@@ -65,9 +68,19 @@ impl Process {
     }
 }
 
-/// The self time and the name of the phase that has the most.
+/// The phases of `profile` that are work of their own.
+///
+/// The GCC plugin opens a unit for each function, which only holds passes. Its self time is mostly
+/// waiting: a unit reads the CPU clock, and a busy kernel likes to switch tasks at that system call.
+pub fn passes(profile: &Profile) -> impl Iterator<Item = &Stats> {
+    let is_gcc = |role| role == "lto" || role == PARTITION || SOURCE_COMPILERS.contains(&role);
+    let of_gcc = (profile.runs().iter()).any(|run| label(run, "role").is_some_and(is_gcc));
+    (profile.phases().iter()).filter(move |it| !(of_gcc && UNITS_OF_GCC.contains(&it.name())))
+}
+
+/// The self time and the name of the pass that has the most.
 pub fn slowest_phase(profile: &Profile) -> Option<(Duration, String)> {
-    let phases = profile.phases().iter();
+    let phases = passes(profile);
     let (time, name) = phases.map(|it| (it.self_time().wall(), it.name())).max()?;
     Some((time, name.into()))
 }

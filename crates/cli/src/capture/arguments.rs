@@ -89,6 +89,9 @@ fn understood(invocation: &Invocation, kind: Kind) -> String {
     let stored = words.iter().enumerate().map(|(at, word)| match at {
         0 => Some(quoted(file_name(word))),
         _ if is_flag(at) => Some(word.into()),
+        _ if kind == Kind::Link && flags::names_a_thinlto_cache(word) => {
+            Some(flags::THINLTO_CACHE.into())
+        }
         _ => is_file(at).then(|| quoted(word)),
     });
     let stored = stored.dedup_by(|a, b| a.is_none() && b.is_none());
@@ -137,6 +140,10 @@ mod tests {
             (
                 "cc a.o https://me:secret@host/b.o @secret.o -lsecret -o 'my app'",
                 "link my app: cc a.o … -o 'my app'",
+            ),
+            (
+                "ld.lld --thinlto-jobs=2 --thinlto-cache-dir=secret --thinlto-jobs=secret -o app",
+                "link app: ld.lld --thinlto-jobs=2 --thinlto-cache-dir=… … -o app",
             ),
             ("cc a.o -o KEY=secret", "link (unnamed): cc a.o …"),
             ("send-cc secret.c -o secret", "link (unnamed): send-cc …"),

@@ -19,6 +19,7 @@ const OF_COMPILERS: &[&str] = &[
     r"-f(no-)?(unroll-loops|stack-protector(-strong|-all)?|profile-(generate|use))",
     r"-fvisibility=(default|hidden)|-ftime-(report|trace)",
     r"-fsanitize=(,?(address|undefined|thread|memory|leak|fuzzer))+",
+    r"--?(thinlto-jobs|plugin-opt=jobs)=([0-9]{1,3}|all)",
     r"--edition=20[0-9]{2}|--test",
 ];
 
@@ -41,6 +42,15 @@ fn any_of(patterns: &[&str]) -> Regex {
 pub fn is_of_a_compiler(word: &str) -> bool {
     static KNOWN: LazyLock<Regex> = LazyLock::new(|| any_of(OF_COMPILERS));
     KNOWN.is_match(word.as_bytes())
+}
+
+/// What is stored of a linker's flag for the ThinLTO cache, in any spelling. Its value is free text.
+pub const THINLTO_CACHE: &str = "--thinlto-cache-dir=…";
+
+/// Whether `word` gives a linker the folder of its ThinLTO cache.
+pub fn names_a_thinlto_cache(word: &str) -> bool {
+    let name = word.trim_start_matches('-');
+    name.starts_with("thinlto-cache-dir") || name.starts_with("plugin-opt=cache-dir")
 }
 
 /// Whether `word` is a harmless flag or target of a build tool.

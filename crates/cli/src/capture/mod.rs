@@ -4,7 +4,7 @@
 //! process cannot be timed, it runs untimed and the user is told why.
 
 pub mod classify;
-mod flags;
+pub mod flags;
 pub mod flight_recorder;
 pub mod kind;
 pub mod ninja;

@@ -1,5 +1,6 @@
 //! The modules that a link optimised.
 
+use super::is_default;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 use timevar_profile::{Error, Run};
@@ -17,6 +18,12 @@ pub struct LtoModule {
     pub thread: String,
     /// How long that took.
     pub wall_ns: u64,
+    /// From the start of the link. The first release did not store it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub start_ns: Option<u64>,
+    /// The symbols of its slowest few functions, each with its nanoseconds.
+    #[serde(skip_serializing_if = "is_default")]
+    pub functions: Vec<(String, u64)>,
 }
 
 impl LtoModule {

@@ -19,6 +19,7 @@ mod request;
 mod setbacks;
 mod site;
 mod summary;
+mod twice;
 mod units;
 
 pub use details::Details;

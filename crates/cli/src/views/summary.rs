@@ -1,7 +1,8 @@
 //! What is shown first: the answer in a sentence, and the top of the other views' tables.
 
 use super::{
-    Request, Room, View, build, daily, front_end, history, lto, phases, processes, setbacks, units,
+    Request, Room, View, build, daily, front_end, history, lto, phases, processes, setbacks, twice,
+    units,
 };
 use crate::analyze::Overview;
 use crate::analyze::outcomes::first_failure;
@@ -55,6 +56,7 @@ fn summary(overview: &Overview, request: Request) -> Result<Document> {
         return Ok(setbacks::leading(document, overview, request));
     };
     more.extend(report::findings(&overview.profile).filter(|_| request.room == Room::Page));
+    more.extend(twice::note(last));
     if overview.builds.len() >= daily::BUILDS_OF_A_TREND {
         let last_one = format!(
             "What follows is of the last build, {}.",
@@ -79,7 +81,7 @@ fn within_compilers(overview: &Overview, request: Request) -> Vec<Block> {
     let hint = "`--view headers` and `--view templates` list and explain them all.";
     let hint = (!costliest.is_empty()).then(|| Block::Hint(hint.into()));
     let links = overview.lto_links.iter().take(MOST_LINKS);
-    let links = links.map(|link| lto::table(link, Selection::default().at_most(0)));
+    let links = links.map(|link| lto::table(link, build::TOP, Selection::default().at_most(0)));
     let excerpt = |table: Table| Block::Table(table.excerpt());
     chain!(costliest.into_iter().map(excerpt), hint, links.map(excerpt)).collect()
 }

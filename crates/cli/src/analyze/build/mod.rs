@@ -12,6 +12,7 @@ mod profiles;
 mod replay;
 mod steps;
 mod timed_build;
+mod twice;
 
 pub use advice::{Advice, Finding, List};
 pub use critical_path::Basis;
@@ -20,3 +21,4 @@ pub use profiles::SelfTimes;
 pub use replay::{Prediction, Replay, UNLIMITED, Unknown};
 pub use steps::Step;
 pub use timed_build::Build;
+pub use twice::Repeats;

@@ -1,7 +1,7 @@
 //! Finding the process of a build that wrote each profile, such as those of the GCC plugin, and
 //! adding up the profiles of one step.
 
-use crate::analyze::processes::Process;
+use crate::analyze::processes::{Process, passes};
 use crate::records::BuildRecord;
 use indexmap::IndexSet;
 use itertools::Itertools;
@@ -23,8 +23,7 @@ pub struct SelfTimes {
 impl SelfTimes {
     pub fn add(&mut self, profile: &Profile) {
         let least = profile.total_time().wall() / 200;
-        let phases = profile.phases().iter();
-        let kept = phases
+        let kept = passes(profile)
             .filter(|it| it.self_time().wall() >= least)
             .map(|it| {
                 let known = self.names.get_index_of(it.name());

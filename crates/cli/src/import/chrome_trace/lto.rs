@@ -7,15 +7,42 @@
 use super::event::Event;
 use super::threads::Threads;
 use crate::records::LtoModule;
+use itertools::Itertools;
+use std::cmp::Reverse;
 use std::collections::HashMap;
 
 const MAX_MODULES: usize = 1 << 17;
+/// How many functions are kept of each module.
+const FUNCTIONS: usize = 3;
+/// How many stretches of work on functions are kept, of the modules that are not yet finished.
+const MAX_STRETCHES: usize = 1 << 18;
+/// The events that name a function, as it is optimised and as its code is generated.
+const OF_FUNCTIONS: [&str; 3] = [
+    "PassManager<llvm::Function>",
+    "PassManager<Function>",
+    "OptFunction",
+];
+
+/// Work on one function.
+struct Stretch {
+    function: String,
+    start: u64,
+    length: u64,
+}
+
+fn slowest_functions(stretches: Vec<Stretch>) -> Vec<(String, u64)> {
+    let times = stretches.into_iter().map(|it| (it.function, it.length));
+    let sums = (times.into_grouping_map()).reduce(|sum, _, ns| sum.saturating_add(ns));
+    let sums = sums.into_iter().map(|(name, ns)| (Reverse(ns), name));
+    (sums.k_smallest(FUNCTIONS).map(|(ns, name)| (name, ns.0))).collect()
+}
 
 struct Module {
     thread: usize,
     name: String,
     start: u64,
     end: u64,
+    functions: Vec<(String, u64)>,
 }
 
 #[derive(Default)]
@@ -23,6 +50,8 @@ struct Progress {
     previous_end: u64,
     /// The earliest start among the events since then.
     start: Option<u64>,
+    /// Those since then, of which none is within another.
+    stretches: Vec<Stretch>,
 }
 
 #[derive(Default)]
@@ -30,6 +59,10 @@ pub struct LtoEvents {
     /// By the thread's index.
     progress: HashMap<usize, Progress>,
     modules: Vec<Module>,
+    /// How many stretches all threads hold.
+    stretches: usize,
+    /// The earliest start of any event.
+    start: Option<u64>,
     /// The linker's own thread, and when it began to optimise. Only a link has this.
     linker: Option<(usize, u64)>,
 }
@@ -40,6 +73,7 @@ impl LtoEvents {
         let (start, Some(length)) = (event.time(), event.length()) else {
             return;
         };
+        self.start = Some(start.min(self.start.unwrap_or(start)));
         let progress = self.progress.entry(thread).or_default();
         if start >= progress.previous_end {
             progress.start = Some(start.min(progress.start.unwrap_or(start)));
@@ -48,12 +82,27 @@ impl LtoEvents {
             ("LTO", _) => self.linker = Some((thread, start)),
             ("OptModule", Some(name)) if self.modules.len() < MAX_MODULES => {
                 progress.previous_end = start + length;
+                self.stretches -= progress.stretches.len();
                 self.modules.push(Module {
                     thread,
                     name: name.chars().take(1024).collect(),
                     start: progress.start.take().unwrap_or(start),
                     end: start + length,
+                    functions: slowest_functions(std::mem::take(&mut progress.stretches)),
                 });
+            }
+            (name, Some(function)) if OF_FUNCTIONS.contains(&name) => {
+                while progress.stretches.pop_if(|it| it.start >= start).is_some() {
+                    self.stretches -= 1;
+                }
+                if self.stretches < MAX_STRETCHES {
+                    self.stretches += 1;
+                    progress.stretches.push(Stretch {
+                        function: function.chars().take(256).collect(),
+                        start,
+                        length,
+                    });
+                }
             }
             _ => {}
         }
@@ -73,10 +122,13 @@ impl LtoEvents {
                 threads.rename(module.thread, &name);
                 name
             });
+            let start = module.start.max(lto_start);
             LtoModule {
                 name: module.name,
                 thread: name.clone(),
-                wall_ns: module.end.saturating_sub(module.start.max(lto_start)),
+                wall_ns: module.end.saturating_sub(start),
+                start_ns: self.start.map(|first| start.saturating_sub(first)),
+                functions: module.functions,
             }
         };
         self.modules.into_iter().map(record_of).collect()
