@@ -228,3 +228,108 @@ fn files_that_are_compiled_twice_are_noticed() {
     assert_has(&report(&library("shell sh", &["a/", "b/"]), &[]), &[note]);
     assert!(!report(&library("shell sh", &["a/"]), &[]).contains("more than once"));
 }
+
+#[test]
+fn libtool_is_told_to_leave_out_its_static_copies() {
+    let advice = [
+        "libtool compiled 4 files a second time for static libraries, which took 4.00 s.",
+        "configure with --disable-static. This would save about 2.00 s (50%).",
+    ];
+    assert_has(
+        &report(&library("shell libtool", &[".libs/", ""]), &[]),
+        &advice,
+    );
+    for twin in [
+        library("shell libtool", &[".libs/"]),
+        library("shell sh", &[".libs/", ""]),
+    ] {
+        assert!(!report(&twin, &[]).contains("--disable-static"));
+    }
+}
+
+#[test]
+fn gcc_is_given_more_jobs_only_if_its_flags_held_it_back() {
+    let serial = [[1000, 3000, 200], [3000, 5000, 200], [5000, 7000, 200]];
+    // Three equal partitions take two rounds on two cores.
+    let saving = "This would save about 2.00 s (27%).";
+    for (flags, remedy) in [
+        ("-flto", "Link with -flto=auto."),
+        ("-flto=1", "Link with -flto=2 in the place of -flto=1."),
+    ] {
+        let evidence = "its 3 partitions ran 1 at a time, for 6.00 s.";
+        assert_has(
+            &report(&gcc_link(flags, &serial), &[]),
+            &[evidence, remedy, saving],
+        );
+    }
+    for twin in [
+        gcc_link("-flto=auto", &serial),
+        gcc_link("-flto=8", &serial),
+        gcc_link("-flto=2", &TWO_AT_ONCE),
+    ] {
+        assert_has(&report(&twin, &[]), &["No advice: no flag"]);
+    }
+}
+
+#[test]
+fn gcc_is_given_more_partitions_only_if_they_can_share_the_work() {
+    let advice = [
+        "has too few partitions for the cores: its 1 partition took 4.00 s.",
+        "Link with -flto=2 --param=lto-partitions=8 --param=lto-min-partition=1,",
+        "This would save about 1.78 s (32%).",
+    ];
+    assert_has(
+        &report(&gcc_link("-flto", &[[1000, 5000, 200]]), &[]),
+        &advice,
+    );
+    for twin in [
+        gcc_link("-flto", &[[1000, 5000, 3500]]),
+        gcc_link("-flto -flto-partition=one", &[[1000, 5000, 200]]),
+    ] {
+        assert_has(&report(&twin, &[]), &["No advice: no flag"]);
+    }
+}
+
+#[test]
+fn lld_is_given_a_cache_only_if_it_is_known_to_have_none() {
+    let advice = [
+        "Link with -Wl,--thinlto-cache-dir=thinlto-cache.",
+        "This would save about 4.00 s (73%).",
+    ];
+    assert_has(&report(&lld_link("ld.lld …", &TWO_THREADS), &[]), &advice);
+    for twin in [
+        lld_link("ld.lld --thinlto-cache-dir=…", &TWO_THREADS),
+        lld_link("ld.lld", &TWO_THREADS),
+        lld_link("ld.lld @flags", &TWO_THREADS),
+        lld_link("ld.lld …", &[("ld-temp.o", "lld", 1000, 5000)]),
+    ] {
+        assert_has(&report(&twin, &[]), &["No advice: no flag"]);
+    }
+}
+
+#[test]
+fn lld_is_given_more_jobs_by_the_flag_that_limited_them() {
+    let serial = [("a.o", "one", 1000, 4000), ("b.o", "one", 4000, 6000)];
+    let screen = |flag| {
+        report(
+            &lld_link(&format!("ld.lld --thinlto-cache-dir=… {flag}"), &serial),
+            &[],
+        )
+    };
+    for (flag, remedy) in [
+        (
+            "--thinlto-jobs=1",
+            "-Wl,--thinlto-jobs=2 in the place of -Wl,--thinlto-jobs=1.",
+        ),
+        (
+            "-plugin-opt=jobs=1",
+            "with -flto-jobs=2 in the place of -flto-jobs=1.",
+        ),
+    ] {
+        assert_has(
+            &screen(flag),
+            &[remedy, "This would save about 2.00 s (31%)."],
+        );
+    }
+    assert_has(&screen("--thinlto-jobs=2"), &["No advice: no flag"]);
+}

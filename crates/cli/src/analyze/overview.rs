@@ -121,6 +121,14 @@ impl Overview {
         }
         overview.recordings = recordings(runs, &overview.builds);
         overview.lto_links = lto.finish(&overview.builds, &overview.processes);
+        for link in &overview.lto_links {
+            if let Some(place) = link.place {
+                let build = &mut overview.builds[place.build];
+                let changes =
+                    link.changes(&build.record.processes, build.record.cores.unwrap_or(1));
+                build.steps[place.step].link_changes.extend(changes);
+            }
+        }
         overview.commands = runs.commands().into();
         Ok(overview)
     }

@@ -3,6 +3,7 @@
 
 use super::build::{TOP, link};
 use super::front_end::way_to;
+use super::lto_advice;
 use crate::analyze::build::{Advice, Build, Finding, List, Replay};
 use crate::analyze::front_end::HeaderRow;
 use itertools::chain;
@@ -37,7 +38,8 @@ fn step_of(finding: &Finding) -> usize {
         Finding::Configured { step }
         | Finding::FewJobs { tool: step, .. }
         | Finding::StartedLate { step, .. }
-        | Finding::SerialLink { step, .. } => step,
+        | Finding::Lto { step, .. }
+        | Finding::StaticCopies { step, .. } => step,
     }
 }
 
@@ -72,14 +74,14 @@ fn evidence_and_remedy(build: &Build, finding: &Finding) -> [String; 2] {
                 ),
             },
         ],
-        Finding::SerialLink { at_once, took_ns, .. } => [
+        Finding::Lto { ref change, .. } => lto_advice::evidence_and_remedy(&name, change),
+        Finding::StaticCopies { files, wall_ns, .. } => [
             format!(
-                "{name} is {} LTO link: its {} partitions ran {at_once} at a time, for {}.",
-                if at_once == 1 { "a serial" } else { "a partly serial" },
-                step.partitions.len(),
-                time(took_ns),
+                "libtool compiled {} a second time for static libraries, which took {}.",
+                counted(files, "file"),
+                time(wall_ns)
             ),
-            "Link with -flto=auto.".into(),
+            "If you need only the shared libraries, configure with --disable-static.".into(),
         ],
     }
 }

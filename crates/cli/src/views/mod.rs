@@ -13,6 +13,7 @@ mod groups;
 mod history;
 mod inside;
 mod lto;
+mod lto_advice;
 mod phases;
 mod processes;
 mod request;

@@ -4,9 +4,9 @@
 //! Invariant: no piece rests on a guess that two steps are independent, or asks for a change to a
 //! generated file or to someone else's package.
 
-use super::load::Load;
 use super::replay::{Change, JobServer, Replay, is_make};
-use super::{Build, Step};
+use super::{Build, Repeats, Step};
+use crate::analyze::lto::LinkChange;
 use crate::capture::kind::Kind;
 use crate::capture::word_lists::is_among;
 use itertools::{Itertools, chain};
@@ -37,11 +37,13 @@ pub enum Finding {
         ready_ns: u64,
         list: List,
     },
-    /// A link compiled its partitions fewer at a time than there were cores.
-    SerialLink {
+    /// Other flags would shorten a link with link-time optimisation.
+    Lto { step: usize, change: LinkChange },
+    /// libtool compiled `files` again for static libraries, in `wall_ns`. `step` is the longest of those.
+    StaticCopies {
         step: usize,
-        at_once: u32,
-        took_ns: u64,
+        files: usize,
+        wall_ns: u64,
     },
 }
 
@@ -83,7 +85,8 @@ impl Build {
             servers.filter_map(|it| self.more_jobs(it)).take(TRIES),
             on_steps(Self::configure_once),
             on_steps(Self::start_first),
-            on_steps(Self::parallel_link),
+            (self.weighty_steps().flat_map(Self::other_link_flags)).take(2 * TRIES),
+            self.no_static_copies(),
         );
         let tried = proposals.filter_map(|(finding, changes)| {
             let saving_ns = replay.saving(&changes)?;
@@ -181,25 +184,41 @@ impl Build {
         Some((finding, vec![Change::Before { step, other }]))
     }
 
-    fn parallel_link(&self, step: &Step) -> Option<Proposal> {
-        let (partitions, cores) = (&step.partitions, self.record.cores?.max(1));
-        let lengths = partitions.iter().map(|time| time.end - time.start);
-        let (longest_ns, sum_ns) = (lengths.clone().max()?, lengths.fold(0, u64::saturating_add));
-        let time = partitions[0].start..partitions.iter().map(|time| time.end).max()?;
-        let took_ns = time.end - time.start;
-        let at_once = Load::of(partitions.iter()).usual_peak(time);
-        let gain_ns = took_ns.saturating_sub(longest_ns.max(sum_ns / u64::from(cores)));
-        let change = Change::Step {
-            step: step.index,
-            wall_ns: step.wall_ns().saturating_sub(gain_ns),
-            cpu_ns: step.cpu_ns?,
-            threads: cores,
+    fn other_link_flags(step: &Step) -> impl Iterator<Item = Proposal> {
+        step.link_changes.iter().filter_map(|it| {
+            let change = Change::Step {
+                step: step.index,
+                wall_ns: it.wall_ns,
+                cpu_ns: (step.cpu_ns? as f64 * it.work) as u64,
+                threads: it.jobs as u32,
+            };
+            let finding = Finding::Lto {
+                step: step.index,
+                change: it.clone(),
+            };
+            Some((finding, vec![change]))
+        })
+    }
+
+    fn no_static_copies(&self) -> Option<Proposal> {
+        let copies = Repeats::of(self).static_copies;
+        let finding = Finding::StaticCopies {
+            step: copies
+                .iter()
+                .max_by_key(|it| (it.wall_ns(), it.index))?
+                .index,
+            files: copies.len(),
+            wall_ns: copies
+                .iter()
+                .map(|it| it.wall_ns())
+                .fold(0, u64::saturating_add),
         };
-        let finding = Finding::SerialLink {
+        let left_out = |step: &&Step| Change::Step {
             step: step.index,
-            at_once,
-            took_ns,
+            wall_ns: 0,
+            cpu_ns: 0,
+            threads: 1,
         };
-        (at_once < cores && partitions.len() > at_once as usize).then(|| (finding, vec![change]))
+        Some((finding, copies.iter().map(left_out).collect()))
     }
 }

@@ -21,25 +21,27 @@ const PARTITION_OVERHEAD_NS: u64 = 25_000_000;
 
 #[derive(Clone)]
 pub enum Remedy {
-    /// `pieces` partitions or modules ran `jobs` at a time. `replaced` is the flag that said so.
-    MoreJobs {
-        pieces: usize,
-        jobs: u64,
-        replaced: Option<String>,
-    },
-    /// There were only `partitions`, which is fewer than the cores.
-    MorePartitions { partitions: usize },
-    /// lld optimised `modules`, and kept none for the next link.
-    Cache { modules: usize },
+    /// The pieces ran `jobs` at a time. `replaced` is the flag that said so.
+    MoreJobs { jobs: u64, replaced: Option<String> },
+    /// There were fewer partitions than cores.
+    MorePartitions,
+    /// lld kept no module for the next link.
+    Cache,
 }
 
 #[derive(Clone)]
-pub struct Change {
+pub struct LinkChange {
     pub remedy: Remedy,
     /// As the build's own command would take them.
     pub flags: String,
-    /// How long the link would take with them.
+    /// How many partitions or modules the link had, the word for one, and how long they took together.
+    pub pieces: usize,
+    pub noun: &'static str,
+    pub parallel_ns: u64,
+    /// How long the link would take.
     pub wall_ns: u64,
+    /// Its CPU time, as a multiple of the recorded one.
+    pub work: f64,
     /// How many cores it would use, outside its serial part.
     pub jobs: u64,
 }
@@ -68,12 +70,29 @@ struct Model<'a> {
 }
 
 impl Model<'_> {
-    /// The link's time if its pieces ended at `finish_ns`. Whatever stretched the recorded pieces,
-    /// such as a busy machine, is taken to stretch these as much.
-    fn wall_ns(&self, finish_ns: u64) -> u64 {
-        let share = finish_ns as f64 / finish(&self.pieces, self.jobs).max(1) as f64;
-        let serial_ns = self.link.wall_ns.saturating_sub(self.parallel_ns);
-        serial_ns.saturating_add((self.parallel_ns as f64 * share) as u64)
+    fn sum_ns(&self) -> u64 {
+        self.pieces.iter().copied().fold(0, u64::saturating_add)
+    }
+
+    /// A change after which the pieces take `work_ns` together, and end at `finish_ns`. Whatever
+    /// stretched the recorded pieces, such as a busy machine, is taken to stretch these as much.
+    fn change(&self, remedy: Remedy, flags: String, work_ns: u64, finish_ns: u64) -> LinkChange {
+        let stretch = self.parallel_ns as f64 / finish(&self.pieces, self.jobs).max(1) as f64;
+        let serial_ns = self.link.wall_ns.saturating_sub(self.parallel_ns) as f64;
+        let with_serial_part = |ns: u64| serial_ns + stretch * ns as f64;
+        LinkChange {
+            remedy,
+            flags,
+            pieces: self.pieces.len(),
+            noun: match self.link.optimiser {
+                Optimiser::Gcc => "partition",
+                Optimiser::Lld => "module",
+            },
+            parallel_ns: self.parallel_ns,
+            wall_ns: with_serial_part(finish_ns) as u64,
+            work: with_serial_part(work_ns) / with_serial_part(self.sum_ns()).max(1.0),
+            jobs: work_ns.div_ceil(finish_ns.max(1)).clamp(1, self.cores),
+        }
     }
 
     fn last_flag(&self, starts: &[&str]) -> Option<&str> {
@@ -86,22 +105,18 @@ impl Model<'_> {
         self.words.len() > 1 && !self.words.iter().any(|word| word.starts_with('@'))
     }
 
-    fn more_jobs(&self, flags: String, replaced: Option<&str>) -> Option<Change> {
+    fn more_jobs(&self, flags: String, replaced: Option<&str>) -> Option<LinkChange> {
         let jobs = self.cores.min(self.pieces.len() as u64);
-        (jobs > self.jobs).then(|| Change {
-            remedy: Remedy::MoreJobs {
-                pieces: self.pieces.len(),
-                jobs: self.jobs,
-                replaced: replaced.map(String::from),
-            },
-            flags,
-            wall_ns: self.wall_ns(finish(&self.pieces, jobs)),
-            jobs,
-        })
+        let remedy = Remedy::MoreJobs {
+            jobs: self.jobs,
+            replaced: replaced.map(String::from),
+        };
+        (jobs > self.jobs)
+            .then(|| self.change(remedy, flags, self.sum_ns(), finish(&self.pieces, jobs)))
     }
 
     /// If GCC was allowed more jobs than it ran, then make held it back or is not installed.
-    fn gcc_jobs(&self) -> Option<Change> {
+    fn gcc_jobs(&self) -> Option<LinkChange> {
         let Some(flag) = self.last_flag(&["-flto="]) else {
             // Several jobs without a number of them came from make, or from the objects' own flags.
             let is_serial = self.jobs == 1;
@@ -113,7 +128,7 @@ impl Model<'_> {
     }
 
     /// A way of partitioning that the build chose is left alone, since its code may depend on it.
-    fn gcc_partitions(&self) -> Option<Change> {
+    fn gcc_partitions(&self) -> Option<LinkChange> {
         let chosen = self.last_flag(&["-flto-partition="]);
         let is_free = self.knows_all_flags() && chosen.is_none_or(|it| it.ends_with("=balanced"));
         if !is_free || self.pieces.len() as u64 >= self.cores {
@@ -124,25 +139,21 @@ impl Model<'_> {
         let largest_ns = functions.collect::<Option<Vec<_>>>()?.into_iter().max()?;
         let count = self.cores * PARTITIONS_PER_CORE;
         let added_ns = (count - self.pieces.len() as u64).saturating_mul(PARTITION_OVERHEAD_NS);
-        let work_ns = self.pieces.iter().fold(added_ns, |a, &b| a.saturating_add(b));
-        // With a function that is longer than a core's share, the outcome depends on its neighbours.
+        let work_ns = self.sum_ns().saturating_add(added_ns);
         let share_ns = work_ns / self.cores;
-        (largest_ns <= share_ns / 2).then(|| Change {
-            remedy: Remedy::MorePartitions {
-                partitions: self.pieces.len(),
-            },
-            flags: format!(
-                "-flto={} --param=lto-partitions={count} --param=lto-min-partition=1",
-                self.cores
-            ),
-            // The last job ends about a quarter of a piece after an even share.
-            wall_ns: self.wall_ns(share_ns + largest_ns.max(work_ns / count) / 4),
-            jobs: self.cores,
-        })
+        // The last job ends about a quarter of a piece after an even share.
+        let finish_ns = share_ns + largest_ns.max(work_ns / count) / 4;
+        let flags = format!(
+            "-flto={} --param=lto-partitions={count} --param=lto-min-partition=1",
+            self.cores
+        );
+        // With a function that is much of a core's share, the outcome depends on its neighbours.
+        (largest_ns <= share_ns / 2)
+            .then(|| self.change(Remedy::MorePartitions, flags, work_ns, finish_ns))
     }
 
     /// `prefix` passes a flag on to the linker.
-    fn lld_jobs(&self, prefix: &str) -> Option<Change> {
+    fn lld_jobs(&self, prefix: &str) -> Option<LinkChange> {
         let starts = ["--thinlto-jobs=", "-plugin-opt=jobs=", "--plugin-opt=jobs="];
         let flag = self.last_flag(&starts)?;
         let allowed: u64 = flag.rsplit('=').next()?.parse().ok()?;
@@ -155,22 +166,16 @@ impl Model<'_> {
         (self.more_jobs(new, Some(&old))).filter(|_| allowed == self.jobs)
     }
 
-    fn lld_cache(&self, prefix: &str) -> Option<Change> {
+    fn lld_cache(&self, prefix: &str) -> Option<LinkChange> {
         let has_cache = self.words.iter().any(|word| names_a_thinlto_cache(word));
-        (self.knows_all_flags() && !has_cache).then(|| Change {
-            remedy: Remedy::Cache {
-                modules: self.pieces.len(),
-            },
-            flags: format!("{prefix}--thinlto-cache-dir=thinlto-cache"),
-            wall_ns: self.wall_ns(0),
-            jobs: 1,
-        })
+        let flags = format!("{prefix}--thinlto-cache-dir=thinlto-cache");
+        (self.knows_all_flags() && !has_cache).then(|| self.change(Remedy::Cache, flags, 0, 0))
     }
 }
 
 impl LtoLink {
     /// `processes` are those of the link's build, which could use `cores`.
-    pub fn changes(&self, processes: &[ProcessRecord], cores: u32) -> Vec<Change> {
+    pub fn changes(&self, processes: &[ProcessRecord], cores: u32) -> Vec<LinkChange> {
         // Recordings that lack the starts of lld's modules also lack its flags.
         let (Some(place), Some(part), Some(jobs)) = (self.place, self.parallel_part(), self.jobs())
         else {
@@ -182,7 +187,7 @@ impl LtoLink {
             pieces: Vec::new(),
             jobs,
             parallel_ns: part.end - part.start,
-            cores: cores.into(),
+            cores: cores.max(1).into(),
             words: process.command.split(' ').collect(),
         };
         let changes = match self.optimiser {
@@ -192,7 +197,9 @@ impl LtoLink {
                 (model.pieces).extend(partitions.map(|it| it.cpu_ns.unwrap_or(it.busy_ns)));
                 [model.gcc_jobs(), model.gcc_partitions()]
             }
-            Optimiser::Lld if self.modules.iter().any(|it| it.name == MERGED_MODULE) => [None, None],
+            Optimiser::Lld if self.modules.iter().any(|it| it.name == MERGED_MODULE) => {
+                [None, None]
+            }
             Optimiser::Lld => {
                 // lld begins with the largest modules.
                 let times = self.modules.iter().map(|it| it.wall_ns);
@@ -200,14 +207,18 @@ impl LtoLink {
                 // A driver that compiled several sources before it linked counts as a shell.
                 let is_driven = process.parent.is_some_and(|it| {
                     let parent = &processes[it as usize];
-                    let is_compiler = matches!(Kind::named(&parent.kind), Kind::Link | Kind::Compile);
-                    is_compiler || ["clang", "cc", "c++"].iter().any(|it| parent.subject.starts_with(it))
+                    let is_compiler =
+                        matches!(Kind::named(&parent.kind), Kind::Link | Kind::Compile);
+                    is_compiler
+                        || ["clang", "cc", "c++"]
+                            .iter()
+                            .any(|it| parent.subject.starts_with(it))
                 });
                 let prefix = if is_driven { "-Wl," } else { "" };
                 [model.lld_jobs(prefix), model.lld_cache(prefix)]
             }
         };
-        let is_shorter = |change: &Change| change.wall_ns < self.wall_ns;
+        let is_shorter = |change: &LinkChange| change.wall_ns < self.wall_ns;
         changes.into_iter().flatten().filter(is_shorter).collect()
     }
 }

@@ -3,10 +3,12 @@
 //! A worker is one of GCC's partitions or one of lld's backend threads. Times are in nanoseconds,
 //! and starts count from that of the link.
 
+mod changes;
 mod gcc;
 mod lld;
 mod survey;
 
+pub use changes::{LinkChange, Remedy};
 pub use survey::LtoSurvey;
 
 use crate::records::LtoModule;
