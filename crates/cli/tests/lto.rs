@@ -115,7 +115,11 @@ fn lld_link(command: &str, modules: &[(&str, &str, u64, u64)]) -> TempDir {
     let modules = modules.iter().map(|(name, thread, start, end)| {
         json!({"name": name, "thread": thread, "start_ns": start * MS, "wall_ns": (end - start) * MS, "functions": [["f", 100 * MS]]})
     });
-    it.profile(lld, json!({"role": "lld", "file": "app"}), &[])["lto_modules"] = modules.collect();
+    it.profile(
+        lld,
+        json!({"role": "lld", "file": "app"}),
+        &[("LTO", 4000), ("GVNPass", 300)],
+    )["lto_modules"] = modules.collect();
     it.store()
 }
 
@@ -182,7 +186,11 @@ fn a_link_by_gcc_is_explained() {
 }
 
 #[test]
-fn the_unit_that_holds_a_functions_passes_is_no_pass() {
+fn a_phase_that_only_holds_passes_is_no_pass() {
+    assert_has(
+        &report(&lld_link("ld.lld", &TWO_THREADS), &[]),
+        &["GVNPass, 300 ms"],
+    );
     let link = gcc_link("-flto=2", &TWO_AT_ONCE);
     assert_has(&report(&link, &[]), &["tree PRE, 600 ms"]);
     assert!(!report(&link, &["--view", "processes"]).contains("function"));
@@ -276,7 +284,7 @@ fn gcc_is_given_more_partitions_only_if_they_can_share_the_work() {
     let advice = [
         "has too few partitions for the cores: its 1 partition took 4.00 s.",
         "Link with -flto=2 --param=lto-partitions=8 --param=lto-min-partition=1,",
-        "This would save about 1.78 s (32%).",
+        "This would save about 1.65 s (30%).",
     ];
     assert_has(
         &report(&gcc_link("-flto", &[[1000, 5000, 200]]), &[]),

@@ -12,8 +12,6 @@ use timevar_profile::report::Selection;
 pub const SOURCE_COMPILERS: [&str; 3] = ["cc1", "cc1plus", "f951"];
 /// The role of a process that compiles one partition of a link with link-time optimisation.
 pub const PARTITION: &str = "ltrans";
-/// The kinds of the GCC plugin's units.
-const UNITS_OF_GCC: [&str; 2] = ["function", "function, early passes"];
 
 pub struct Process {
     /// Its place among all processes.
@@ -68,14 +66,19 @@ impl Process {
     }
 }
 
-/// The phases of `profile` that are work of their own.
-///
-/// The GCC plugin opens a unit for each function, which only holds passes. Its self time is mostly
-/// waiting: a unit reads the CPU clock, and a busy kernel likes to switch tasks at that system call.
+/// The phases of `profile`, without those of a compiler or a linker that only hold its passes.
 pub fn passes(profile: &Profile) -> impl Iterator<Item = &Stats> {
-    let is_gcc = |role| role == "lto" || role == PARTITION || SOURCE_COMPILERS.contains(&role);
-    let of_gcc = (profile.runs().iter()).any(|run| label(run, "role").is_some_and(is_gcc));
-    (profile.phases().iter()).filter(move |it| !(of_gcc && UNITS_OF_GCC.contains(&it.name())))
+    let holders: &[&str] = match profile.runs().first().and_then(|run| label(run, "role")) {
+        // lld's own thread waits in this for its backend threads.
+        Some("lld") => &["LTO"],
+        // These are the plugin's units. A unit reads the CPU clock as it begins and ends, and on a
+        // busy machine the kernel often takes the core away at that call, outside any pass.
+        Some(role) if role == "lto" || role == PARTITION || SOURCE_COMPILERS.contains(&role) => {
+            &["function", "function, early passes"]
+        }
+        _ => &[],
+    };
+    (profile.phases().iter()).filter(|it| !holders.contains(&it.name()))
 }
 
 /// The self time and the name of the pass that has the most.

@@ -17,7 +17,7 @@ const MERGED_MODULE: &str = "ld-temp.o";
 /// GCC balances partitions by size and not by time, so each core needs several to even that out.
 const PARTITIONS_PER_CORE: u64 = 4;
 /// The time for a partition's driver, `lto1` and assembler to start.
-const PARTITION_OVERHEAD_NS: u64 = 25_000_000;
+const PARTITION_OVERHEAD_NS: u64 = 60_000_000;
 
 #[derive(Clone)]
 pub enum Remedy {
