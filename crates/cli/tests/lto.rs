@@ -270,6 +270,8 @@ fn gcc_is_given_more_jobs_only_if_its_flags_held_it_back() {
             &[evidence, remedy, saving],
         );
     }
+    let longest_last = [[1000, 2000, 200], [2000, 3000, 200], [3000, 7000, 200]];
+    assert_has(&report(&gcc_link("-flto", &longest_last), &[]), &[saving]);
     for twin in [
         gcc_link("-flto=auto", &serial),
         gcc_link("-flto=8", &serial),

@@ -111,8 +111,9 @@ impl Model<'_> {
             jobs: self.jobs,
             replaced: replaced.map(String::from),
         };
-        (jobs > self.jobs)
-            .then(|| self.change(remedy, flags, self.sum_ns(), finish(&self.pieces, jobs)))
+        // With several jobs, GCC and lld both begin with the largest pieces.
+        let pieces = Vec::from_iter(self.pieces.iter().copied().sorted().rev());
+        (jobs > self.jobs).then(|| self.change(remedy, flags, self.sum_ns(), finish(&pieces, jobs)))
     }
 
     /// If GCC was allowed more jobs than it ran, then make held it back or is not installed.
@@ -201,7 +202,6 @@ impl LtoLink {
                 [None, None]
             }
             Optimiser::Lld => {
-                // lld begins with the largest modules.
                 let times = self.modules.iter().map(|it| it.wall_ns);
                 model.pieces.extend(times.sorted().rev());
                 // A driver that compiled several sources before it linked counts as a shell.
