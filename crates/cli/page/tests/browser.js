@@ -124,7 +124,9 @@ export class Reader {
   /** The rows of a visible table, from its headings down, without their bars.
    * @type {(title: string) => Promise<string[][]>} */
   async table(title) {
-    const rows = await this.page.$$eval(`table[aria-label="${title}"] tr`, (all) =>
+    // A title is followed by a count if its table lacks some rows.
+    const named = `table:is([aria-label="${title}"], [aria-label^="${title} ("])`;
+    const rows = await this.page.$$eval(`${named} tr`, (all) =>
       all
         .filter((row) => row.checkVisibility())
         .map((row) => [...row.querySelectorAll("th, td:not(.bar, .key)")].map((cell) => cell.textContent)),

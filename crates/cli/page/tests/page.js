@@ -34,7 +34,9 @@ after(() => reader.page.browser().close());
 /** The rows of the text report's table that has this heading, each as one string.
  * @type {(report: string, heading: RegExp) => string[]} */
 function textTable(report, heading) {
-  const table = report.split("\n\n").find((part) => heading.test(part)) ?? assert.fail(report);
+  // The page counts a table's rows in its title, and text in its first heading.
+  const plain = report.replaceAll(/ \([\d,]+ of [\d,]+\)(?= {2})/g, "");
+  const table = plain.split("\n\n").find((part) => heading.test(part)) ?? assert.fail(plain);
   return table
     .trim()
     .split("\n")
@@ -326,7 +328,7 @@ test("user time that stands in for wall time is marked, and a log has no timelin
 test("--name and --top apply to the page, which says so", async () => {
   await reader.report("wide.json", "--name", "file39", "--top", "4");
   assert.match(String(await reader.texts("#notice")), /file39.* 4 /);
-  assert.equal((await reader.names("Slowest files")).length, 4);
+  assert.equal((await reader.names("Slowest files (4 of 11)")).length, 4);
   await reader.click("#tabs a", "Steps");
   const steps = await reader.names("Steps");
   assert(steps.length === 4 && steps.every((name) => name?.includes("file39")), String(steps));
@@ -343,7 +345,7 @@ test("--name and --top apply to the page, which says so", async () => {
 test("a service opens with its findings, and has only the tabs that it has rows for", async () => {
   await reader.report("service.json");
   assert.deepEqual(await reader.texts("#tabs a"), ["Summary", "Call tree", "Phases"]);
-  assert.match((await reader.texts(".findings li"))[0] ?? "", /"commit" was blocked for 70\.0%/);
+  assert.match((await reader.texts(".findings li"))[0] ?? "", /^commit was blocked for 70\.0%/);
   await reader.click(".findings a", "Details");
   assert.equal((await pageTable("Why it waited"))[1], "commit 90.0 ms 70.0 ms 20.0 ms 1,200 0");
 });
