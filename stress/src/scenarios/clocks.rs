@@ -128,7 +128,9 @@ pub fn oversubscribed(trial: &Trial) -> String {
             }
         };
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let load = under_load(4 * cores, round, || std::thread::sleep(3 * trial.duration));
+        // The default mode estimates from a few readings, so it needs longer for chance to even out.
+        let length = trial.duration * if trial.part == "sampled" { 9 } else { 3 };
+        let load = under_load(4 * cores, round, || std::thread::sleep(length));
         let profile = sound_snapshot();
         load.assert_all_in(&profile);
         return profile.to_json();
