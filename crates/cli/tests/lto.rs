@@ -282,6 +282,25 @@ fn gcc_is_given_more_jobs_only_if_its_flags_held_it_back() {
 }
 
 #[test]
+fn gcc_is_given_more_partitions_only_if_they_can_share_the_work() {
+    let advice = [
+        "has too few partitions for the cores: its 1 partition took 4.00 s.",
+        "Link with -flto=2 --param=lto-partitions=8 --param=lto-min-partition=1,",
+        "This would save about 1.65 s (30%).",
+    ];
+    assert_has(
+        &report(&gcc_link("-flto", &[[1000, 5000, 200]]), &[]),
+        &advice,
+    );
+    for twin in [
+        gcc_link("-flto", &[[1000, 5000, 3500]]),
+        gcc_link("-flto -flto-partition=one", &[[1000, 5000, 200]]),
+    ] {
+        assert_has(&report(&twin, &[]), &["No advice: no flag"]);
+    }
+}
+
+#[test]
 fn lld_is_given_a_cache_only_if_it_is_known_to_have_none() {
     let advice = [
         "Link with -Wl,--thinlto-cache-dir=thinlto-cache.",
@@ -296,4 +315,31 @@ fn lld_is_given_a_cache_only_if_it_is_known_to_have_none() {
     ] {
         assert_has(&report(&twin, &[]), &["No advice: no flag"]);
     }
+}
+
+#[test]
+fn lld_is_given_more_jobs_by_the_flag_that_limited_them() {
+    let serial = [("a.o", "one", 1000, 4000), ("b.o", "one", 4000, 6000)];
+    let screen = |flag| {
+        report(
+            &lld_link(&format!("ld.lld --thinlto-cache-dir=… {flag}"), &serial),
+            &[],
+        )
+    };
+    for (flag, remedy) in [
+        (
+            "--thinlto-jobs=1",
+            "-Wl,--thinlto-jobs=2 in the place of -Wl,--thinlto-jobs=1.",
+        ),
+        (
+            "-plugin-opt=jobs=1",
+            "with -flto-jobs=2 in the place of -flto-jobs=1.",
+        ),
+    ] {
+        assert_has(
+            &screen(flag),
+            &[remedy, "This would save about 2.00 s (31%)."],
+        );
+    }
+    assert_has(&screen("--thinlto-jobs=2"), &["No advice: no flag"]);
 }

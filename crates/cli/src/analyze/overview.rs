@@ -124,9 +124,9 @@ impl Overview {
         for link in &overview.lto_links {
             if let Some(place) = link.place {
                 let build = &mut overview.builds[place.build];
-                build.steps[place.step].link_change = link
-                    .change(&build.record.processes, build.record.cores.unwrap_or(1))
-                    .map(Box::new);
+                let changes =
+                    link.changes(&build.record.processes, build.record.cores.unwrap_or(1));
+                build.steps[place.step].link_changes.extend(changes);
             }
         }
         overview.commands = runs.commands().into();

@@ -18,6 +18,10 @@ pub fn evidence_and_remedy(name: &str, change: &LinkChange) -> [String; 2] {
                 None => format!("Link with {flags}."),
             },
         ],
+        Remedy::MorePartitions => [
+            format!("{name} has too few partitions for the cores: its {pieces} took {took}."),
+            format!("Link with {flags}, after its other flags."),
+        ],
         Remedy::Cache => [
             format!(
                 "{name} has no ThinLTO cache, so each link optimises its {pieces} anew, which took {took}."

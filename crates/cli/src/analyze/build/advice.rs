@@ -85,7 +85,7 @@ impl Build {
             servers.filter_map(|it| self.more_jobs(it)).take(TRIES),
             on_steps(Self::configure_once),
             on_steps(Self::start_first),
-            on_steps(Self::other_link_flags),
+            (self.weighty_steps().flat_map(Self::other_link_flags)).take(2 * TRIES),
             self.no_static_copies(),
         );
         let tried = proposals.filter_map(|(finding, changes)| {
@@ -184,19 +184,20 @@ impl Build {
         Some((finding, vec![Change::Before { step, other }]))
     }
 
-    fn other_link_flags(&self, step: &Step) -> Option<Proposal> {
-        let link = step.link_change.as_deref()?;
-        let change = Change::Step {
-            step: step.index,
-            wall_ns: link.wall_ns,
-            cpu_ns: (step.cpu_ns? as f64 * link.work) as u64,
-            threads: link.jobs as u32,
-        };
-        let finding = Finding::Lto {
-            step: step.index,
-            change: link.clone(),
-        };
-        Some((finding, vec![change]))
+    fn other_link_flags(step: &Step) -> impl Iterator<Item = Proposal> {
+        step.link_changes.iter().filter_map(|it| {
+            let change = Change::Step {
+                step: step.index,
+                wall_ns: it.wall_ns,
+                cpu_ns: (step.cpu_ns? as f64 * it.work) as u64,
+                threads: it.jobs as u32,
+            };
+            let finding = Finding::Lto {
+                step: step.index,
+                change: it.clone(),
+            };
+            Some((finding, vec![change]))
+        })
     }
 
     fn no_static_copies(&self) -> Option<Proposal> {

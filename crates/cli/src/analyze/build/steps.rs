@@ -49,8 +49,8 @@ pub struct Step {
     pub partition_bytes: u64,
     /// For a link with link-time optimisation, when each partition was compiled.
     pub partitions: Vec<Range<u64>>,
-    /// For such a link, a change of flags that would shorten it.
-    pub link_change: Option<Box<LinkChange>>,
+    /// For such a link, the changes of flags that would shorten it.
+    pub link_changes: Vec<LinkChange>,
     /// How much of the critical path is its own.
     pub critical_ns: u64,
     /// The phase with the most self time over all its processes, and that time, if most of it was timed.
@@ -108,7 +108,7 @@ impl Step {
             pool: first.pool,
             partition_bytes: 0,
             partitions: Vec::new(),
-            link_change: None,
+            link_changes: Vec::new(),
             critical_ns: 0,
             slowest_phase: None,
             profiled: Vec::new(),

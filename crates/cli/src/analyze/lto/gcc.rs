@@ -24,6 +24,7 @@ pub fn partition_of(run: &Run, profile: &Profile) -> Option<Worker> {
         name: unit.name.clone(),
         file: unit.labels.get("source").cloned(),
         wall_ns: unit.time.wall().as_nanos() as u64,
+        cpu_ns: unit.time.cpu().map(|it| it.as_nanos() as u64),
     });
     let by_source = profile.units_grouped_by(|_, labels| labels?.remove("source"));
     let by_source = by_source.into_iter().filter_map(|(source, stats)| {
@@ -35,6 +36,7 @@ pub fn partition_of(run: &Run, profile: &Profile) -> Option<Worker> {
         name,
         file: None,
         wall_ns,
+        cpu_ns: None,
     });
     // GCC names a partition of `app` like `app.ltrans3.ltrans`.
     let name = label(run, "file").and_then(|it| it.rsplit('.').nth(1));

@@ -11,6 +11,7 @@ fn thread(name: &str, modules: &[&LtoModule]) -> Worker {
         name: name.into(),
         file: file.cloned(),
         wall_ns,
+        cpu_ns: None,
     };
     let starts = modules.iter().filter_map(|it| it.start_ns);
     let ends = (modules.iter()).filter_map(|it| Some(it.start_ns?.saturating_add(it.wall_ns)));

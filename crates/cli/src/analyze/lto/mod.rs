@@ -29,6 +29,7 @@ pub struct Cost {
     /// The file that a function is in.
     pub file: Option<String>,
     pub wall_ns: u64,
+    pub cpu_ns: Option<u64>,
 }
 
 #[derive(Clone, Default)]
