@@ -332,3 +332,36 @@ fn the_recorder_stores_what_a_link_needs_and_how_long_it_waited_for_a_core() {
     assert!(build["other_cpu_ns"].is_u64());
     assert!(build["memory_bytes"].as_u64() > Some(1 << 20));
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn jobs_that_make_would_never_overlap_do_not_overlap_in_the_replay() {
+    let folder = tempfile::tempdir().unwrap();
+    let files = ["a", "b", "c", "d"];
+    for name in files {
+        write(&folder, &format!("{name}.c"), "int x;\n");
+    }
+    // A sleep takes as long on a loaded machine.
+    write(&folder, "slow/cc", "#!/bin/sh\nsleep 0.3\n");
+    succeed(
+        std::process::Command::new("chmod")
+            .arg("+x")
+            .arg(folder.path().join("slow/cc")),
+    );
+    let lines = files.map(|it| format!("\tslow/cc -c {it}.c\n"));
+    let rules = std::iter::zip(files, &lines).map(|(name, line)| format!("{name}.o:\n{line}"));
+    let rules = format!("all: a.o b.o c.o d.o\n{}", String::from_iter(rules));
+    for (makefile, can_overlap) in [
+        (rules.clone(), true),
+        (format!(".NOTPARALLEL:\n{rules}"), false),
+        (format!("all:\n{}", lines.concat()), false),
+    ] {
+        write(&folder, "Makefile", &makefile);
+        let _ = std::fs::remove_dir_all(folder.path().join("out"));
+        let build = ["build", "--no-plugin", "-o", "out", "--", "make", "-s"];
+        succeed(&mut timevar(&folder, &build));
+        let rows = csv(&folder, &["out", "--view", "cores"]);
+        let [one, four] = [0, 2].map(|it| rows[it]["wall_ns"].parse::<u64>().unwrap());
+        assert_eq!(four < one * 2 / 3, can_overlap, "{makefile}{rows:?}");
+    }
+}

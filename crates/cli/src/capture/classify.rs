@@ -69,7 +69,7 @@ fn has_ending(file: &str, endings: &str) -> bool {
         .is_some_and(|(_, ending)| is_among(ending, endings))
 }
 
-fn is_source(file: &str) -> bool {
+pub fn is_source(file: &str) -> bool {
     has_ending(file, C_FAMILY_ENDINGS) || has_ending(file, OTHER_SOURCE_ENDINGS)
 }
 

@@ -97,7 +97,8 @@ pub struct ProcessRecord {
     /// In the place of a long `needs`: an earlier job that needs the same ones.
     #[serde(skip_serializing_if = "is_default")]
     pub needs_as: Option<u32>,
-    /// The number of its Ninja pool among those of its tool, and the depth of that pool.
+    /// The number of its pool among those of its tool, and the depth of that pool. Under make, the
+    /// lines of one recipe are a pool of one.
     #[serde(skip_serializing_if = "is_default")]
     pub pool: Option<[u32; 2]>,
     /// It is a Ninja whose build files show no sign of having been generated.

@@ -43,7 +43,7 @@ pub struct Step {
     pub needs: Vec<usize>,
     /// An earlier step whose `needs` are also this one's.
     pub needs_as: Option<usize>,
-    /// The number and the depth of its Ninja pool.
+    /// The number and the depth of its pool.
     pub pool: Option<[u32; 2]>,
     /// The peak memory of the largest of its partitions.
     pub partition_bytes: u64,

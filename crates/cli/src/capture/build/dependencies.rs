@@ -117,10 +117,13 @@ fn files_meant_by(word: &str) -> Vec<String> {
     }
 }
 
+fn is_make(process: &Observed) -> bool {
+    process.is_called("make") || process.is_called("gmake")
+}
+
 /// A job of a make needs the earlier ones whose outputs any of its processes names. Files are told
 /// apart only by their last names, which may give a dependency too many but never one too few.
 fn of_makes(records: &mut [ProcessRecord], processes: &[Observed]) {
-    let is_make = |it: &Observed| it.is_called("make") || it.is_called("gmake");
     let makes = Vec::from_iter(processes.iter().map(is_make));
     // For each process, the nearest make above it and the job of that make which it is in.
     let mut places = Vec::<Option<(usize, usize)>>::new();
@@ -170,6 +173,8 @@ pub fn add(records: &mut [ProcessRecord], processes: &[Observed]) {
             of_ninja(records, (index, tool), &jobs);
         } else if tool.is_called("cargo") {
             of_cargo(records, index, &jobs);
+        } else if is_make(tool) {
+            super::recipes::add_pools(records, tool, &jobs);
         }
     }
     of_makes(records, processes);

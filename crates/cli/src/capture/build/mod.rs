@@ -4,6 +4,7 @@
 mod dependencies;
 mod describe;
 mod drivers;
+mod recipes;
 mod replaced;
 
 pub use describe::build as describe;

@@ -3,7 +3,7 @@
 
 use super::Declared;
 use super::files::text_of;
-use crate::capture::classify::{normalized, values_of};
+use crate::capture::classify::{is_source, normalized, values_of};
 use crate::capture::follow::Observed;
 use itertools::Itertools;
 use std::collections::{HashMap, HashSet};
@@ -25,6 +25,9 @@ pub struct Makefile {
     phony: HashSet<String>,
     /// The target of each line of a recipe, unless several have that line.
     recipes: HashMap<String, Option<String>>,
+    /// For each source file that a recipe's compile names outright, the number of that rule's line.
+    compiled_in: HashMap<String, u32>,
+    pub is_not_parallel: bool,
 }
 
 /// A command without what tells a shell's code from the arguments that it stands for.
@@ -87,10 +90,12 @@ impl Makefile {
 
     fn parse(&mut self, text: &str) {
         let (mut target, mut conditions) = (None::<String>, 0usize);
-        for line in text.replace("\r\n", "\n").replace("\\\n", " ").lines() {
+        let (text, mut rule) = (text.replace("\r\n", "\n").replace("\\\n", " "), 0);
+        for (number, line) in (0..).zip(text.lines()) {
             if line.starts_with('\t') {
                 if let Some(target) = &target {
                     let command = plain(&self.expand(line, 0).replace("$@", target));
+                    self.note_sources(&command, rule);
                     let only = self.recipes.entry(command).or_insert(Some(target.clone()));
                     only.take_if(|it| it != target);
                 }
@@ -101,9 +106,22 @@ impl Makefile {
                 None => {}
                 Some("ifeq" | "ifneq" | "ifdef" | "ifndef" | "define") => conditions += 1,
                 Some("endif" | "endef") => conditions = conditions.saturating_sub(1),
-                _ => target = self.add_line(line, conditions > 0),
+                _ => (target, rule) = (self.add_line(line, conditions > 0), number),
             }
         }
+    }
+
+    fn note_sources(&mut self, command: &str, rule: u32) {
+        if command.split(' ').any(|it| it == "-c" || it == "-o") {
+            let sources = command.split(' ').filter(|it| is_source(it));
+            self.compiled_in.extend(sources.map(|it| (it.into(), rule)));
+        }
+    }
+
+    /// A number that the compiles of one recipe share, if `arguments` are of one that it spells out.
+    pub fn recipe_that_compiles(&self, arguments: &[String]) -> Option<u32> {
+        let mut words = arguments.iter().flat_map(|it| it.split_whitespace());
+        words.find_map(|it| self.compiled_in.get(it).copied())
     }
 
     /// Gives the first target, if the line is a rule.
@@ -128,6 +146,7 @@ impl Makefile {
         };
         for target in targets.split_whitespace() {
             match target.split_once('%') {
+                _ if target == ".NOTPARALLEL" => self.is_not_parallel = true,
                 _ if target == ".PHONY" => self.phony.extend(needs.clone()),
                 Some((start, end)) => self
                     .patterns
@@ -173,7 +192,7 @@ impl Makefile {
     }
 
     /// For the job that was started as `command`, and that wrote `outputs`.
-    pub fn declared(&self, command: &[String], outputs: &[PathBuf]) -> Declared {
+    pub(super) fn declared(&self, command: &[String], outputs: &[PathBuf]) -> Declared {
         let code = match command {
             [_, flag, code] if flag == "-c" => plain(code),
             _ => plain(&command.join(" ")),

@@ -17,6 +17,7 @@ mod makefile;
 mod ninja;
 
 pub use before::Before;
+pub use makefile::Makefile;
 
 use super::follow::{Observations, Observed};
 use super::kind::Kind;
