@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
+import { copyFileSync, cpSync, existsSync, mkdirSync, mkdtempSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -13,15 +13,41 @@ import puppeteer from "puppeteer-core";
 const target = resolve(process.env.CARGO_TARGET_DIR ?? join(import.meta.dirname, "../../../../target"));
 const command = process.env.PAGE_COMMAND ?? join(target, "debug/timevar");
 export const isFirefox = process.env.PAGE_BROWSER === "firefox";
+const PATIENCE_MS = 60_000;
 
 /** Where the inputs and the pages are written. */
 export const folder = mkdtempSync(join(tmpdir(), "timevar-page-"));
 process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
+if (process.env.PAGE_INPUTS) cpSync(process.env.PAGE_INPUTS, folder, { recursive: true });
 
 /** @type {(...args: string[]) => string} */
 export function timevar(...args) {
   const env = { ...process.env, XDG_CACHE_HOME: join(target, "tmp") };
   return execFileSync(command, args, { cwd: folder, env, encoding: "utf8", stdio: "pipe", maxBuffer: 2 ** 28 });
+}
+
+/** The rows of the text report's table that has this heading, each as one string.
+ * @type {(report: string, heading: RegExp) => string[]} */
+export function textTable(report, heading) {
+  // The page counts a table's rows in its title, and text in its first heading.
+  const plain = report.replaceAll(/ \([\d,]+ of [\d,]+\)(?= {2})/g, "");
+  const table = plain.split("\n\n").find((part) => heading.test(part)) ?? assert.fail(plain);
+  return table
+    .trim()
+    .split("\n")
+    .map((line) => line.trim().replace(/\s+/g, " "));
+}
+
+/** The file of each page that has been written, by its arguments and the age of its input. @type {Map<string, string>} */
+const written = new Map();
+
+/** Writes the page of `timevar report ARGS` as page.html. @type {(args: string[]) => void} */
+function writeReport(args) {
+  const key = JSON.stringify([args, statSync(resolve(folder, args[0] ?? "")).mtimeMs]);
+  const file = written.get(key) ?? `report-${written.size}.html`;
+  if (!written.has(key)) timevar("report", ...args, "-o", file);
+  written.set(key, file);
+  copyFileSync(join(folder, file), join(folder, "page.html"));
 }
 
 /** @type {(names: string[]) => string} */
@@ -47,7 +73,7 @@ export async function launch(scheme) {
         }),
   });
   const page = await browser.newPage();
-  page.setDefaultTimeout(90_000);
+  page.setDefaultTimeout(PATIENCE_MS);
   if (!isFirefox) await page.emulateMediaFeatures([{ name: "prefers-color-scheme", value: scheme }]);
   return page;
 }
@@ -65,8 +91,14 @@ export class Reader {
   }
 
   async settle() {
-    await this.page.waitForFunction(() => document.getElementById("views")?.dataset.address === location.hash);
-    await this.page.evaluate(() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))));
+    await this.page.evaluate(async (patience) => {
+      const deadline = performance.now() + patience;
+      do {
+        if (performance.now() > deadline) throw new Error(`The page never showed ${location.hash}.`);
+        await new Promise(requestAnimationFrame);
+      } while (document.getElementById("views")?.dataset.address !== location.hash);
+      await new Promise(requestAnimationFrame);
+    }, PATIENCE_MS);
   }
 
   /** @type {(file: string, width?: number) => Promise<void>} */
@@ -79,7 +111,7 @@ export class Reader {
 
   /** Writes the page of `timevar report ARGS`, and opens it. @type {(...args: string[]) => Promise<void>} */
   async report(...args) {
-    timevar("report", ...args, "-o", "page.html");
+    writeReport(args);
     await this.load("page.html");
   }
 
@@ -140,6 +172,19 @@ export class Reader {
     return (await this.table(title)).slice(1).map((row) => row[0]);
   }
 
+  /** The rows of a table, each as one string. @type {(title: string) => Promise<string[]>} */
+  async lines(title) {
+    return (await this.table(title)).map((row) => row.filter(Boolean).join(" "));
+  }
+
+  /** Where the visible elements that match are.
+   * @type {(selector: string) => Promise<{x: number, y: number, width: number, height: number}[]>} */
+  boxes(selector) {
+    return this.page.$$eval(selector, (all) =>
+      all.filter((it) => it.checkVisibility()).map((it) => it.getBoundingClientRect().toJSON()),
+    );
+  }
+
   /** The first cell of the row that has the focus, or the text of any other element that has it. */
   focused() {
     return this.page.evaluate(
@@ -152,6 +197,6 @@ export class Reader {
     const pictures = process.env.PAGE_PICTURES;
     if (!pictures) return;
     mkdirSync(pictures, { recursive: true });
-    await this.page.screenshot({ path: `${join(pictures, name)}.png` });
+    await this.page.screenshot({ path: `${join(pictures, name)}-${isFirefox ? "firefox" : "chromium"}.png` });
   }
 }

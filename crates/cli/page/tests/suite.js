@@ -1,0 +1,17 @@
+// Every file of tests, in one process, so that one browser serves them all.
+
+import { readdirSync } from "node:fs";
+import { before } from "node:test";
+import "./shared.js";
+
+const NOT_TESTS = ["browser.js", "inputs.js", "measure.js", "run.js", "shared.js", "suite.js"];
+
+async function loadTests() {
+  for (const file of readdirSync(import.meta.dirname))
+    if (file.endsWith(".js") && !NOT_TESTS.includes(file)) await import(`./${file}`);
+}
+
+const loading = loadTests();
+// The run would end, and close the browser, if one file's tests were over before the next file had been loaded.
+before(() => loading);
+await loading;
