@@ -11,14 +11,7 @@ macro_rules! pages {
 pages! {
     readme = "../README.md",
     guide = "guide.md",
-    libraries = "libraries.md",
-    interpreters = "interpreters.md",
-    causes = "causes.md",
     inside = "inside.md",
-    hot_paths = "hot-paths.md",
     production = "production.md",
     integrations = "integrations.md",
-    from_gcc = "from-gcc.md",
-    from_coreclr = "from-coreclr.md",
-    from_cacao = "from-cacao.md",
 }

@@ -1,4 +1,4 @@
-/* A small server around SQLite, with two planted faults and a bystander. docs/inside.md finds the faults.
+/* A small server around SQLite, with two planted faults and a bystander. The README finds the second fault.
  *
  * Its argument is how many seconds to run for. With a second, `healthy`, it has no faults. */
 #include <pthread.h>

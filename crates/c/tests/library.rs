@@ -315,13 +315,7 @@ fn write_examples(page: &Path, folder: &Path) -> Vec<String> {
 
 #[test]
 fn the_manuals_examples_build_and_report() {
-    for page in [
-        "c",
-        "interpreters",
-        "from-gcc",
-        "from-coreclr",
-        "from-cacao",
-    ] {
+    for page in ["c", "integrations"] {
         let folder = tempfile::tempdir().unwrap();
         let sources = write_examples(&ROOT.join(format!("docs/{page}.md")), folder.path());
         assert!(!sources.is_empty());

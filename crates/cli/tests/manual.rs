@@ -10,24 +10,31 @@ use common::*;
 use std::path::Path;
 use std::process::Command;
 
-/// The starts of the slow commands. Without them, this test's own build stands in for what they make.
-const SLOW_COMMANDS: [&str; 3] = [
+/// The widest that a line of prose may be.
+const WIDTH: usize = 120;
+
+/// The starts of the slow commands. Without them, this test's own build stands in for what they make, and
+/// a tiny project for GoogleTest.
+const SLOW_COMMANDS: [&str; 6] = [
     "cargo install --path crates/cli",
     "cargo build --release --example ",
+    "cargo run --release --example ",
+    "cargo fetch",
+    "cp -r /usr/src/googletest ",
     "crates/capi/install ",
 ];
 
-/// This page builds GoogleTest, from the package `googletest`, and Lua. All of its commands count as slow.
-const SLOW_PAGE: &str = "docs/builds.md";
-
-/// This page's command is for Windows. `stress/wine` links a program to the DLL in the same way.
-const PAGE_FOR_WINDOWS: &str = "docs/platforms.md";
+/// This command is never run, since it would run this test again.
+const THESE_TESTS: &str = "cargo test\n";
 
 /// What a page takes for granted that its reader has, and a script that makes it.
-const GIVEN: [(&str, &str); 8] = [
+const GIVEN: [(&str, &str); 7] = [
     (
         "README.md",
-        "echo 'int main(void) { return 0; }' >main.c && echo 'main: main.o' >Makefile",
+        r#"if [[ -L crates ]]; then
+            "$(realpath crates)/capi/install" ~/.local
+            export LUA=~/tiny && mkdir ~/tiny && touch ~/tiny/a.h && echo 'int a(void) { return 1; }' >~/tiny/a.c
+        fi"#,
     ),
     (
         "docs/guide.md",
@@ -36,23 +43,16 @@ const GIVEN: [(&str, &str); 8] = [
     ),
     (
         "docs/builds.md",
-        r#"mkdir googletest && cp "$CARGO_HOME"/registry/src/*/lua-src-550*/lua-5.4*/*.[ch] googletest"#,
-    ),
-    (
-        "docs/compilers.md",
-        r"mkdir -p ../project/src && cd ../project && echo 'all: src/main.o' >Makefile
-        printf '#include <utility>\nint main() {}' >src/main.cc && timevar build -o old -- make && rm src/main.o",
+        r"mkdir ../project && cd ../project && printf '#include <utility>\nint main() {}' >gtest-all.cc
+        printf 'cmake_minimum_required(VERSION 3.16)\nproject(p CXX)\nadd_library(p gtest-all.cc)' >CMakeLists.txt",
     ),
     (
         "docs/jits.md",
         "echo 'function f(n) { return n % 7; } for (let i = 0; i < 1e8; i++) f(i);' >server.js",
     ),
+    ("docs/inside.md", "cc -O2 -g examples/unmarked.c -o server"),
     (
-        "docs/inside.md",
-        r#"[[ ! -L crates ]] || "$(realpath crates)/capi/install" ~/.local"#,
-    ),
-    (
-        "docs/causes.md",
+        "docs/reports.md",
         r#"TIMEVAR_OUT=profiles "$EXAMPLES/service" 1"#,
     ),
     (
@@ -88,7 +88,9 @@ fn pages() -> Vec<String> {
     let files = std::fs::read_dir(ROOT.join("docs")).unwrap();
     let names = files.map(|file| format!("docs/{}", file.unwrap().file_name().display()));
     let pages = names.filter(|name| name.ends_with(".md"));
-    pages.chain(["README.md".into()]).collect()
+    pages
+        .chain(["README.md".into(), "CHANGELOG.md".into()])
+        .collect()
 }
 
 /// The language and the text of each fenced block.
@@ -123,12 +125,10 @@ fn follow(name: &str, runs_slow: bool) {
     let (page, home) = (read(name), tempfile::tempdir().unwrap());
     let mut commands = String::new();
     for (language, text) in blocks(&page) {
-        let is_due =
-            |line: &&str| runs_slow || !SLOW_COMMANDS.iter().any(|it| line.starts_with(it));
-        match language {
-            "sh" => commands.extend(text.split_inclusive('\n').filter(is_due)),
-            "make" => commands += &format!("cat >Makefile <<'END'\n{text}END\n"),
-            _ => {}
+        let is_slow = |line: &str| SLOW_COMMANDS.iter().any(|it| line.starts_with(it));
+        let is_due = |&line: &&str| line != THESE_TESTS && (runs_slow || !is_slow(line));
+        if language == "sh" {
+            commands.extend(text.split_inclusive('\n').filter(is_due));
         }
     }
     if commands.is_empty() {
@@ -180,7 +180,8 @@ fn follow(name: &str, runs_slow: bool) {
 fn the_commands_of_each_page_work() {
     let has_go =
         Command::new("go").arg("version").output().is_ok() || skipped("go is not installed");
-    if !has_go || !["node", "clang", "make", "script"].into_iter().all(have) {
+    let tools = ["node", "clang", "make", "cmake", "ninja", "script"];
+    if !has_go || !tools.into_iter().all(have) {
         return;
     }
     let examples = Path::new(TIMEVAR).with_file_name("examples");
@@ -192,11 +193,8 @@ fn the_commands_of_each_page_work() {
         return;
     }
     let slow = std::env::var("MANUAL").unwrap_or_default();
-    for name in pages().into_iter().filter(|name| name != PAGE_FOR_WINDOWS) {
-        let runs_slow = slow == "all" || slow == name;
-        if runs_slow || name != SLOW_PAGE {
-            follow(&name, runs_slow);
-        }
+    for name in pages() {
+        follow(&name, slow == "all" || slow == name);
     }
 }
 
@@ -209,7 +207,7 @@ fn every_other_block_is_run_too() {
         for (language, text) in blocks(&page) {
             match language {
                 // A block of text is output, or a diagram.
-                "sh" | "make" | "text" => {}
+                "sh" | "text" => {}
                 "rust" => assert!(in_rust.contains(&format!("{stem}.md\"")), "{name}"),
                 "c" | "cpp" => assert!(in_c.contains(&format!("\"{stem}\"")), "{name}"),
                 "json" => {
@@ -244,8 +242,9 @@ fn every_other_block_is_run_too() {
 #[test]
 fn commands_within_sentences_have_only_options_that_exist() {
     let mut checked = 0;
-    for name in pages() {
-        let prose = outside_blocks(&read(&name));
+    // The changelog may name options that are gone.
+    for name in pages().into_iter().filter(|name| name != "CHANGELOG.md") {
+        let prose = outside_blocks(&read(&name)).replace('\n', " ");
         for code in prose.split('`').skip(1).step_by(2) {
             let Some(arguments) = code.strip_prefix("timevar ") else {
                 continue;
@@ -295,4 +294,25 @@ fn links_lead_to_files_and_headings_that_exist() {
         }
     }
     assert_eq!(broken, [""; 0]);
+}
+
+#[test]
+fn prose_is_wrapped_at_one_width() {
+    let mut too_wide = Vec::new();
+    for name in pages() {
+        let prose = outside_blocks(&read(&name));
+        // Neither a table's row nor one long word, such as a link, can be broken.
+        let can_break = |line: &&str| !line.starts_with('|') && line.trim().contains(' ');
+        let lines = prose.lines().filter(can_break);
+        let wide = lines.filter(|line| line.chars().count() > WIDTH);
+        too_wide.extend(wide.map(|line| format!("{name}: {line}")));
+    }
+    assert_eq!(too_wide, [""; 0]);
+}
+
+#[test]
+fn the_readme_shows_the_program_that_its_first_command_runs() {
+    let page = read("README.md");
+    let (_, program) = blocks(&page).next().unwrap();
+    assert!(read("examples/jobs.rs").ends_with(program));
 }

@@ -1,5 +1,19 @@
 //! What only Apple's systems have. They lack `pthread_getcpuclockid`, so a thread's id is its Mach
-//! port. `docs/platforms.md` lists the sources that this was checked against.
+//! port.
+//!
+//! This code has never run. It rests on these sources from Apple.
+//!
+//! | Fact | Source |
+//! |---|---|
+//! | `CLOCK_MONOTONIC_RAW` is not slewed, and `CLOCK_THREAD_CPUTIME_ID` is the calling thread's CPU time | The manual page `clock_gettime(3)` |
+//! | `CLOCK_MONOTONIC` has only microseconds, and `clock_getres` gives the raw clock's real step | `clock_gettime.c` in Libc |
+//! | On Apple silicon, user code may read the counter, and the raw clock is that counter plus an offset | `libsyscall/wrappers/mach_continuous_time.c` in XNU |
+//! | `THREAD_BASIC_INFO` has user and system time, from the same account as the thread's CPU clock | `doc/observability/recount.md` in XNU |
+//! | `pthread_mach_thread_np` returns the port that the thread already has | `pthread.c` in libpthread |
+//! | A thread's thread-locals are allocated at their first use, and freed by the destructor of a pthread key | `libdyld/ThreadLocalVariables.cpp` in dyld |
+//!
+//! The kernel adds to a thread's account when the thread enters it or loses its core. So a snapshot can
+//! show the last few milliseconds of another thread's open phase as waiting.
 
 use crate::os::common::{KernelTicks, ThreadId};
 use crate::time::Nanos;
