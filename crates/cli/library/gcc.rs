@@ -1,6 +1,7 @@
 //! The functions through which the GCC plugin puts headers and templates into its process's profile.
 
 use super::edit::{shorten, split_phase};
+use super::long_labels;
 use crate::records::{FrontEnd, Include, Template};
 use std::cell::RefCell;
 use std::ffi::{CStr, c_char};
@@ -37,6 +38,7 @@ unsafe fn owned(text: *const c_char) -> String {
 /// Shortens a profile, and gives it what the functions below have been told by then.
 fn amend(run: &mut Run) {
     shorten(run, PASSES_OF_A_FUNCTION);
+    long_labels::restore(run);
     match OUTCOME.get() {
         Some(Some((front_end, share))) => {
             let _ = front_end.attach_to(run);

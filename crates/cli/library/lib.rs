@@ -7,6 +7,7 @@ extern crate timevar_itt;
 
 mod edit;
 mod gcc;
+mod long_labels;
 #[allow(
     unused,
     reason = "the plugin writes only one kind of record, and reads none"

@@ -274,6 +274,40 @@ fn headers_that_a_trace_leaves_out_are_ranked_by_their_history() {
 }
 
 #[test]
+fn the_cost_of_a_header_leaves_out_that_of_the_plugin() {
+    if !has_plugin_headers() {
+        return;
+    }
+    let scratch = project();
+    let folder = scratch.path();
+    write(folder, "Makefile", MAKEFILE);
+    succeed(&mut timevar(folder, &["build", "-o", "full", "--", "make"]));
+    let text = succeed(&mut timevar(
+        folder,
+        &["report", "full", "--format", "json"],
+    ))
+    .0;
+    let stored: Value = serde_json::from_str(&text).unwrap();
+    let mut processes = stored["commands"][0]["build"]["processes"]
+        .as_array()
+        .unwrap()
+        .iter();
+    let compiler = processes.find(|it| it["subject"] == "a.c" && it["timing_ns"].is_u64());
+    let [timing, whole] = ["timing_ns", "cpu_ns"].map(|it| compiler.unwrap()[it].as_u64().unwrap());
+    assert!(whole / 100 < timing && timing < whole, "{timing} {whole}");
+    let [steps, headers] = ["steps", "headers"].map(|it| csv(folder, &["full", "--view", it]));
+    let again = ["compile a.c", "archive lib.a", "link app"];
+    let recorded: u64 = again
+        .map(|it| figure(&steps, ["name", it], "cpu_ns"))
+        .iter()
+        .sum();
+    assert_eq!(
+        figure(&headers, ["header", "a.h"], "rebuild_ns"),
+        recorded - timing
+    );
+}
+
+#[test]
 fn hits_and_misses_of_ccache_are_counted() {
     if !have("ccache") {
         return;

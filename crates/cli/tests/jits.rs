@@ -335,14 +335,16 @@ fn a_deoptimisation_in_node_has_its_reason_and_its_line_or_a_note_says_why_not()
     write(&folder, "my, own/a.js", script);
     let run = |out: &str, first: &str| {
         let command = format!("{first} node --allow-natives-syntax 'my, own/a.js'");
-        let (printed, _) = succeed(&mut timevar(
+        let (printed, report) = succeed(&mut timevar(
             &folder,
-            &["run", "--jit", "-o", out, "--", "sh", "-c", &command],
+            &[
+                "run", "--jit", "--deopts", "-o", out, "--", "sh", "-c", &command,
+            ],
         ));
         assert_eq!(printed, "");
         (
             csv(&folder, &[out, "--view", "deopts"]),
-            words(&folder, &["report", out]),
+            Vec::from_iter(report.split_whitespace()).join(" "),
         )
     };
     let (rows, report) = run("usual", "");
@@ -356,11 +358,31 @@ fn a_deoptimisation_in_node_has_its_reason_and_its_line_or_a_note_says_why_not()
         (
             "cached",
             "NODE_COMPILE_CACHE=cache",
-            "deoptimisations are not known",
+            "some Node processes are not known",
         ),
     ] {
         let (rows, report) = run(out, first);
         assert!(rows.is_empty() && report.contains(note), "{report}");
+    }
+}
+
+#[test]
+fn without_v8s_log_repeated_compilations_say_how_to_get_the_reasons() {
+    if !have("node") {
+        return;
+    }
+    let folder = tempfile::tempdir().unwrap();
+    for (rounds, has_note) in [(1, false), (5, true)] {
+        let script = format!(
+            "function f(it) {{ return it.a }}
+            for (let n = 0; n < {rounds}; n++) {{
+                %PrepareFunctionForOptimization(f); f({{ a: 1 }}); %OptimizeFunctionOnNextCall(f); f({{ a: 1 }});
+                %DeoptimizeFunction(f);
+            }}"
+        );
+        let mut run = timevar(&folder, &["run", "--jit", "--", "node"]);
+        let (_, report) = succeed(run.args(["--allow-natives-syntax", "-e", &script]));
+        assert_eq!(report.contains("--deoptimisations"), has_note, "{report}");
     }
 }
 

@@ -214,7 +214,7 @@ fn a_function_in_llds_trace_is_counted_once() {
     let events = [
         event("PassManager<Function>", "f", 110, 50),
         event("PassManager<Function>", "f", 100, 100),
-        event("OptFunction", "g", 200, 120),
+        event("OptFunction", "_ZN1n1gEi", 200, 120),
         event("OptFunction", "f", 320, 30),
         event("OptModule", "a.o", 200, 200),
         event("LTO", "", 50, 400),
@@ -225,7 +225,7 @@ fn a_function_in_llds_trace_is_counted_once() {
         "build.json",
         &json!({"traceEvents": events}).to_string(),
     );
-    let functions = "f (a.o, 130 ms), g (a.o, 120 ms).";
+    let functions = "f (a.o, 130 ms), n::g(int) (a.o, 120 ms).";
     assert_has(&report(&folder, &["--view", "lto"]), &[functions]);
 }
 

@@ -26,7 +26,7 @@ impl Recording {
             tempfile::tempdir().unwrap(),
             format!("{PROGRAMS}/{program}"),
         );
-        let mut run = timevar(&folder, &["run", "--jit", "-o", "out", "--"]);
+        let mut run = timevar(&folder, &["run", "--jit", "--deopts", "-o", "out", "--"]);
         if let Some(class) = program.strip_suffix(".java") {
             succeed(
                 Command::new("javac")

@@ -352,6 +352,18 @@ fn a_compile_is_named_through_response_files_and_told_from_its_namesake() {
 }
 
 #[test]
+fn a_compile_that_is_repeated_gets_a_number() {
+    let scratch = two_sources();
+    let folder = scratch.path();
+    record(
+        folder,
+        "for out in x x y x; do gcc -c a.c -o $out.o; done; :",
+    );
+    let compiles = ["(x.o)", "(x.o) #2", "(x.o) #3", "(y.o)"].map(|it| format!("compile a.c {it}"));
+    assert_eq!(names(folder, "out")[1..], compiles);
+}
+
+#[test]
 fn a_shell_that_becomes_its_last_command_keeps_the_earlier_ones_apart() {
     let scratch = two_sources();
     let folder = scratch.path();
@@ -444,6 +456,57 @@ fn building_the_plugin_is_left_out_of_the_time_and_starts_are_on_one_clock() {
 }
 
 #[test]
+fn without_tracing_building_the_plugin_is_left_out_of_the_cpu_time() {
+    if !have("gcc-11") || !has_plugin_headers() {
+        return;
+    }
+    let scratch = two_sources();
+    let folder = scratch.path();
+    let mut command = timevar(folder, &["build", "--no-ptrace", "-o", "out", "--"]);
+    command
+        .args(["bash", "-c", "gcc-11 -c a.c; times"])
+        .env("XDG_CACHE_HOME", folder.join("cache"));
+    let (times, screen) = succeed(&mut command);
+    let seconds = times
+        .split_whitespace()
+        .map(|it| it[2..it.len() - 1].parse::<f64>().unwrap());
+    let rows = csv(folder, &["out", "--view", "steps"]);
+    let ours = rows
+        .iter()
+        .filter_map(|it| it["cpu_ns"].parse::<f64>().ok());
+    assert!(
+        ours.sum::<f64>() / 1e9 < seconds.sum::<f64>() / 3.0,
+        "{times} {screen}"
+    );
+    assert!(!screen.contains("plugin.cc"), "{screen}");
+}
+
+#[test]
+fn a_compiler_that_leaves_no_log_gets_a_note() {
+    let scratch = two_sources();
+    let folder = scratch.path();
+    // A program that opens the pipe waits there, and then lets the script go on.
+    succeed(Command::new("mkfifo").arg(folder.join("pipe.c")));
+    for (program, arguments) in [("clang-19", "-c pipe.c"), ("ld.lld-19", "pipe.c -o app")] {
+        if !have(program) {
+            continue;
+        }
+        for (ending, note) in [
+            ("kill -KILL $!; wait", "it left no log"),
+            ("sleep 1 &", "it outlived the command"),
+        ] {
+            let script = format!("{program} {arguments} & exec 3>pipe.c; {ending}");
+            let screen = build(folder, "out", &["--", "sh", "-c", &script]);
+            let screen = Vec::from_iter(screen.split_whitespace()).join(" ");
+            assert!(
+                screen.contains(&format!("was not timed: {note}")),
+                "{screen}"
+            );
+        }
+    }
+}
+
+#[test]
 fn functions_have_full_names_and_sources_after_lto() {
     if !has_plugin_headers() {
         return;
@@ -457,31 +520,35 @@ fn functions_have_full_names_and_sources_after_lto() {
         "a.cc",
         &format!("{class}n::S::S(int *p, int n) {body}void n::S::f(int *p, int n) {body}"),
     );
+    // This is far longer than the runtime lets a label be.
+    let long = "a folder, with a long name/and=another/within it/b.cc";
     write(
         folder,
-        "b.cc",
+        long,
         &format!("{class}void n::S::f(long *p, int n) {body}"),
     );
     succeed(
         Command::new("g++")
             .current_dir(folder)
-            .args(["-O3", "-flto", "-fPIC", "-c", "a.cc", "b.cc"]),
+            .args(["-O3", "-flto", "-fPIC", "-c", "a.cc", long]),
     );
     let link = "-- g++ -O3 -flto -flto-partition=1to1 -shared a.o b.o -o a.so";
     build(folder, "out", &Vec::from_iter(link.split(' ')));
     let units = csv(folder, &["out", "--view", "units"]);
     for (name, source) in [
-        ("n::S::S(int*, int)", "source=a.cc"),
-        ("n::S::f(int*, int)", "source=a.cc"),
-        ("n::S::f(long*, int)", "source=b.cc"),
+        ("n::S::S(int*, int)", "a.cc"),
+        ("n::S::f(int*, int)", "a.cc"),
+        ("n::S::f(long*, int)", long),
     ] {
-        let is_it = |row: &BTreeMap<String, String>| row["unit"] == name && row["labels"] == source;
+        let is_it = |row: &BTreeMap<String, String>| {
+            row["unit"] == name && row["labels"] == format!("source={source}")
+        };
         assert!(units.iter().any(is_it), "{name} {units:?}");
     }
     let partitions = csv(folder, &["out", "--view", "lto"]);
     let mut files = Vec::from_iter(partitions.iter().map(|row| &row["slowest_module"]));
     files.sort();
-    assert_eq!(files, ["a.cc", "b.cc"], "{partitions:?}");
+    assert_eq!(files, [long, "a.cc"], "{partitions:?}");
 }
 
 #[test]

@@ -1,6 +1,6 @@
-// Node loads this before a program that runs under `timevar run --jit`. It has V8 log which code it
-// throws away and why, which no trace says. The program must not notice, and three things stand in
-// the way of that:
+// Node loads this before a program that runs under `timevar run --jit --deoptimisations`. It has V8
+// log which code it throws away and why, which no trace says. The program should notice as little as
+// possible, and three things stand in the way of that:
 //
 // - The log is opened by arguments, which `fork` would pass on, and child processes would inherit it.
 // - V8 also prints each deoptimisation that it logs. It can print to a file, but it opens that anew

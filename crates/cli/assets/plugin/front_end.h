@@ -6,6 +6,7 @@
 
 #include "fault_guard.h"
 #include "headers.h"
+#include "own_time.h"
 #include "templates.h"
 
 #include <signal.h>
@@ -23,12 +24,6 @@ volatile sig_atomic_t is_parsing, is_collecting_garbage;
 unsigned samples, samples_while_parsing;
 timer_t timer;
 double cpu_ns_at_start;
-
-double cpu_ns() {
-    timespec now = {};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return now.tv_sec * 1e9 + now.tv_nsec;
-}
 
 void on_tick(int) {
     location_t where = input_location;
@@ -71,6 +66,7 @@ void start() {
 // Hands the results to the library, which puts them in the profile. It is harmless to repeat.
 void stop() {
     if (!is_sampling) return;
+    const own_time counted;
     is_sampling = false;
     timer_delete(timer);
     // Ignoring the signal discards one that is still pending, which the default action would die of.

@@ -1,4 +1,4 @@
-// The name of a function that passes work on, and its source file.
+// The name of a function that passes work on.
 //
 // A C++ function is named from its symbol. That tells overloads apart, and is all that is left of its
 // class in a link with link-time optimisation.
@@ -71,13 +71,5 @@ private:
     // How many lists of omitted arguments are open.
     unsigned depth_ = 0;
 };
-
-// The file that defines a function. A path that is too long for a label loses its first folders.
-const char *source_of(tree declaration) {
-    const size_t max_label_bytes = 32;
-    const char *path = DECL_SOURCE_FILE(declaration);
-    while (path && strlen(path) > max_label_bytes && strchr(path, '/')) path = strchr(path, '/') + 1;
-    return path;
-}
 
 }  // namespace

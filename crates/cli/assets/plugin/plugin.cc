@@ -31,6 +31,7 @@
 
 #include "front_end.h"
 #include "function_name.h"
+#include "own_time.h"
 
 int plugin_is_GPL_compatible;
 
@@ -81,7 +82,7 @@ void begin_row(uint32_t phase, function *within) {
     if (within) {
         const function_name name(within->decl);
         open_unit = tv_begin_unit(tv_phase_new(is_expanding ? "function" : "function, early passes"), name.text());
-        if (const char *source = source_of(within->decl)) tv_set_unit_label(open_unit, "source", source);
+        if (const char *source = DECL_SOURCE_FILE(within->decl)) tv_set_unit_label(open_unit, "source", timevar_gcc_label_for(source));
         if (within->cfg) tv_set_unit_size(open_unit, n_basic_blocks_for_fn(within));
     }
     open_row = tv_push(phase);
@@ -252,6 +253,7 @@ int plugin_init(plugin_name_args *plugin, plugin_gcc_version *version) {
     // GCC's own plugin_default_version_check also compares paths, which differ in a toolchain that
     // has been moved.
     if (strcmp(version->basever, gcc_version.basever) || strcmp(version->datestamp, gcc_version.datestamp)) return 1;
+    const own_time counted;
     forget_own_flag(plugin->full_name);
     own_name = plugin->base_name;
     hook_internal_errors(global_dc);
@@ -279,7 +281,7 @@ int plugin_init(plugin_name_args *plugin, plugin_gcc_version *version) {
     on(PLUGIN_ALL_PASSES_START, [](void *, void *) { is_expanding = true; });
     on(PLUGIN_ALL_PASSES_END, [](void *, void *) { is_expanding = false, leave_passes("(between passes)"); });
     on(PLUGIN_FINISH_UNIT, [](void *, void *) { front_end::stop(), leave_passes("(finalisation)"); });
-    on(PLUGIN_FINISH, [](void *, void *) { front_end::stop(); });
+    on(PLUGIN_FINISH, [](void *, void *) { front_end::stop(), own_time::report(); });
     on(PLUGIN_GGC_START, begin_collection);
     on(PLUGIN_GGC_END, end_collection);
     return 0;

@@ -26,6 +26,8 @@ pub mod inject;
 #[cfg(target_os = "linux")]
 pub mod jits;
 #[cfg(target_os = "linux")]
+mod ninjas;
+#[cfg(target_os = "linux")]
 mod procfs;
 #[cfg(target_os = "linux")]
 mod rebuilds;

@@ -5,6 +5,7 @@ use crate::records::ProcessRecord;
 use itertools::Itertools;
 use serde::Deserialize;
 use std::collections::HashMap;
+use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
@@ -59,9 +60,12 @@ impl Ninja {
         ninja
     }
 
-    fn ask(&self, tool: &str, targets: &[String]) -> Option<String> {
+    /// What one of its tools prints. With `-n`, Ninja does not tidy its logs.
+    pub fn ask(&self, tool: &str, targets: &[impl AsRef<OsStr>]) -> Option<String> {
         let mut command = Command::new(&self.program);
-        command.args(["-f", &self.file, "-t", tool]).args(targets);
+        command
+            .args(["-n", "-f", &self.file, "-t", tool])
+            .args(targets);
         let output = command
             .current_dir(&self.folder)
             .stdin(Stdio::null())
@@ -73,7 +77,7 @@ impl Ninja {
 
     /// The commands of the build that has `graph`. Ninja can list them since version 1.10.
     pub fn rules(&self, graph: &Graph) -> Option<Vec<Rule>> {
-        let mut rules: Vec<Rule> = serde_json::from_str(&self.ask("compdb", &[])?).ok()?;
+        let mut rules: Vec<Rule> = serde_json::from_str(&self.ask("compdb", &[""; 0])?).ok()?;
         // That list leaves out the commands that have no input, as a code generator may.
         let outputs = graph.made_from_nothing();
         if !outputs.is_empty() {

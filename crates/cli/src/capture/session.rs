@@ -37,6 +37,8 @@ const REST_FACTOR: u32 = 100;
 #[derive(Default)]
 pub struct Tools {
     pub probes: Vec<Probe>,
+    /// Node is to write V8's own log, which a program can notice.
+    pub logs_deoptimisations: bool,
     pub itt_collector: bool,
     pub flight_recorder: bool,
     pub stacks: bool,
@@ -103,6 +105,7 @@ impl<'a> Session<'a> {
         }
         let setup = Setup {
             probes: tools.probes.clone(),
+            logs_deoptimisations: tools.logs_deoptimisations,
             output: output.map(std::path::absolute).transpose()?,
             scratch: Scratch::new()?,
         };

@@ -38,6 +38,14 @@ pub struct Options {
     /// Time the JITs of .NET, Node and Java, and count every unit of programs that use timevar
     #[arg(long)]
     jit: bool,
+    /// With --jit, also log why Node deoptimises. This changes V8's flags, which a program can notice
+    #[arg(
+        long,
+        visible_alias = "deopts",
+        alias = "deoptimizations",
+        requires = "jit"
+    )]
+    deoptimisations: bool,
     /// Collect from programs that use Intel ITT
     #[arg(long)]
     itt: bool,
@@ -129,6 +137,7 @@ pub fn main(options: &Options) -> Result<ExitCode> {
     ];
     let tools = Tools {
         probes: Vec::from_iter(probes.into_iter().filter(|it| it.0).map(|it| it.1)),
+        logs_deoptimisations: options.deoptimisations,
         itt_collector: options.itt,
         flight_recorder: options.trace,
         stacks: options.stacks,

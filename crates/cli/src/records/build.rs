@@ -76,6 +76,9 @@ pub struct ProcessRecord {
     /// Its own user and system time, with that of any children that have no figure of their own.
     #[serde(skip_serializing_if = "is_default")]
     pub cpu_ns: Option<u64>,
+    /// How much of that is known to have gone to timing it from the inside.
+    #[serde(skip_serializing_if = "is_default")]
+    pub timing_ns: u64,
     /// How long its threads were ready to run and had no core, added up.
     #[serde(skip_serializing_if = "is_default")]
     pub queued_ns: Option<u64>,
@@ -116,6 +119,11 @@ impl ProcessRecord {
             && self
                 .parent
                 .is_some_and(|it| all[it as usize].pid == self.pid)
+    }
+
+    /// The CPU time that it would have taken in a build that is not recorded.
+    pub fn plain_cpu_ns(&self) -> Option<u64> {
+        Some(self.cpu_ns?.saturating_sub(self.timing_ns))
     }
 
     /// When it ended, from the start of the build.

@@ -32,7 +32,7 @@ fn document(overview: &Overview, request: Request) -> Result<Document> {
     if request.room == Room::Export {
         return Ok(Document::default().with([records(overview, selection)]));
     }
-    let none = "No deoptimisation or failed compilation is known. Only Node and Java tell of them.";
+    let none = "No deoptimisation or failed compilation is known. Java tells of them under `timevar run --jit`, and Node if you add `--deoptimisations`.";
     let none = overview.units.setbacks.is_empty().then(|| none.into());
     let notes = chain!(none, report::warnings(&overview.profile)).collect();
     let blocks = [

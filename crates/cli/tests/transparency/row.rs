@@ -9,6 +9,7 @@ pub enum Mode {
     Run,
     RunGcc,
     RunJit,
+    RunDeopts,
 }
 
 impl Mode {
@@ -20,6 +21,7 @@ impl Mode {
             Self::Run => &["run"],
             Self::RunGcc => &["run", "--gcc"],
             Self::RunJit => &["run", "--jit"],
+            Self::RunDeopts => &["run", "--jit", "--deoptimisations"],
         }
     }
 
@@ -31,10 +33,12 @@ impl Mode {
     /// Whether the manual promises a profile of this compiler or runtime in this mode.
     pub fn can_time(self, name: &str) -> bool {
         match name {
-            "cc1" | "cc1plus" | "f951" | "ltrans" => !matches!(self, Self::Run | Self::RunJit),
+            "cc1" | "cc1plus" | "f951" | "ltrans" => {
+                !matches!(self, Self::Run | Self::RunJit | Self::RunDeopts)
+            }
             "clang" | "lld" => matches!(self, Self::Build | Self::RustcPasses),
             "rustc" => self == Self::RustcPasses,
-            "node" | "java" => self == Self::RunJit,
+            "node" | "java" => matches!(self, Self::RunJit | Self::RunDeopts),
             _ => panic!("no mode times {name}"),
         }
     }

@@ -186,6 +186,21 @@ fn tell_compiles_apart(steps: &mut [Step], processes: &[ProcessRecord]) {
     }
 }
 
+/// Numbers the compiles that still share a name, from the second on.
+fn number_repeats(steps: &mut [Step], processes: &[ProcessRecord]) {
+    let compiles = steps.iter_mut().filter(|step| step.kind == Kind::Compile);
+    for mut repeats in (compiles.into_group_map_by(|step| step.name.clone())).into_values() {
+        // cargo starts its jobs in no fixed order, and a name must mean the same in the next build.
+        repeats.sort_by_key(|step| {
+            step.waited_for
+                .map(|_| &processes[step.main_process].command)
+        });
+        for (number, step) in (1..).zip(repeats).skip(1) {
+            step.name += &format!(" #{number}");
+        }
+    }
+}
+
 /// The steps in the order of their starts, and the index of each process's step.
 pub fn group(processes: &[ProcessRecord]) -> (Vec<Step>, Vec<usize>) {
     let below = survey(processes);
@@ -233,6 +248,7 @@ pub fn group(processes: &[ProcessRecord]) -> (Vec<Step>, Vec<usize>) {
         is_open.push(starts_steps && parent.is_none_or(|parent| is_open[parent]));
     }
     tell_compiles_apart(&mut steps, processes);
+    number_repeats(&mut steps, processes);
     super::bystanders::mark(&mut steps);
     (steps, step_of)
 }

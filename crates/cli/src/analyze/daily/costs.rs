@@ -7,6 +7,8 @@ use crate::records::Rebuilds;
 #[derive(Clone, Default)]
 pub struct JobCost<'a> {
     pub cpu_ns: u64,
+    /// What it would take in a build that is not recorded.
+    pub plain_cpu_ns: u64,
     pub steps: u64,
     /// The step with the most CPU time, which the job is named after.
     pub main: Option<&'a Step>,
@@ -24,6 +26,8 @@ impl<'a> JobCost<'a> {
             job_of[index] = job_of[index].or(process.parent.and_then(|it| job_of[it as usize]));
             if let Some(cost) = job_of[index].map(|it| &mut costs[it]) {
                 cost.cpu_ns = cost.cpu_ns.saturating_add(process.cpu_ns.unwrap_or(0));
+                let plain_ns = process.plain_cpu_ns().unwrap_or(0);
+                cost.plain_cpu_ns = cost.plain_cpu_ns.saturating_add(plain_ns);
             }
         }
         for step in build.steps.iter().filter(|it| !it.encloses_others) {

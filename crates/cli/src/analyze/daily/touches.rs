@@ -67,7 +67,7 @@ impl<'a> Touches<'a> {
             let (mut open, mut cpu_ns) = (readers.clone(), 0u64);
             while let Some(job) = open.pop().map(|it| it as usize) {
                 if std::mem::replace(&mut counted[job], header) != header {
-                    cpu_ns = cpu_ns.saturating_add(self.costs[job].cpu_ns);
+                    cpu_ns = cpu_ns.saturating_add(self.costs[job].plain_cpu_ns);
                     open.extend(&users[job]);
                 }
             }
@@ -96,7 +96,7 @@ impl<'a> Touches<'a> {
                     (
                         header.as_str(),
                         it.name(),
-                        (!it.has_cache_hit).then_some(it.cpu_ns),
+                        (!it.has_cache_hit).then_some(it.plain_cpu_ns),
                     )
                 })
             });

@@ -7,7 +7,7 @@
 use crate::capture::classify::{build_script_folder, file_name, package_of, values_of};
 use crate::capture::follow::Observed;
 use crate::capture::kind::Kind;
-use crate::capture::ninja::Ninja;
+use crate::capture::ninjas::{AskedNinja, Ninjas};
 use crate::records::ProcessRecord;
 use itertools::Itertools;
 use std::collections::HashMap;
@@ -18,20 +18,11 @@ const NAMESAKES: usize = 16;
 /// Jobs with the indexes of their processes, in the order of their starts.
 type Jobs<'a> = [(usize, &'a Observed)];
 
-fn of_ninja(records: &mut [ProcessRecord], tool: (usize, &Observed), jobs: &Jobs) -> Option<()> {
-    let ninja = Ninja::started_as(&tool.1.arguments(), tool.1.folder.clone());
-    let graph = ninja.graph()?;
-    let rules = ninja.rules(&graph)?;
-    let outputs: HashMap<_, _> = rules
+fn of_ninja(records: &mut [ProcessRecord], tool: usize, asked: &AskedNinja, jobs: &Jobs) {
+    let ran = jobs
         .iter()
-        .map(|rule| (&rule.command, &*rule.output))
-        .collect();
-    // Ninja starts each command as `/bin/sh -c COMMAND`.
-    let ran = Vec::from_iter(jobs.iter().filter_map(|&(index, job)| {
-        Some((*outputs.get(job.first_arguments().get(2)?)?, index as u32))
-    }));
-    ninja.describe(&graph, records, tool.0 as u32, &ran);
-    Some(())
+        .filter_map(|&(index, job)| Some((asked.output_of(job)?, index as u32)));
+    (asked.ninja).describe(&asked.graph, records, tool as u32, &Vec::from_iter(ran));
 }
 
 /// What one job of cargo's makes and needs. The names only have to match each other.
@@ -163,15 +154,13 @@ fn of_makes(records: &mut [ProcessRecord], processes: &[Observed]) {
 }
 
 /// Adds what is known of their dependencies to `records`, which has one for each of `processes`.
-pub fn add(records: &mut [ProcessRecord], processes: &[Observed]) {
+pub fn add(records: &mut [ProcessRecord], processes: &[Observed], ninjas: &Ninjas) {
     let children = processes.iter().enumerate();
     let children = children.filter_map(|child| Some((child.1.parent?, child)));
     for (index, jobs) in children.into_group_map() {
-        let tool = &processes[index];
-        // Each of CMake's probes runs a Ninja of its own, in a folder that is gone by now.
-        if (tool.is_called("ninja") || tool.is_called("ninja-build")) && tool.folder.is_dir() {
-            of_ninja(records, (index, tool), &jobs);
-        } else if tool.is_called("cargo") {
+        if let Some(asked) = ninjas.of(index) {
+            of_ninja(records, index, asked, &jobs);
+        } else if processes[index].is_called("cargo") {
             of_cargo(records, index, &jobs);
         } else if is_make(tool) {
             super::recipes::add_pools(records, tool, &jobs);

@@ -7,6 +7,7 @@ use super::{dependencies, drivers};
 use crate::capture::arguments::{Description, Kept};
 use crate::capture::classify::{Invocation, normalized, values_of};
 use crate::capture::follow::{Observations, Observed, Replaced};
+use crate::capture::ninjas::Ninjas;
 use crate::capture::procfs;
 use crate::records::{BuildRecord, ProcessRecord};
 use std::os::unix::process::ExitStatusExt;
@@ -99,8 +100,8 @@ pub fn build(seen: Observations, folder: &Path, kept: Kept) -> BuildRecord {
     let other_cpu = || {
         let all = procfs::time_of_our_cores()?.saturating_sub(seen.cores_time_before?);
         // While the build was held, it was our own plugin that kept a core busy.
-        let held = seen.pauses.iter().map(|it| it.end - it.start).sum();
-        Some(all.saturating_sub(cpu?).saturating_sub(held))
+        let held: Duration = seen.pauses.iter().map(|it| it.end - it.start).sum();
+        Some(all.saturating_sub(cpu? + held + seen.plugin_cpu))
     };
     let mut record = BuildRecord {
         start_unix_ns: start.ok().map(ns),
@@ -135,6 +136,8 @@ pub fn build(seen: Observations, folder: &Path, kept: Kept) -> BuildRecord {
             start_ns: time_of(process.start),
             wall_ns: time_of(end).saturating_sub(time_of(process.start)),
             cpu_ns: times[index].map(ns),
+            timing_ns: (process.own_cpu.zip(process.plain_cpu))
+                .map_or(0, |(own, plain)| ns(own.saturating_sub(plain))),
             queued_ns: process.queued.map(ns),
             peak_bytes: process.peak_bytes,
             status: process
@@ -146,8 +149,10 @@ pub fn build(seen: Observations, folder: &Path, kept: Kept) -> BuildRecord {
     };
     let mut processes = Vec::from_iter(seen.processes.iter().enumerate().map(describe));
     // Asking a build tool for its dependencies is slow, so a record of a running build has none.
+    let mut ninjas = Ninjas::default();
     if command.end.is_some() {
-        dependencies::add(&mut processes, &seen.processes);
+        ninjas = Ninjas::ask(&seen.processes);
+        dependencies::add(&mut processes, &seen.processes, &ninjas);
     }
     drivers::name_by_their_work(&mut processes, &seen.processes, &root);
     let describe_replaced = |process: usize, program: &Replaced| {
@@ -168,7 +173,7 @@ pub fn build(seen: Observations, folder: &Path, kept: Kept) -> BuildRecord {
         .flat_map(|(index, process)| process.replaced.iter().map(move |it| (index, it)))
         .map(|(index, program)| describe_replaced(index, program));
     record.processes = replaced::set_apart(processes, earlier.collect());
-    record.rebuilds = crate::capture::rebuilds::describe(&seen, &record);
+    record.rebuilds = crate::capture::rebuilds::describe(&seen, &record, &ninjas);
     if !record.pauses.is_empty() {
         let seconds = record.pauses.iter().map(|pause| pause[1]).sum::<u64>() as f64 / 1e9;
         record.notes.push(format!(

@@ -85,6 +85,7 @@ pub fn set_apart(
                 subject: program.names.subject,
                 variant: program.names.variant,
                 cpu_ns,
+                timing_ns: 0,
                 queued_ns: None,
                 peak_bytes: None,
                 ..former.clone()

@@ -15,7 +15,7 @@ pub use launch::Launch;
 pub use observed::{Observations, Observed, Replaced};
 pub use shared::{Shared, Wishes};
 
-use super::inject::Injector;
+use super::inject::{Injector, cpu_of_building_plugins};
 use super::{relay, tracee};
 use crate::compiler_log::CompilerLog;
 use launch::HeldCommand;
@@ -66,6 +66,7 @@ fn follow(
     if let Some(unused) = without_tracing {
         seen.notes.extend(unused.notes_of_wrappers(&seen.processes));
     }
+    (seen.notes).extend(injector.iter().flat_map(Injector::notes_of_unfinished));
     Ok(injector.map(Injector::finish).unwrap_or_default())
 }
 
@@ -111,6 +112,10 @@ pub fn run(
         .seen
         .into_inner()
         .unwrap_or_else(|it| it.into_inner());
+    seen.plugin_cpu = cpu_of_building_plugins(launch.setup);
+    if let Some(total) = &mut seen.processes[0].total_cpu {
+        *total = total.saturating_sub(seen.plugin_cpu);
+    }
     seen.has_run = has_failed.read_exact(&mut [0]).is_err();
     Ok((seen, logs))
 }

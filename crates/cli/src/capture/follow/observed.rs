@@ -49,6 +49,8 @@ pub struct Observed {
     pub end: Option<Instant>,
     /// It is missing for a process that was left untraced.
     pub own_cpu: Option<Duration>,
+    /// What `own_cpu` would have been without our plugin, if that was measured.
+    pub plain_cpu: Option<Duration>,
     /// With the CPU time of the children that it waited for.
     pub total_cpu: Option<Duration>,
     /// How long those of its threads that have ended waited for a core.
@@ -147,6 +149,8 @@ pub struct Observations {
     pub notes: BTreeSet<String>,
     /// When the command was held up while a plugin was built, oldest first.
     pub pauses: Vec<Range<Instant>>,
+    /// The CPU time that wrappers spent on building plugins. It is in no process's figures.
+    pub plugin_cpu: Duration,
     pub before: Before,
 }
 
@@ -160,6 +164,7 @@ impl Observations {
             has_run: true,
             notes: BTreeSet::new(),
             pauses: Vec::new(),
+            plugin_cpu: Duration::ZERO,
             before: Before::default(),
         };
         seen.add(pid, None);
@@ -193,6 +198,7 @@ impl Observations {
             start: Instant::now(),
             end: None,
             own_cpu: None,
+            plain_cpu: None,
             total_cpu: None,
             queued: None,
             peak_bytes: None,

@@ -2,6 +2,7 @@
 //! nothing, but it misses short processes, and it gives no exit status but the command's.
 
 use super::shared::Shared;
+use crate::capture::inject::is_wrapper;
 use crate::capture::procfs::{self, Status};
 use nix::unistd::Pid;
 use std::collections::{BTreeSet, HashMap};
@@ -25,7 +26,11 @@ pub fn follow(shared: &Shared) -> io::Result<()> {
         for &pid in present.difference(&known) {
             let parent = Status::of(pid).and_then(|status| status.parent());
             if let Some(&parent) = parent.and_then(|parent| ours.get(&parent)) {
-                ours.insert(pid, seen.add(pid, Some(parent)));
+                // What a wrapper starts, to build the plugin or to ask a question, is no part of the build.
+                seen.processes[parent].read_program();
+                if !is_wrapper(&seen.processes[parent].arguments()) {
+                    ours.insert(pid, seen.add(pid, Some(parent)));
+                }
             }
         }
         known = present;

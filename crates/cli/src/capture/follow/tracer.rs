@@ -187,7 +187,9 @@ impl Tracer<'_, '_> {
         };
         // The parent learns of this end only when we reap it, so whatever it starts next starts later.
         (process.end, process.own_cpu) = (Some(Instant::now()), procfs::own_cpu(thread));
-        let note = self.injector.as_mut().and_then(|it| it.ending(thread));
+        let ending = self.injector.as_mut().map(|it| it.ending(thread));
+        let inject::Ending { note, plain_cpu } = ending.unwrap_or_default();
+        process.plain_cpu = plain_cpu;
         (process.status, process.total_cpu) = procfs::reap(thread, 0)?.unzip();
         if !self.wishes.every_process {
             process.forget_program();

@@ -9,7 +9,7 @@ use crate::capture::follow::Observed;
 use crate::capture::jits::hand_over_own_trace;
 use crate::capture::kind::Kind;
 use crate::capture::procfs;
-use crate::capture::scratch::take_away;
+use crate::capture::scratch::{entries_of, take_away};
 use crate::capture::tracee::{self, Tracee};
 use crate::capture::word_lists::is_among;
 use crate::compiler_log::CompilerLog;
@@ -19,7 +19,7 @@ use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// Compilers that a C compiler's driver can start or stand for, and that no probe knows.
 const OTHER_COMPILERS: &str = "cc1obj cc1objplus gnat1 go1 d21 flang flang-new nvcc icx icpx";
@@ -37,6 +37,15 @@ struct Running {
     log: Option<Log>,
     /// Our own descriptor for a log in its memory.
     memory_file: Option<File>,
+}
+
+/// What is known of a process once it has ended.
+#[derive(Default)]
+pub struct Ending {
+    /// For the report.
+    pub note: Option<String>,
+    /// The CPU time that it would have taken without its addition, if that was measured.
+    pub plain_cpu: Option<Duration>,
 }
 
 pub struct Injector<'a> {
@@ -97,7 +106,13 @@ impl<'a> Injector<'a> {
             process.arguments,
         )?;
         let plan = plan(&mut self.planner, probe, &program).transpose()?;
-        let outcome = plan.and_then(|plan| self.carry_out(plan, program, tracee));
+        let outcome = plan.and_then(|mut plan| {
+            if probe == Probe::Gcc {
+                let file = gcc::cpu_time_file(&setup.scratch, program.pid);
+                (plan.additions.variables).push((gcc::CPU_TIME_VARIABLE, file.into()));
+            }
+            self.carry_out(plan, program, tracee)
+        });
         outcome.unwrap_or_else(|cause| Some(untimed(path, &cause)))
     }
 
@@ -137,18 +152,19 @@ impl<'a> Injector<'a> {
             log: plan.log,
             memory_file,
         };
-        self.running.insert(program.pid, running);
         tracee::add_to(tracee, &plan.additions).context(FAILURE)?;
+        self.running.insert(program.pid, running);
         Ok(plan.note.map(String::from))
     }
 
-    /// Gives where the log now is. A compiler that failed may have left none, and the build reports
-    /// its failure anyway.
+    /// Gives where the log now is, if there is one.
     fn collect(&self, place: &Place, memory_file: Option<File>) -> Result<Option<PathBuf>> {
         let folder = self.planner.setup.scratch.folder("logs");
         let copy = folder.map(|it| it.join(format!("{}.json", self.logs.len())));
         match (place, memory_file) {
-            (Place::Folder(folder), _) => return Ok(folder.exists().then(|| folder.clone())),
+            (Place::Folder(folder), _) => {
+                return Ok((!entries_of(folder).is_empty()).then(|| folder.clone()));
+            }
             (Place::Stray(path), _) if path.exists() => take_away(path, copy.as_deref().ok())?,
             (Place::Theirs(path), _) if path.is_file() => {
                 copy.as_ref()
@@ -167,26 +183,40 @@ impl<'a> Injector<'a> {
         Ok(Some(copy?).filter(|it| it.exists()))
     }
 
-    /// For a process that has ended, before its parent learns so and goes on. The result is a note.
-    pub fn ending(&mut self, pid: Pid) -> Option<String> {
-        let running = self.running.remove(&pid)?;
-        self.planner.setup.scratch.remove_user(pid);
-        hand_over_own_trace(&self.planner.setup.scratch, pid.as_raw());
-        let log = running.log?;
-        match self
-            .collect(&log.place, running.memory_file)
-            .context("its log could not be kept")
-        {
-            Ok(path) => self.logs.push(CompilerLog {
-                tool: log.tool,
-                path: path?,
-                pid: pid.as_raw() as u32,
-                folder: running.folder,
-                subject: log.subject,
-            }),
-            Err(cause) => return Some(untimed(&running.program, &cause)),
+    /// For a process that has ended, before its parent learns so and goes on.
+    pub fn ending(&mut self, pid: Pid) -> Ending {
+        let Some(running) = self.running.remove(&pid) else {
+            return Ending::default();
+        };
+        let (scratch, program) = (&self.planner.setup.scratch, running.program.clone());
+        scratch.remove_user(pid);
+        hand_over_own_trace(scratch, pid.as_raw());
+        Ending {
+            plain_cpu: gcc::take_cpu_without_plugin(scratch, pid),
+            note: (self.keep_log(pid, running).err()).map(|cause| untimed(&program, &cause)),
         }
-        None
+    }
+
+    fn keep_log(&mut self, pid: Pid, running: Running) -> Result<()> {
+        let Some(log) = running.log else {
+            return Ok(());
+        };
+        let path = self.collect(&log.place, running.memory_file);
+        let path = path.context("its log could not be kept")?;
+        self.logs.push(CompilerLog {
+            tool: log.tool,
+            path: path.context("it left no log, as happens if it fails or is killed")?,
+            pid: pid.as_raw() as u32,
+            folder: running.folder,
+            subject: log.subject,
+        });
+        Ok(())
+    }
+
+    /// For when the command has ended: a note for each program whose log is yet to be written.
+    pub fn notes_of_unfinished(&self) -> impl Iterator<Item = String> {
+        let unfinished = self.running.values().filter(|it| it.log.is_some());
+        unfinished.map(|it| untimed(&it.program, &anyhow!("it outlived the command")))
     }
 
     /// The logs of the processes that have ended.

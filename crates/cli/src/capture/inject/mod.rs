@@ -21,7 +21,7 @@ mod rustc;
 mod words;
 mod wrapper;
 
-pub use injector::{Injector, Process};
+pub use injector::{Ending, Injector, Process};
 pub use probe::{Probe, Setup};
 pub use words::with_response_files;
-pub use wrapper::{is_wrapper, make_wrappers, stand_in, with_additions};
+pub use wrapper::{cpu_of_building_plugins, is_wrapper, make_wrappers, stand_in, with_additions};

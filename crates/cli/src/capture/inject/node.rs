@@ -5,7 +5,8 @@
 //! refuse. It also has the trace written out as the program runs.
 //!
 //! Deoptimisations are only in V8's own log, which only arguments can open. A second script,
-//! `assets/node/deoptimisations.cjs`, hides those and turns the log on.
+//! `assets/node/deoptimisations.cjs`, hides those and turns the log on. A program can still notice
+//! that V8's flags have changed, so both are added only if the user asks.
 
 use super::probe::{Plan, Planner};
 use super::program::{Program, answer, ask, unknown};
@@ -59,6 +60,8 @@ const AGAINST_THE_LOG: &str =
     exit-on-contradictory abort-on-contradictory";
 /// V8 would otherwise copy the program's source to its log. Older versions lack the second option.
 const SOURCES_IN_THE_LOG: [&str; 2] = ["log-source-code", "log-source-position"];
+
+const NO_LOG: &str = "The deoptimisations of some Node processes are not known. V8's log is left off beside NODE_COMPILE_CACHE or an option for V8's own logs and traces, and in a Node that does not write it as timevar asks.";
 
 /// Gives whether there is a program to time. The options end at its name. `of_v8` are V8's.
 fn check_options(program: &Program, words: &[String], of_v8: &str) -> Result<bool> {
@@ -140,7 +143,11 @@ fn log_in(folder: &Path, of_v8: &str, is_printed_anyway: bool) -> Vec<String> {
     ))
 }
 
-fn variables(theirs: Option<&OsString>, folder: &Path) -> Result<Vec<(&'static str, OsString)>> {
+fn variables(
+    theirs: Option<&OsString>,
+    folder: &Path,
+    has_log: bool,
+) -> Result<Vec<(&'static str, OsString)>> {
     let script = |(name, text): (&str, &str)| {
         cache::cached(text, name, |draft| Ok(std::fs::write(draft, text)?))
     };
@@ -150,13 +157,13 @@ fn variables(theirs: Option<&OsString>, folder: &Path) -> Result<Vec<(&'static s
             .context("Node cannot be given a path that is not text");
         text.map(|it| format!("\"{}\"", it.replace('\\', r"\\").replace('"', "\\\"")))
     };
-    let (script, script_for_log, files) = (
-        quoted(&script(PRELOAD)?)?,
-        quoted(&script(PRELOAD_FOR_LOG)?)?,
-        quoted(&folder.join("${pid}-${rotation}"))?,
-    );
-    let mut options = OsString::from(format!(
-        "--require {script} --require {script_for_log} --trace-event-categories {CATEGORIES} --trace-event-file-pattern {files} "
+    let mut options = OsString::new();
+    for preload in chain!([PRELOAD], has_log.then_some(PRELOAD_FOR_LOG)) {
+        options.push(format!("--require {} ", quoted(&script(preload)?)?));
+    }
+    let files = quoted(&folder.join("${pid}-${rotation}"))?;
+    options.push(format!(
+        "--trace-event-categories {CATEGORIES} --trace-event-file-pattern {files} "
     ));
     ensure!(
         theirs.is_none_or(|it| it.to_str().is_some()),
@@ -180,7 +187,7 @@ fn try_out(scratch: &Scratch, program: &Program) -> Result<String> {
         node
     };
     let trial = ask(another()
-        .envs(variables(None, folder.path())?)
+        .envs(variables(None, folder.path(), false)?)
         .args(["-e", "0"]))?;
     let is_quiet = trial.status.success() && trial.stdout.is_empty() && trial.stderr.is_empty();
     ensure!(
@@ -204,7 +211,7 @@ fn try_log_out(scratch: &Scratch, program: &Program, of_v8: &str) -> Result<Stri
     let folder = trial.path().join(V8_FOLDER);
     std::fs::create_dir(&folder)?;
     let mut node = program.another();
-    node.envs(variables(None, trial.path())?)
+    node.envs(variables(None, trial.path(), true)?)
         .current_dir(&trial);
     node.args(log_in(&folder, of_v8, false));
     let said = ask(node
@@ -244,17 +251,20 @@ pub fn plan(planner: &mut Planner, program: &Program) -> Result<Option<Plan>> {
     let folder = scratch.folder_for(program.pid, NODE_FOLDER)?;
     // Node makes this file only at its first write, and room has to be set aside in it before that.
     std::fs::write(folder.join(format!("{}-1", program.pid)), "")?;
-    let arguments = arguments_for_log(program, &theirs, &of_v8, &scratch.folder(V8_FOLDER)?)
-        .filter(|_| {
-            let trial = || try_log_out(scratch, program, &of_v8);
-            planner.answers.to((program.version, "log"), trial).is_ok()
-        });
+    let (mut arguments, wants_log) = (None, planner.setup.logs_deoptimisations);
+    if wants_log {
+        let trial = || try_log_out(scratch, program, &of_v8);
+        arguments = arguments_for_log(program, &theirs, &of_v8, &scratch.folder(V8_FOLDER)?)
+            .filter(|_| planner.answers.to((program.version, "log"), trial).is_ok());
+    }
+    let has_log = arguments.is_some();
     Ok(Some(Plan {
         additions: Additions {
             arguments: Vec::from_iter(arguments.into_iter().flatten().map(OsString::from)),
             position: 1,
-            variables: variables(program.variables.get(OsStr::new(OPTIONS)), &folder)?,
+            variables: variables(program.variables.get(OsStr::new(OPTIONS)), &folder, has_log)?,
         },
-        ..Plan::default()
+        log: None,
+        note: (wants_log && !has_log).then_some(NO_LOG),
     }))
 }

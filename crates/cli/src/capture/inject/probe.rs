@@ -34,6 +34,8 @@ pub enum Probe {
 #[derive(Serialize, Deserialize)]
 pub struct Setup {
     pub probes: Vec<Probe>,
+    /// The user has asked for V8's own log.
+    pub logs_deoptimisations: bool,
     pub scratch: Scratch,
     /// The folder that processes store their profiles in, if it is not within `scratch`.
     #[serde(with = "as_bytes")]

@@ -14,6 +14,8 @@ use crate::capture::relay::restore_inherited_state;
 use crate::capture::scratch::{WRAPPER_FOLDER, is_plain};
 use crate::capture::search_path::find_on_path;
 use anyhow::{Context, Result, ensure};
+use nix::sys::resource::{UsageWho, getrusage};
+use nix::sys::time::TimeValLike;
 use std::ffi::{OsStr, OsString};
 use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
@@ -21,12 +23,15 @@ use std::os::unix::fs::{OpenOptionsExt, symlink};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
 
 /// The first argument of this program when a script has it stand in for a runtime.
 const SCRIPT_FLAG: &str = "--stand-in";
 const RUNTIMES: [&str; 3] = ["java", "javac", "node"];
 const SETUP_FILE: &str = "setup.json";
 const NOTES: &str = "notes";
+/// For each wrapper that built a plugin, it has a file with the microseconds of CPU time that this took.
+const PLUGIN_TIMES: &str = "plugin-times";
 
 /// Whether a process with this command line is a wrapper.
 pub fn is_wrapper(words: &[String]) -> bool {
@@ -44,6 +49,21 @@ fn leave_note(setup: &Setup, note: &str) {
 pub fn notes(setup: &Setup) -> Vec<String> {
     let files = setup.scratch.entries_of(NOTES).into_iter();
     Vec::from_iter(files.filter_map(|file| std::fs::read_to_string(file).ok()))
+}
+
+/// A wrapper has started no process of the command's, so all its children were timevar's.
+fn leave_cpu_of_building_plugin(setup: &Setup) -> Option<()> {
+    let usage = getrusage(UsageWho::RUSAGE_CHILDREN).ok()?;
+    let us = (usage.user_time() + usage.system_time()).num_microseconds();
+    let folder = setup.scratch.folder(PLUGIN_TIMES).ok()?;
+    std::fs::write(folder.join(std::process::id().to_string()), us.to_string()).ok()
+}
+
+/// The CPU time that wrappers spent on building plugins, which the kernel counts as the command's.
+pub fn cpu_of_building_plugins(setup: &Setup) -> Duration {
+    let files = setup.scratch.entries_of(PLUGIN_TIMES).into_iter();
+    let times = files.filter_map(|file| std::fs::read_to_string(file).ok()?.parse().ok());
+    times.map(Duration::from_micros).sum()
 }
 
 fn link_all_but(name: &OsStr, from: &Path, to: &Path) -> std::io::Result<()> {
@@ -153,13 +173,16 @@ fn command_for(setup: Option<&Setup>, path: &Path, words: &[OsString]) -> Comman
         let mut planner = Planner::new(setup, Answers::kept_in(setup.scratch.wrapper_folder()));
         let plan = dispatch::plan(&mut planner, probe, &program);
         if planner.pause.is_some() {
+            leave_cpu_of_building_plugin(setup);
             leave_note(
                 setup,
-                "The times include building the plugin for a GCC, which happens only once.",
+                "The wall times include building the plugin for a GCC, which happens only once. The CPU times do not.",
             );
         }
-        plan.inspect_err(|cause| leave_note(setup, &untimed(&program.path, cause)))
-            .ok()?
+        let plan = plan.inspect_err(|cause| leave_note(setup, &untimed(&program.path, cause)));
+        let plan = plan.ok()??;
+        plan.note.inspect(|note| leave_note(setup, note));
+        Some(plan)
     });
     let additions = plan.unwrap_or_default().additions;
     let (before, after) = words[1..].split_at(additions.position.saturating_sub(1));

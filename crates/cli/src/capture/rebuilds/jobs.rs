@@ -8,7 +8,7 @@ use super::{Declared, arguments_of, ninja};
 use crate::capture::classify::{build_script_folder, normalized};
 use crate::capture::follow::{Observations, Observed};
 use crate::capture::kind::Kind;
-use crate::capture::ninja::Ninja;
+use crate::capture::ninjas::{AskedNinja, Ninjas};
 use crate::capture::word_lists::is_among;
 use crate::records::{BuildRecord, CauseKind};
 use indexmap::IndexMap;
@@ -215,13 +215,14 @@ fn divide<'a>(record: &BuildRecord, observed: &[&'a Observed], start: u64) -> Ve
     jobs
 }
 
-fn ask_ninja(tool: &Observed, jobs: &mut [&mut Job], files: &mut Files) {
-    let ninja = Ninja::started_as(&tool.arguments(), tool.folder.clone());
+fn ask_ninja(asked: &AskedNinja, jobs: &mut [&mut Job], files: &mut Files) {
     let ran = Vec::from_iter(jobs.iter().map(|job| {
-        let command = job.members[0].1.first_arguments().into_iter().nth(2);
-        (command.unwrap_or_default(), job.paths_of_outputs(files))
+        (
+            asked.output_of(job.members[0].1),
+            job.paths_of_outputs(files),
+        )
     }));
-    let all = ninja::declared(&ninja, &ran, |job, headers| {
+    let all = ninja::declared(&asked.ninja, &ran, |job, headers| {
         jobs[job].included = files.add_all(headers)
     });
     for (job, declared) in jobs.iter_mut().zip(all) {
@@ -246,13 +247,15 @@ fn is_bookkeeping(record: &BuildRecord, job: &Job) -> bool {
         || (Kind::named(&process.kind) == Kind::Configure && process.subject == "rustc")
 }
 
-/// The jobs in the order of their starts. `observed` has the process of each record.
+/// The jobs in the order of their starts. `indexes` has the index of each record's process.
 pub fn find<'a>(
-    seen: &Observations,
+    seen: &'a Observations,
     record: &BuildRecord,
-    observed: &[&'a Observed],
+    indexes: &[usize],
+    ninjas: &Ninjas,
     start: u64,
 ) -> (Vec<Job<'a>>, Files) {
+    let observed = &Vec::from_iter(indexes.iter().map(|&it| &seen.processes[it]));
     let mut jobs = divide(record, observed, start);
     let (mut files, mut written) = (Files::default(), HashMap::new());
     for job in &mut jobs {
@@ -267,19 +270,19 @@ pub fn find<'a>(
         .into_iter()
         .sorted_by_key(|it| it.0)
     {
-        let mut tools = std::iter::successors(parent, parent_of)
-            .filter(is_tool)
-            .map(|it| observed[it]);
-        let Some(tool) = tools.next() else {
+        let mut tools = std::iter::successors(parent, parent_of).filter(is_tool);
+        let Some(nearest) = tools.next() else {
             jobs.iter_mut()
                 .for_each(|it| it.given_cause = Some(CauseKind::Forced));
             continue;
         };
-        if tool.is_called("ninja") || tool.is_called("ninja-build") {
-            ask_ninja(tool, &mut jobs, &mut files);
+        let tool = observed[nearest];
+        if let Some(asked) = ninjas.of(indexes[nearest]) {
+            ask_ninja(asked, &mut jobs, &mut files);
         } else if tool.is_called("make") {
             let makefile = Makefile::read(&tool.arguments(), &tool.folder);
-            let is_forced = Makefile::is_forced(tool) || tools.any(Makefile::is_forced);
+            let is_forced =
+                Makefile::is_forced(tool) || tools.any(|it| Makefile::is_forced(observed[it]));
             for job in &mut jobs {
                 let command = job.members[0].1.first_arguments();
                 job.declared = makefile.declared(&command, &job.paths_of_outputs(&files));

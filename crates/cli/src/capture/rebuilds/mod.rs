@@ -21,6 +21,7 @@ pub use makefile::Makefile;
 
 use super::follow::{Observations, Observed};
 use super::kind::Kind;
+use super::ninjas::Ninjas;
 use crate::records::{BuildRecord, CauseKind, Job, Rebuilds};
 use causes::Causes;
 use files::{ends_in, is_source};
@@ -74,15 +75,14 @@ fn ranges(indexes: impl Iterator<Item = u32>) -> Vec<[u32; 2]> {
 }
 
 /// `None` for a build that is still running, or of which some processes were missed.
-pub fn describe(seen: &Observations, record: &BuildRecord) -> Option<Rebuilds> {
+pub fn describe(seen: &Observations, record: &BuildRecord, ninjas: &Ninjas) -> Option<Rebuilds> {
     seen.processes[0].end.filter(|_| !seen.is_polled)?;
     let (start, root) = (record.start_unix_ns?, Path::new(&record.root));
     let indexes = processes_of(record);
-    let observed: Vec<_> = indexes
-        .iter()
-        .map(|&it| seen.processes.get(it))
-        .collect::<Option<_>>()?;
-    let (jobs, files) = jobs::find(seen, record, &observed, start);
+    if indexes.iter().any(|&it| it >= seen.processes.len()) {
+        return None;
+    }
+    let (jobs, files) = jobs::find(seen, record, &indexes, ninjas, start);
     let mut causes = Causes {
         files: &files,
         before: &seen.before,

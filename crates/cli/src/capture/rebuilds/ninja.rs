@@ -7,31 +7,9 @@ use crate::capture::ninja::Ninja;
 use itertools::Itertools;
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
 
 /// This many fit on one command line.
 const TARGETS_AT_ONCE: usize = 4000;
-
-/// With `-n`, Ninja does not tidy its logs.
-fn ask(ninja: &Ninja, tool: &str, targets: &[&str]) -> String {
-    let mut command = Command::new(&ninja.program);
-    command
-        .args(["-n", "-f", &ninja.file, "-t", tool])
-        .args(targets);
-    let output = command
-        .current_dir(&ninja.folder)
-        .stdin(Stdio::null())
-        .output();
-    output.map_or(String::new(), |it| {
-        String::from_utf8_lossy(&it.stdout).into()
-    })
-}
-
-#[derive(serde::Deserialize)]
-struct Statement {
-    command: String,
-    output: String,
-}
 
 #[derive(Default)]
 struct Edge {
@@ -73,7 +51,7 @@ fn edges_of(ninja: &Ninja, outputs: &[&str]) -> HashMap<String, Edge> {
             .collect_vec()
             .chunks(TARGETS_AT_ONCE)
         {
-            add_edges(&ask(ninja, "query", some), &mut edges);
+            add_edges(&ninja.ask("query", some).unwrap_or_default(), &mut edges);
         }
         let inputs = wanted
             .iter()
@@ -86,11 +64,11 @@ fn edges_of(ninja: &Ninja, outputs: &[&str]) -> HashMap<String, Edge> {
     edges
 }
 
-/// `jobs` has the command of each job that succeeded, and the files that it wrote. `each` is given a
+/// `jobs` has the output of each job's statement if that is known, and the files that it wrote. `each` is given a
 /// job's index and its headers, which are too many to keep for all jobs as paths.
 pub fn declared(
     ninja: &Ninja,
-    jobs: &[(String, Vec<PathBuf>)],
+    jobs: &[(Option<&str>, Vec<PathBuf>)],
     mut each: impl FnMut(usize, Vec<PathBuf>),
 ) -> Vec<Declared> {
     let path = |name: &str| normalized(&ninja.folder.join(name));
@@ -101,26 +79,16 @@ pub fn declared(
     });
     let entries = entries.into_group_map();
     let logged: HashMap<_, _> = entries.keys().map(|&it| (path(it), it)).collect();
-    let statements: Vec<Statement> =
-        serde_json::from_str(&ask(ninja, "compdb", &[])).unwrap_or_default();
-    let by_command = statements
-        .iter()
-        .map(|it| (&it.command, &*it.output))
-        .into_group_map();
-    // That list leaves out the commands that have no input.
-    let outputs = Vec::from_iter(jobs.iter().map(
-        |(command, written)| match by_command.get(command) {
-            Some(outputs) if !command.is_empty() && outputs.len() == 1 => Some(outputs[0]),
-            _ => written.iter().find_map(|it| logged.get(it).copied()),
-        },
-    ));
+    let outputs = Vec::from_iter(jobs.iter().map(|(output, written)| {
+        output.or_else(|| written.iter().find_map(|it| logged.get(it).copied()))
+    }));
     let known = outputs.iter().flatten().copied().unique().collect_vec();
     let job_of: HashMap<_, _> = (0..)
         .zip(&outputs)
         .filter_map(|(at, it)| Some(((*it)?, at)))
         .collect();
     for some in known.chunks(TARGETS_AT_ONCE) {
-        for list in ask(ninja, "deps", some).split("\n\n") {
+        for list in ninja.ask("deps", some).unwrap_or_default().split("\n\n") {
             let mut lines = list.lines().skip_while(|it| !it.contains(": #deps "));
             let output = lines.next().and_then(|it| it.split_once(": #deps "));
             if let Some(&job) = output.and_then(|it| job_of.get(it.0)) {

@@ -5,6 +5,7 @@
 //! thread's first event after the previous module to the end of that one.
 
 use super::event::Event;
+use super::function_name::function_name;
 use super::threads::Threads;
 use crate::records::LtoModule;
 use itertools::Itertools;
@@ -14,8 +15,10 @@ use std::collections::HashMap;
 const MAX_MODULES: usize = 1 << 17;
 /// How many functions are kept of each module.
 const FUNCTIONS: usize = 3;
-/// How many stretches of work on functions are kept, of the modules that are not yet finished.
-const MAX_STRETCHES: usize = 1 << 18;
+/// How much is kept of the stretches of work on functions, in the modules that are not yet finished.
+const MAX_STRETCH_BYTES: usize = 64 << 20;
+/// A longer symbol is cut, and then cannot be demangled.
+const MAX_SYMBOL_CHARS: usize = 1 << 14;
 /// The events that name a function, as it is optimised and as its code is generated.
 const OF_FUNCTIONS: [&str; 3] = [
     "PassManager<llvm::Function>",
@@ -30,11 +33,18 @@ struct Stretch {
     length: u64,
 }
 
+impl Stretch {
+    fn bytes(&self) -> usize {
+        size_of::<Self>() + self.function.len()
+    }
+}
+
 fn slowest_functions(stretches: Vec<Stretch>) -> Vec<(String, u64)> {
     let times = stretches.into_iter().map(|it| (it.function, it.length));
     let sums = (times.into_grouping_map()).reduce(|sum, _, ns| sum.saturating_add(ns));
     let sums = sums.into_iter().map(|(name, ns)| (Reverse(ns), name));
-    (sums.k_smallest(FUNCTIONS).map(|(ns, name)| (name, ns.0))).collect()
+    let slowest = sums.k_smallest(FUNCTIONS);
+    (slowest.map(|(ns, symbol)| (function_name(&symbol), ns.0))).collect()
 }
 
 struct Module {
@@ -59,8 +69,8 @@ pub struct LtoEvents {
     /// By the thread's index.
     progress: HashMap<usize, Progress>,
     modules: Vec<Module>,
-    /// How many stretches all threads hold.
-    stretches: usize,
+    /// The size of the stretches that all threads hold.
+    stretch_bytes: usize,
     /// The earliest start of any event.
     start: Option<u64>,
     /// The linker's own thread, and when it began to optimise. Only a link has this.
@@ -82,7 +92,7 @@ impl LtoEvents {
             ("LTO", _) => self.linker = Some((thread, start)),
             ("OptModule", Some(name)) if self.modules.len() < MAX_MODULES => {
                 progress.previous_end = start + length;
-                self.stretches -= progress.stretches.len();
+                self.stretch_bytes -= progress.stretches.iter().map(Stretch::bytes).sum::<usize>();
                 self.modules.push(Module {
                     thread,
                     name: name.chars().take(1024).collect(),
@@ -92,16 +102,17 @@ impl LtoEvents {
                 });
             }
             (name, Some(function)) if OF_FUNCTIONS.contains(&name) => {
-                while progress.stretches.pop_if(|it| it.start >= start).is_some() {
-                    self.stretches -= 1;
+                while let Some(inner) = progress.stretches.pop_if(|it| it.start >= start) {
+                    self.stretch_bytes -= inner.bytes();
                 }
-                if self.stretches < MAX_STRETCHES {
-                    self.stretches += 1;
-                    progress.stretches.push(Stretch {
-                        function: function.chars().take(256).collect(),
+                if self.stretch_bytes < MAX_STRETCH_BYTES {
+                    let stretch = Stretch {
+                        function: function.chars().take(MAX_SYMBOL_CHARS).collect(),
                         start,
                         length,
-                    });
+                    };
+                    self.stretch_bytes += stretch.bytes();
+                    progress.stretches.push(stretch);
                 }
             }
             _ => {}

@@ -5,6 +5,7 @@ mod calls;
 mod clang_totals;
 mod event;
 mod front_end;
+mod function_name;
 mod lto;
 mod pairs;
 mod slice;

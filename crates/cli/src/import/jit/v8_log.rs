@@ -7,6 +7,7 @@ use super::setbacks::{Attempt, Incident, MAX_ATTEMPTS};
 use crate::import::contents::run_id;
 use crate::records::SetbackKind::{Deoptimisation, Failure};
 use anyhow::Result;
+use itertools::Itertools;
 use std::collections::HashMap;
 use std::io::{BufRead, Read};
 use std::time::Duration;
@@ -23,6 +24,10 @@ const NO_SETBACKS: [&str; 2] = [
 const NOT_INSTALLED: &str = "(dropped at its end)";
 /// A job's code is among the next few that are logged.
 const MOST_JOBS_PASSED_OVER: usize = 16;
+
+/// A function that is never deoptimised may be compiled once as a whole, and once for each of a few loops.
+const SUSPECT_COMPILATIONS: usize = 4;
+const REPEATS_WITHOUT_REASONS: &str = "V8 optimised some functions again and again, so it has probably deoptimised them. `timevar run --jit --deoptimisations` gives the reasons.";
 
 /// A job that reached its last step. Its time is by the trace's clock.
 pub struct FinishedJob {
@@ -203,8 +208,13 @@ impl V8Log {
         origin: u64,
     ) -> (Vec<Attempt>, Option<String>) {
         let Some((offset, log)) = log.and_then(|log| Some((log.offset?, log))) else {
-            let note = "V8's deoptimisations are not known. They need `timevar run --jit`, and no NODE_COMPILE_CACHE or option for V8's own logs and traces.";
-            return (Vec::new(), Some(note.into()));
+            let names = jobs.iter().filter_map(|job| job.turbofan_name.as_ref());
+            let counts = names.filter(|name| !name.is_empty()).counts();
+            let has_repeats = counts.into_values().any(|it| it >= SUSPECT_COMPILATIONS);
+            return (
+                Vec::new(),
+                has_repeats.then(|| REPEATS_WITHOUT_REASONS.into()),
+            );
         };
         jobs.retain(|job| log.stop.is_none_or(|stop| job.last_step < stop.0));
         jobs.sort_by_key(|job| job.last_step);

@@ -19,16 +19,33 @@ use crate::capture::scratch::{Scratch, entries_of};
 use crate::capture::tracee::Additions;
 use crate::capture::word_lists::is_among;
 use anyhow::{Result, ensure};
+use nix::unistd::Pid;
 use std::cell::Cell;
 use std::collections::HashSet;
 use std::fs::File;
 use std::io::Write;
-use std::path::Path;
-use std::time::Instant;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 use timevar_profile::folder::pid_of;
 
 /// A file in the scratch folder, with a line for the id of each process that got the plugin.
 const TIMED_FILE: &str = "timed-by-plugin";
+
+/// Names the file in which the plugin leaves the compiler's CPU time. See `assets/plugin/own_time.h`.
+pub const CPU_TIME_VARIABLE: &str = "CPU_TIME_FILE_OF_TIMEVAR";
+
+pub fn cpu_time_file(scratch: &Scratch, pid: Pid) -> PathBuf {
+    scratch.path().join(format!("cpu-time-{pid}"))
+}
+
+/// What the process `pid`, which has ended, would have taken without the plugin. One that was cut short does not say.
+pub fn take_cpu_without_plugin(scratch: &Scratch, pid: Pid) -> Option<Duration> {
+    let file = cpu_time_file(scratch, pid);
+    let text = std::fs::read_to_string(&file).ok()?;
+    // A later process with the same id must not find it.
+    let _ = std::fs::remove_file(file);
+    Some(Duration::from_nanos(text.strip_suffix('\n')?.parse().ok()?))
+}
 
 /// Builds the usual GCC's plugin now, so that this does not count as the command's time. If that
 /// fails, a note will say so, should the command turn out to use that GCC.

@@ -25,6 +25,7 @@ const SOURCES: &[(&str, &str)] = sources![
     "headers.h",
     "library.h",
     "names.h",
+    "own_time.h",
     "templates.h"
 ];
 const FILE_NAME: &str = "timevar.so";
