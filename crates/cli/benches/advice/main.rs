@@ -3,7 +3,7 @@
 //! `cargo bench -p timevar-cli --bench advice -- [ROUNDS] [advice|replay] [PART OF A PROJECT'S NAME]`
 //!
 //! A shared machine's speed drifts, so builds that are compared take turns, and a figure is the median of
-//! the rounds' own ratios. It needs Debian, two cores, and `bison clang-19 cmake lld-19 meson ninja-build`.
+//! the rounds' own ratios. It needs Debian, two cores, and `bison clang cmake lld llvm meson ninja-build`.
 
 mod projects;
 mod recording;

@@ -100,7 +100,7 @@ pub const ALL: [Project; 8] = [
     Project {
         name: "Expat, CMake, make and ThinLTO",
         source: Source::Debian("expat"),
-        configure: "CC=clang-19 CFLAGS='-O2 -flto=thin' LDFLAGS=\"-fuse-ld=lld $LINK\" cmake -S expat -B out \
+        configure: "CC=clang CFLAGS='-O2 -flto=thin' LDFLAGS=\"-fuse-ld=lld $LINK\" cmake -S expat -B out \
             -DEXPAT_SHARED_LIBS=OFF -DEXPAT_BUILD_TESTS=OFF -DEXPAT_BUILD_EXAMPLES=OFF -DEXPAT_BUILD_DOCS=OFF",
         build: "make -s -C out $JOBS",
         clean: "make -s -C out clean",
