@@ -158,9 +158,10 @@ pub fn add(records: &mut [ProcessRecord], processes: &[Observed], ninjas: &Ninja
     let children = processes.iter().enumerate();
     let children = children.filter_map(|child| Some((child.1.parent?, child)));
     for (index, jobs) in children.into_group_map() {
+        let tool = &processes[index];
         if let Some(asked) = ninjas.of(index) {
             of_ninja(records, index, asked, &jobs);
-        } else if processes[index].is_called("cargo") {
+        } else if tool.is_called("cargo") {
             of_cargo(records, index, &jobs);
         } else if is_make(tool) {
             super::recipes::add_pools(records, tool, &jobs);
