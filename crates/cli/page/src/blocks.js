@@ -1,13 +1,20 @@
 // Each kind of block, drawn.
 
-import { addressOfDetail } from "./data.js";
+import { addressOfDetail } from "./address.js";
 import { make, notes, sentence } from "./dom.js";
 import { flameView } from "./flame.js";
 import { chartsView } from "./series.js";
 import { TableView } from "./table.js";
 import { timelineView } from "./timeline.js";
 
+/** @import { Settings } from "./address.js" */
 /** @import { Block, Findings } from "./document.js" */
+
+/**
+ * @typedef {object} Part
+ * @property {HTMLElement} element
+ * @property {() => void | Promise<void>} [followAddress] Called whenever the address changes and names its view.
+ */
 
 /** @type {(findings: Findings) => HTMLElement} */
 function findingsView({ title, entries }) {
@@ -19,14 +26,14 @@ function findingsView({ title, entries }) {
   return make("section", { className: "findings" }, make("h3", {}, title), make("ol", {}, ...items));
 }
 
-/** @type {(block: Block) => HTMLElement} */
-export function blockView(block) {
-  if ("lead" in block) return make("p", { className: "lead" }, ...sentence(block.lead));
-  if ("command" in block) return make("pre", {}, block.command);
-  if ("notes" in block) return notes(block.notes);
-  if ("findings" in block) return findingsView(block.findings);
-  if ("table" in block) return new TableView(block.table).element;
-  if ("timeline" in block) return timelineView(block.timeline);
-  if ("charts" in block) return chartsView(block.charts);
-  return flameView(block.flame);
+/** @type {(block: Block, settings: Settings) => Part} */
+export function blockView(block, settings) {
+  if ("lead" in block) return { element: make("p", { className: "lead" }, ...sentence(block.lead)) };
+  if ("command" in block) return { element: make("pre", {}, block.command) };
+  if ("notes" in block) return { element: notes(block.notes) };
+  if ("findings" in block) return { element: findingsView(block.findings) };
+  if ("table" in block) return new TableView(block.table, settings);
+  if ("timeline" in block) return timelineView(block.timeline, settings);
+  if ("charts" in block) return chartsView(block.charts, settings);
+  return flameView(block.flame, settings);
 }

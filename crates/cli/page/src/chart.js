@@ -70,8 +70,12 @@ export class Chart {
     this.area.onscroll = () => this.#drawSoon();
     this.area.onkeydown = (event) => this.#onKey(event);
     this.area.onpointerleave = () => this.area.matches(":focus") || this.#choose(undefined);
-    sheet.onpointermove = (event) => this.#choose(this.#under(event));
-    sheet.onclick = (event) => this.#under(event)?.box.open();
+    sheet.onpointermove = (event) => event.pointerType === "touch" || this.#choose(this.#under(event));
+    sheet.onclick = (event) => {
+      // A finger points at nothing before it taps.
+      this.#choose(this.#under(event));
+      this.#chosen?.box.open();
+    };
     new ResizeObserver(() => this.#draw()).observe(this.area);
     darkScheme.addEventListener("change", () => this.#drawSoon());
   }
@@ -80,6 +84,20 @@ export class Chart {
   show(from, to) {
     [this.from, this.to] = [from, to];
     this.#drawSoon();
+  }
+
+  /** The box that the pointer or the keys have chosen, if it is in view. */
+  get chosenBox() {
+    const box = this.#chosen?.box;
+    return box && this.#isInView(box) ? box : undefined;
+  }
+
+  /** A new hint ends the choice of any box but the one that it describes. @param {string} hint */
+  set hint(hint) {
+    if (hint === this.#hint) return;
+    this.#hint = hint;
+    this.status.textContent = hint;
+    if (this.#chosen?.box.description !== hint) this.#choose(undefined);
   }
 
   get #pxPerUnit() {

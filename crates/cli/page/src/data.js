@@ -1,7 +1,7 @@
-// The page's data, and the reader's place in it. The place is kept in the address, after the #, so the
-// browser's Back button works and a view can be linked to.
+// The page's data, which is unpacked as it is needed.
 
 import { byId } from "./dom.js";
+import { addFoldedFigures } from "./shares.js";
 
 /** @import { Block, Data, Detail, Link, Tab } from "./document.js" */
 
@@ -18,10 +18,25 @@ function unpack(pack) {
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
 }
 
+/** The lists of blocks whose call trees have their folded figures. @type {WeakSet<Block[]>} */
+const completed = new WeakSet();
+
+/** @type {(blocks: Block[]) => Block[]} */
+function complete(blocks) {
+  if (!completed.has(blocks)) for (const block of blocks) if ("table" in block) addFoldedFigures(block.table);
+  completed.add(blocks);
+  return blocks;
+}
+
+/** The tab with this id, or else the one that the page opens with. @type {(id?: string) => Tab | undefined} */
+export function tabOf(id) {
+  return data.tabs.find((tab) => tab.id === (id ?? data.firstTab)) ?? data.tabs[0];
+}
+
 /** @type {(tab: Tab) => Promise<Block[]>} */
 export async function blocksOf(tab) {
   if (typeof tab.blocks === "string") tab.blocks = /** @type {Block[]} */ (await unpack(tab.blocks));
-  return tab.blocks;
+  return complete(tab.blocks);
 }
 
 /** @type {(link: Link) => Promise<Detail | undefined>} */
@@ -33,28 +48,6 @@ export async function detailAt(link) {
   /** @type {Promise<Detail[]>} */
   const details = unpacked.get(number) ?? unpack(pack);
   unpacked.set(number, details);
-  return (await details)[index % data.detailsPerPack];
-}
-
-/**
- * @typedef {object} Place
- * @property {string} [tab]
- * @property {Link} [detail] The detail that is open over the tab.
- * @property {string} [search]
- * @property {string} [zoom] The index of the frame that fills the flame graph.
- */
-
-/** @type {() => Place} */
-export function currentPlace() {
-  return Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
-}
-
-/** @type {(place: Place) => string} */
-export function addressOf(place) {
-  return `#${new URLSearchParams(Object.entries(place).filter(([, value]) => value))}`;
-}
-
-/** @type {(link: Link) => string} */
-export function addressOfDetail(link) {
-  return addressOf({ tab: currentPlace().tab, detail: link });
+  const detail = (await details)[index % data.detailsPerPack];
+  return detail && { ...detail, blocks: complete(detail.blocks) };
 }

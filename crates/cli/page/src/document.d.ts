@@ -46,6 +46,8 @@ export interface Table {
   columns: { title: string; isText: boolean }[];
   barParts: string[];
   isExcerpt: boolean;
+  /** If it lacks some rows: how many it has, and how many there are. */
+  extent: [number, number] | null;
   caption: string[];
   rows: Row[];
 }
@@ -60,6 +62,10 @@ export interface Row {
   bar?: number[];
   isOpen?: boolean;
   isFooter?: boolean;
+  /** The script adds this: the figures to show while the rows within it are hidden, if they differ. */
+  folded?: Row;
+  /** The script adds this: a search found it, and not only a row around or within it. */
+  isMatch?: boolean;
 }
 
 export interface Timeline {

@@ -1,120 +1,143 @@
-// Shows the view that the address names: a tab, the detail of one thing, or the results of a search.
+// Shows the view that the address names, and runs the header.
 
-import { blockView } from "./blocks.js";
-import { addressOf, blocksOf, currentPlace, data, detailAt } from "./data.js";
-import { byId, make, sentence, trail } from "./dom.js";
-import { matching } from "./rows.js";
+import { addressOfView, currentPlace, keyOf, rememberAddress, replaceAddress } from "./address.js";
+import { data } from "./data.js";
+import { allowSelecting, byId, make, narrowWindow, sentence, words } from "./dom.js";
+import { goToFirstResult } from "./search.js";
+import { makeView } from "./views.js";
 
-/** @import { Block, Link, Tab } from "./document.js" */
-/** @typedef {{element: HTMLElement, scroll: number, focus?: Element | null}} View */
+/** @import { Part } from "./blocks.js" */
+/** @typedef {{scroll: number, focus?: Element | null}} Position */
+/** @typedef {Required<Part> & {key: string, position: Position}} View */
+
+/** Browsers limit how often a page may change its history, so the scroll position is stored only once it rests. */
+const SCROLL_REST_MS = 150;
 
 /**
- * A view that the reader has left is only hidden, so going back finds its tables and charts as they were.
+ * A view that the reader has left is only hidden, so going back finds it as it was.
  * @type {Map<string, View>}
  */
 const views = new Map();
 /** @type {View | undefined} */
 let shownView;
+/** Where the reader was before `/` took them to the search box. @type {Position | undefined} */
+let beforeSearch;
+/** Whether the address last changed because the search box did. */
+let isTyping = false;
+/** Settles when the page shows the latest address. */
+let showing = Promise.resolve();
+let scrollTimer = 0;
 const searchBox = /** @type {HTMLInputElement} */ (byId("search"));
 
-/** @type {(tab: Tab, link: Link) => Promise<HTMLElement[]>} */
-async function detailContents(tab, link) {
-  const detail = await detailAt(link);
-  if (!detail) return [make("p", {}, "This page has no such view.")];
-  const places = [{ name: detail.title, href: "" }];
-  for (let outer = detail.parent; outer; ) {
-    const around = await detailAt(outer);
-    places.unshift({ name: around?.title ?? "", href: addressOf({ tab: tab.id, detail: outer }) });
-    outer = around?.parent ?? null;
-  }
-  places.unshift({ name: tab.title, href: addressOf({ tab: tab.id }) });
-  return [trail("Where you are", places), make("h2", {}, detail.title), ...detail.blocks.map(blockView)];
+/** @param {View} view */
+function forget(view) {
+  views.delete(view.key);
+  view.element.remove();
 }
 
-/**
- * The matches in the open detail come first, and then those of every tab.
- * @type {(text: string, link?: Link) => Promise<HTMLElement[]>}
- */
-async function searchResults(text, link) {
-  const detail = link ? await detailAt(link) : undefined;
-  /** @type {(blocks: Block[], where: string) => HTMLElement[]} */
-  const matchesIn = (blocks, where) =>
-    blocks.flatMap((block) => {
-      if (!("table" in block) || block.table.isExcerpt || !block.table.title) return [];
-      const rows = matching(block.table.rows, text);
-      const table = { ...block.table, title: block.table.title + where, caption: [], rows };
-      return rows.length ? [blockView({ table })] : [];
-    });
-  const tables = [
-    ...(detail ? matchesIn(detail.blocks, ` of ${detail.title}`) : []),
-    ...matchesIn((await Promise.all(data.tabs.map(blocksOf))).flat(), ""),
-  ];
-  const result = `${tables.length ? "These rows have" : "No row has"} “${text}” in ${tables.length ? "their names" : "its name"}.`;
-  return [make("p", { role: "status" }, result), ...tables];
-}
-
-/** @type {(view: View) => void} */
+/** @param {View} view */
 function switchTo(view) {
-  if (view === shownView) return;
   const focus = document.activeElement;
   const isFocusInView = shownView && !focus?.closest("header");
-  if (shownView)
-    Object.assign(shownView, { scroll: scrollY, focus: isFocusInView ? focus : null }).element.hidden = true;
-  if (shownView?.element.classList.contains("results")) shownView.element.remove();
+  if (shownView) {
+    shownView.position = beforeSearch ?? { scroll: scrollY, focus: isFocusInView ? focus : null };
+    shownView.element.hidden = true;
+    // The results for a part of a word have no step in the history, so nothing leads back to them.
+    if (isTyping && new URLSearchParams(shownView.key).has("search")) forget(shownView);
+  }
+  [shownView, beforeSearch] = [view, undefined];
   if (!view.element.isConnected) byId("views").append(view.element);
   view.element.hidden = false;
-  scrollTo(0, view.scroll);
-  const earlier = view.focus instanceof HTMLElement && view.element.contains(view.focus) ? view.focus : view.element;
-  if (isFocusInView) earlier.focus({ preventScroll: true });
-  shownView = view;
+  if (isTyping) return scrollTo(0, 0);
+  const { scroll, focus: earlier } = view.position;
+  scrollTo(0, scroll);
+  if (earlier instanceof HTMLElement && view.element.contains(earlier)) earlier.focus({ preventScroll: true });
+  else if (isFocusInView) view.element.focus({ preventScroll: true });
 }
 
 async function showPlace() {
-  const address = location.hash;
-  const { tab: id = data.firstTab, detail, search = "" } = currentPlace();
-  const tab = data.tabs.find((other) => other.id === id) ?? data.tabs[0];
-  if (!tab) return;
-  const key = addressOf({ tab: tab.id, detail, search });
-  let view = views.get(key);
-  if (!view) {
-    let contents;
-    if (search) contents = await searchResults(search, detail);
-    else contents = detail ? await detailContents(tab, detail) : (await blocksOf(tab)).map(blockView);
-    // The reader may have moved on while a pack was being unpacked.
-    if (location.hash !== address) return;
-    view = { element: make("article", { tabIndex: -1, className: search ? "results" : "" }, ...contents), scroll: 0 };
-    if (!search) views.set(key, view);
+  const [address, place] = [location.hash, currentPlace()];
+  const { tab, detail, search = "" } = place;
+  const key = keyOf(place);
+  rememberAddress();
+  const position = { scroll: history.state?.scroll ?? 0 };
+  const view = views.get(key) ?? { ...(await makeView({ tab, detail, search })), key, position };
+  // The reader may have moved on while a pack was being unpacked.
+  if (location.hash !== address) return;
+  views.set(key, view);
+  const following = view.followAddress();
+  if (view !== shownView) switchTo(view);
+  isTyping = false;
+  for (const { id } of data.tabs) {
+    const ariaCurrent = id === tab && !search ? "page" : null;
+    Object.assign(byId(`tab-${id}`), { href: addressOfView({ tab: id }), ariaCurrent });
   }
-  for (const link of byId("tabs").children) link.ariaCurrent = link.id === `tab-${tab.id}` && !search ? "page" : null;
-  if (searchBox.value !== search) searchBox.value = search;
-  switchTo(view);
-  byId("views").dataset.address = address;
+  if (searchBox.value.trim() !== search) searchBox.value = search;
+  await following;
+  if (location.hash === address) byId("views").dataset.address = address;
+}
+
+function followAddress() {
+  showing = showPlace();
+}
+
+function search() {
+  const place = currentPlace();
+  const address = addressOfView({ ...place, search: searchBox.value.trim() });
+  if (searchBox.value.trim() === (place.search ?? "")) return;
+  isTyping = true;
+  // A whole search is one entry in the browser's history, and not one for each letter.
+  if (!place.search) history.pushState(null, "", address);
+  replaceAddress(address);
+}
+
+/** @param {KeyboardEvent} event */
+async function onKey(event) {
+  const place = currentPlace();
+  if (event.altKey || event.metaKey || event.isComposing) return;
+  if (event.key === "/" && event.target !== searchBox) {
+    event.preventDefault();
+    const position = { scroll: scrollY, focus: document.activeElement };
+    scrollTo(0, 0);
+    searchBox.focus();
+    searchBox.select();
+    beforeSearch = position;
+  } else if (event.key === "Escape" && place.search) {
+    // The browser would also empty the box, which counts as typing.
+    event.preventDefault();
+    location.assign(addressOfView({ ...place, search: "" }));
+  } else if (event.key === "Enter" && event.target === searchBox && place.search) {
+    await showing;
+    if (shownView) goToFirstResult(shownView.element);
+  }
+}
+
+function storeScroll() {
+  if (byId("views").dataset.address === location.hash) history.replaceState({ scroll: scrollY }, "");
 }
 
 document.title = data.title;
-byId("title").textContent = data.title;
+byId("title").append(...words(data.title));
 byId("notice").append(...sentence(data.notice ?? ""));
 byId("notice").hidden = !data.notice;
-byId("tabs").append(
-  ...data.tabs.map(({ id, title }) => make("a", { id: `tab-${id}`, href: addressOf({ tab: id }) }, title)),
-);
+byId("tabs").append(...data.tabs.map(({ id, title }) => make("a", { id: `tab-${id}` }, title)));
 byId("tabs").hidden = data.tabs.length < 2;
 
-searchBox.oninput = () => {
-  const place = currentPlace();
-  // A whole search is one entry in the browser's history, and not one for each letter.
-  history[place.search ? "replaceState" : "pushState"](null, "", addressOf({ ...place, search: searchBox.value }));
-  showPlace();
+searchBox.oninput = search;
+searchBox.onblur = () => {
+  beforeSearch = undefined;
 };
-addEventListener("keydown", (event) => {
-  if (event.key === "/" && event.target !== searchBox) {
-    event.preventDefault();
-    searchBox.select();
-    searchBox.focus();
-  } else if (event.key === "Escape" && currentPlace().search) {
-    location.assign(addressOf({ ...currentPlace(), search: "" }));
-  }
-});
+addEventListener("keydown", onKey);
+allowSelecting(byId("views"));
+// A narrow window has the columns of its tables in another order.
+narrowWindow.onchange = () => {
+  for (const view of views.values()) forget(view);
+  followAddress();
+};
 history.scrollRestoration = "manual";
-addEventListener("hashchange", showPlace);
-showPlace();
+addEventListener("scroll", () => {
+  clearTimeout(scrollTimer);
+  scrollTimer = window.setTimeout(storeScroll, SCROLL_REST_MS);
+});
+addEventListener("hashchange", followAddress);
+followAddress();

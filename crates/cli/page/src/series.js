@@ -3,9 +3,11 @@
 // Each chart is scaled from zero to its own highest figure. Pointing at a time, or choosing one with the arrow
 // keys, gives every series' figure for it.
 
-import { addressOfDetail } from "./data.js";
-import { make } from "./dom.js";
+import { addressOfDetail } from "./address.js";
+import { make, words } from "./dom.js";
 
+/** @import { Settings } from "./address.js" */
+/** @import { Part } from "./blocks.js" */
 /** @import { Charts, Series } from "./document.js" */
 
 const SVG = "http://www.w3.org/2000/svg";
@@ -33,12 +35,12 @@ function seriesRow({ name, link, figures }) {
   const shape = picture.appendChild(document.createElementNS(SVG, "path"));
   const figure = make("span", { className: "figure" });
   const plot = make("div", { className: "plot", ariaHidden: "true" }, picture);
-  const label = link ? make("a", { href: addressOfDetail(link) }, name) : make("span", {}, name);
+  const label = link ? make("a", { href: addressOfDetail(link) }, ...words(name)) : make("span", {}, ...words(name));
   return { element: make("div", { className: "series" }, label, plot, figure), shape, figure, figures, highest: "" };
 }
 
-/** @type {(charts: Charts) => HTMLElement} */
-export function chartsView({ edges, measures, groups }) {
+/** @type {(charts: Charts, settings: Settings) => Part} */
+export function chartsView({ edges, measures, groups }, settings) {
   const end = edges.at(-1)?.ms ?? 0;
   const spans = [{ label: "all of the history", ms: end }, ...RECENT.filter(({ ms }) => ms < end / 1.5)];
   const measure = choiceOf("What to draw", measures);
@@ -109,13 +111,21 @@ export function chartsView({ edges, measures, groups }) {
     point(undefined);
   }
 
-  measure.onchange = span.onchange = draw;
-  area.onpointermove = ({ clientX }) => {
+  const choices = Object.entries({ measure, span });
+  for (const [name, choice] of choices) choice.onchange = () => settings.set(name, String(choice.selectedIndex || ""));
+  function followAddress() {
+    for (const [name, choice] of choices) choice.selectedIndex = choice.options[Number(settings.get(name))]?.index ?? 0;
+    draw();
+  }
+
+  area.onpointerdown = area.onpointermove = ({ clientX }) => {
     const { left, width } = axis.getBoundingClientRect();
     const place = (clientX - left) / width;
     point(place < 0 || place > 1 ? undefined : edges.findLastIndex((_, edge) => across(edge) <= place));
   };
-  area.onpointerleave = area.onblur = () => point(undefined);
+  // A finger leaves as soon as it is lifted, which is when the reader looks at the figures.
+  area.onpointerleave = ({ pointerType }) => pointerType === "touch" || point(undefined);
+  area.onblur = () => point(undefined);
   area.onkeydown = (event) => {
     const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
     if (!step || event.altKey || event.ctrlKey || event.metaKey) return;
@@ -123,8 +133,7 @@ export function chartsView({ edges, measures, groups }) {
     point(pointed === undefined ? (step > 0 ? first : edges.length) : pointed + step);
   };
   new ResizeObserver(drawAxis).observe(axis);
-  draw();
   const head = make("div", { className: "head" }, make("h3", {}, "Over time"), measure, span);
   const top = make("div", { className: "top" }, head, status, make("div", { className: "series" }, axis));
-  return make("section", { className: "charts" }, top, area);
+  return { element: make("section", { className: "charts" }, top, area), followAddress };
 }

@@ -1,21 +1,22 @@
 // A table that sorts and unfolds. It is one stop for the Tab key, and the arrow keys move within it.
 
-import { addressOfDetail } from "./data.js";
-import { make, notes } from "./dom.js";
-import { byColumn, cellOf, nest, unfolded } from "./rows.js";
+import { columnsOf } from "./columns.js";
+import { make, narrowWindow, notes, words } from "./dom.js";
+import { warningOf } from "./excerpt.js";
+import { emptyLine, fillLine, swatch } from "./lines.js";
+import { byColumn, figuresOf, nest, parseSort, sortText, unfolded } from "./rows.js";
+import { Scroller } from "./scroller.js";
+import { FOLDED_SHARES } from "./shares.js";
 
-/** @import { Row, Table } from "./document.js" */
+/** @import { Settings } from "./address.js" */
+/** @import { Column } from "./columns.js" */
+/** @import { Table } from "./document.js" */
 /** @import { Branch, Ordering } from "./rows.js" */
 
 /** Rows are drawn this many at a time, as the reader scrolls, so that a long table opens quickly. */
 const ROWS_AT_ONCE = 100;
-const LONGEST_UNWRAPPED_CELL = 28;
-const DEEPEST_INDENT = 16;
-
-/** @type {(part: string) => HTMLElement} */
-function swatch(part) {
-  return make("i", { className: `part ${part.replaceAll(" ", "-")}` });
-}
+/** Beside the names, a narrow window has room for this many figures. Text takes the room of two. */
+const FIGURES_IN_NARROW_WINDOW = 2;
 
 export class TableView {
   /** @type {Ordering} */
@@ -26,30 +27,32 @@ export class TableView {
   #lines = new Map();
   #body = make("tbody");
   #count = make("p", { className: "notes" });
+  #warning = make("p", { className: "warning", role: "status" });
   /** @type {HTMLElement | undefined} */
   #tabStop;
+  /** The settings that the table was last drawn with. @type {{sort?: string, toggled?: string}} */
+  #drawn = {};
   #table;
-  #roots;
+  #settings;
+  #branches;
   #columns;
   #headings;
-  #longestBar;
+  #scroller;
 
-  /** @param {Table} table */
-  constructor(table) {
+  /**
+   * @param {Table} table
+   * @param {Settings} settings
+   */
+  constructor(table, settings) {
     this.#table = table;
-    this.#roots = nest(table.rows);
-    this.#longestBar = table.rows.reduce((most, row) => Math.max(most, row.bar?.reduce((a, b) => a + b) ?? 0), 0) || 1;
-    this.#columns = table.columns.map(({ title, isText }, index) => {
-      const isLong = index && table.rows.some((row) => cellOf(row, index).length > LONGEST_UNWRAPPED_CELL);
-      return { title, index, isText, className: isText || !index ? `text${isLong ? " long" : ""}` : "" };
-    });
-    this.#headings = this.#columns.map(({ title, index, isText, className }) => {
-      const heading = make("th", { scope: "col", className, tabIndex: -1 }, title);
-      heading.onclick = () => this.#sort(heading, index, isText);
-      return heading;
+    this.#settings = settings;
+    this.#branches = nest(table.rows);
+    this.#columns = columnsOf(table, narrowWindow.matches);
+    this.#headings = this.#columns.map((column) => {
+      const onclick = () => this.#sortBy(column);
+      return make("th", { scope: "col", className: column.className, tabIndex: -1, onclick }, column.title);
     });
     const parts = table.barParts.filter((_, at) => table.rows.some((row) => row.bar?.[at]));
-    const hasRoom = this.#columns.length <= 2;
     const key = table.barParts.length
       ? [make("td", { className: "key" }, ...parts.flatMap((part) => [swatch(part), part]))]
       : [];
@@ -59,16 +62,59 @@ export class TableView {
     grid.addEventListener("focusin", ({ target }) => {
       if (target instanceof HTMLElement) this.#setTabStop(target.closest("th, tr") ?? undefined);
     });
-    // Firefox would make a box that scrolls a second stop for the Tab key.
-    const scroller = make("div", { className: "scroller", tabIndex: -1 }, grid);
-    scroller.onscroll = () => {
-      const below = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight;
-      if (below < scroller.clientHeight) this.#drawMore(ROWS_AT_ONCE);
-    };
-    const title = table.title ? [make("h3", {}, table.title)] : [];
-    this.element = make("section", { className: hasRoom ? "table roomy" : "table" }, ...title, scroller, this.#count);
-    if (table.caption.length) this.element.append(notes(table.caption));
-    this.#redraw(ROWS_AT_ONCE);
+    this.#scroller = new Scroller(grid, this.#headings, () => this.#draw(this.#body.rows.length + ROWS_AT_ONCE));
+
+    const title = table.title ? [make("h3", {}, ...words(table.title))] : [];
+    const room = this.#columns.slice(1).reduce((sum, { isText }) => sum + (isText ? 2 : 1), 0);
+    const className = room <= 1 && key.length ? "table roomy" : "table";
+    this.element = make("section", { className }, ...title, this.#warning, this.#scroller.element, this.#count);
+    if (room > FIGURES_IN_NARROW_WINDOW)
+      this.element.append(make("p", { className: "notes sideways" }, "Scroll sideways for more columns."));
+    this.element.append(notes([...table.caption, ...(table.rows.some((row) => row.folded) ? [FOLDED_SHARES] : [])]));
+  }
+
+  /** The setting `toggled` has the numbers of the rows that the reader has opened or folded. */
+  followAddress = async () => {
+    const [before, now] = [this.#drawn, { sort: this.#settings.get("sort"), toggled: this.#settings.get("toggled") }];
+    if (before.sort === now.sort && before.toggled === now.toggled) return;
+    this.#drawn = now;
+    const toggled = new Set(now.toggled.split("."));
+    this.#branches.forEach((branch, at) => {
+      this.#showAs(branch, toggled.has(String(at)) !== Boolean(branch.row.isOpen));
+    });
+    const sort = parseSort(now.sort, this.#table);
+    this.#ordering = sort ? byColumn(sort, this.#table.columns[sort.column]?.isText ?? false) : (rows) => rows;
+    this.#shown = unfolded(this.#branches, this.#ordering);
+    if (before.sort === now.sort) return this.#draw(this.#body.rows.length + ROWS_AT_ONCE);
+    this.#headings.forEach((heading, at) => {
+      const isSorted = sort && sort.column === this.#columns[at]?.index;
+      heading.ariaSort = isSorted ? (sort.ascends ? "ascending" : "descending") : null;
+    });
+    this.#draw(ROWS_AT_ONCE);
+    this.#scroller.element.scrollTop = 0;
+    const warning = sort ? await warningOf(this.#table, sort) : [];
+    if (this.#drawn.sort === now.sort) this.#warning.replaceChildren(...warning);
+  };
+
+  /** @param {Column} column */
+  #sortBy({ index, isText }) {
+    const sort = parseSort(this.#settings.get("sort"), this.#table);
+    this.#settings.set("sort", sortText({ column: index, ascends: sort?.column === index ? !sort.ascends : isText }));
+  }
+
+  /** @param {Branch} toggled */
+  #toggle(toggled) {
+    /** @param {Branch} branch */
+    const differs = (branch) => (branch.isOpen !== Boolean(branch.row.isOpen)) !== (branch === toggled);
+    this.#settings.set("toggled", this.#branches.flatMap((branch, at) => (differs(branch) ? [at] : [])).join("."));
+  }
+
+  /** @type {(branch: Branch, isOpen: boolean) => void} */
+  #showAs(branch, isOpen) {
+    if (branch.isOpen === isOpen) return;
+    branch.isOpen = isOpen;
+    const line = this.#lines.get(branch);
+    if (line) fillLine(line, branch, this.#columns, this.#table.barParts);
   }
 
   /** @param {HTMLElement | undefined} element */
@@ -78,74 +124,40 @@ export class TableView {
     if (element) element.tabIndex = 0;
   }
 
-  /** @type {(row: Row) => HTMLElement[]} */
-  #barCell(row) {
-    const parts = this.#table.barParts.map((part, at) => {
-      const element = swatch(part);
-      element.style.width = `${(100 * (row.bar?.[at] ?? 0)) / this.#longestBar}%`;
-      return element;
-    });
-    return parts.length ? [make("td", { className: "bar" }, make("div", {}, ...parts))] : [];
-  }
-
   /** @type {(branch: Branch) => HTMLTableRowElement} */
   #lineOf(branch) {
     const known = this.#lines.get(branch);
     if (known) return known;
-    const { row, children } = branch;
-    const depth = row.depth ?? 0;
-    const name = row.link ? make("a", { href: addressOfDetail(row.link), tabIndex: -1 }, row.name) : row.name;
-    const toggle = make("span", { className: "toggle", ariaHidden: "true" });
-    const first = make("td", { className: "text" }, toggle, name);
-    first.style.setProperty("--depth", String(Math.min(depth, DEEPEST_INDENT)));
-    const cells = this.#columns.slice(1).map(({ index, className }) => make("td", { className }, cellOf(row, index)));
-    const properties = { tabIndex: -1, ariaLevel: String(depth + 1), className: row.isFooter ? "footer" : "" };
-    const line = make("tr", properties, first, ...cells, ...this.#barCell(row));
-    if (children.length) {
-      line.ariaExpanded = String(branch.isOpen);
-      line.onclick = ({ target }) => {
-        if (!(target instanceof HTMLAnchorElement)) this.#setOpen(branch, !branch.isOpen);
-      };
-    }
+    const line = emptyLine(branch);
+    fillLine(line, branch, this.#columns, this.#table.barParts);
+    line.onclick = ({ target }) => {
+      if (branch.children.length && !(target instanceof HTMLAnchorElement)) this.#toggle(branch);
+    };
     this.#lines.set(branch, line);
     return line;
   }
 
-  /** @param {number} rows */
-  #drawMore(rows) {
-    const from = this.#body.rows.length;
-    for (const branch of this.#shown.slice(from, from + rows)) this.#body.append(this.#lineOf(branch));
-    const [drawn, all] = [this.#body.rows.length, this.#shown.length].map((count) => count.toLocaleString("en"));
-    this.#count.textContent = drawn === all ? "" : `${drawn} of ${all} rows. Scroll for more, or sort or search.`;
-  }
-
-  /** @param {number} rows */
-  #redraw(rows) {
-    this.#shown = unfolded(this.#roots, this.#ordering);
-    this.#body.replaceChildren();
-    this.#drawMore(rows);
-    if (!this.#body.contains(this.#tabStop ?? null) && !this.#headings.some((it) => it === this.#tabStop)) {
-      this.#setTabStop(this.#headings[0]);
+  /** Lines that are already in their places stay there, and so keep the focus and the selection. @param {number} rows */
+  #draw(rows) {
+    const wanted = new Set(this.#shown.slice(0, rows).map((branch) => this.#lineOf(branch)));
+    for (const line of [...this.#body.rows]) if (!wanted.has(line)) line.remove();
+    let next = this.#body.firstElementChild;
+    for (const line of wanted) {
+      if (line === next) next = line.nextElementSibling;
+      else this.#body.insertBefore(line, next);
     }
+    const lengths = this.#shown.map((branch) => figuresOf(branch).bar?.reduce((a, b) => a + b) ?? 0);
+    this.#body.style.setProperty("--longest", String(lengths.reduce((a, b) => Math.max(a, b), 0) || 1));
+    const [drawn, all] = [wanted.size, this.#shown.length].map((count) => count.toLocaleString("en"));
+    this.#count.textContent = drawn === all ? "" : `${drawn} of ${all} rows. Scroll for more, or sort or search.`;
+    if (!this.element.contains(this.#tabStop ?? null)) this.#setTabStop(this.#headings[0]);
   }
 
-  /** @type {(heading: HTMLElement, column: number, isText: boolean) => void} */
-  #sort(heading, column, isText) {
-    const ascends = heading.ariaSort ? heading.ariaSort === "descending" : isText;
-    for (const other of this.#headings) other.ariaSort = null;
-    heading.ariaSort = ascends ? "ascending" : "descending";
-    this.#ordering = byColumn(column, isText, ascends ? 1 : -1);
-    this.#redraw(ROWS_AT_ONCE);
-    heading.closest(".scroller")?.scrollTo({ top: 0 });
-  }
-
-  /** @type {(branch: Branch, isOpen: boolean) => void} */
-  #setOpen(branch, isOpen) {
-    const line = this.#lineOf(branch);
-    branch.isOpen = isOpen;
-    line.ariaExpanded = String(isOpen);
-    this.#redraw(Math.max(this.#body.rows.length, line.sectionRowIndex + ROWS_AT_ONCE));
-    line.focus({ preventScroll: true });
+  /** @param {HTMLElement | undefined} heading */
+  #focusHeading(heading) {
+    heading?.focus();
+    // Focus alone leaves a heading that is partly hidden where it is.
+    heading?.scrollIntoView({ block: "nearest", inline: "nearest" });
   }
 
   /**
@@ -153,16 +165,19 @@ export class TableView {
    * @param {number} index
    */
   #focusRow(index) {
-    if (index >= this.#body.rows.length) this.#drawMore(ROWS_AT_ONCE);
+    if (index >= this.#body.rows.length) this.#draw(index + ROWS_AT_ONCE);
     const line = this.#body.rows[Math.min(index, this.#body.rows.length - 1)];
-    (line ?? this.#headings.find((heading) => heading.ariaSort) ?? this.#headings[0])?.focus();
+    if (!line) return this.#focusHeading(this.#headings.find((heading) => heading.ariaSort) ?? this.#headings[0]);
+    const { scrollLeft } = this.#scroller.element;
+    line.focus();
+    this.#scroller.element.scrollLeft = scrollLeft;
   }
 
   /** @type {(heading: HTMLTableCellElement) => Record<string, () => void>} */
   #keysOfHeading(heading) {
     return {
-      ArrowLeft: () => this.#headings[heading.cellIndex - 1]?.focus(),
-      ArrowRight: () => this.#headings[heading.cellIndex + 1]?.focus(),
+      ArrowLeft: () => this.#focusHeading(this.#headings[heading.cellIndex - 1]),
+      ArrowRight: () => this.#focusHeading(this.#headings[heading.cellIndex + 1]),
       ArrowDown: () => this.#focusRow(0),
       Enter: () => heading.click(),
       " ": () => heading.click(),
@@ -180,9 +195,10 @@ export class TableView {
       PageUp: () => this.#focusRow(Math.max(at - 20, 0)),
       PageDown: () => this.#focusRow(at + 20),
       Home: () => this.#focusRow(-1),
-      ArrowRight: () => branch.children.length && this.#setOpen(branch, true),
+      ArrowRight: () => (branch.children.length && !branch.isOpen ? this.#toggle(branch) : this.#scroller.step(1)),
       ArrowLeft: () => {
-        if (branch.isOpen && branch.children.length) this.#setOpen(branch, false);
+        if (this.#scroller.step(-1)) return;
+        if (branch.isOpen && branch.children.length) this.#toggle(branch);
         else if (branch.parent) this.#lineOf(branch.parent).focus();
       },
       Enter: () => (line.querySelector("a") ?? line).click(),

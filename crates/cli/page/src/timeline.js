@@ -1,18 +1,18 @@
 // Steps or processes over time, with an axis that zooms.
 
 import * as d3 from "../vendor/d3.js";
+import { addressOfDetail } from "./address.js";
 import { Chart } from "./chart.js";
-import { addressOfDetail } from "./data.js";
 import { make } from "./dom.js";
+import { Zoom } from "./zoom.js";
 
-/** @import { D3ZoomEvent, ZoomBehavior } from "d3-zoom" */
+/** @import { Settings } from "./address.js" */
+/** @import { Part } from "./blocks.js" */
 /** @import { Bar, Timeline } from "./document.js" */
 /** @import { Box, Lane } from "./chart.js" */
 
 const PX_PER_TICK = 110;
 const PX_OF_A_TICK = 40;
-/** The least time that can fill the chart, in microseconds. */
-const CLOSEST_ZOOM = 100;
 
 /**
  * A bar is named like "compile src/parser/lexer.cc". Its label is "lexer.cc", since few bars have room for more.
@@ -57,56 +57,49 @@ function ticksOf(from, to, width) {
   });
 }
 
-/** @type {(timeline: Timeline) => HTMLElement} */
-export function timelineView(timeline) {
+/**
+ * The setting `time` is the stretch in view, as two numbers of microseconds.
+ * @type {(timeline: Timeline, settings: Settings) => Part}
+ */
+export function timelineView(timeline, settings) {
   const end = Math.max(timeline.end, 1);
   const groups = timeline.groups.filter(({ bars }) => bars.length);
   const lanes = groups.flatMap(({ title, bars }) => [{ heading: title, boxes: [] }, ...lanesOf(bars)]);
-  const hint = "Click a bar to open it. To zoom, press + or -, or scroll with Ctrl held. Drag to move.";
+  const hint = "Click a bar to open it. To zoom, pinch, press + or -, or scroll with Ctrl held. Drag to move.";
   const chart = new Chart("Timeline", hint, lanes);
   const axis = make("div", { className: "axis", ariaHidden: "true" });
-  const area = d3.select(chart.area);
+  const surface = make("div", { className: "surface" }, axis, chart.area);
+  const zoom = new Zoom(surface, chart, end, (width) => axis.replaceChildren(...ticksOf(chart.from, chart.to, width)));
 
-  /** @type {ZoomBehavior<HTMLDivElement, unknown>} */
-  const zoom = d3.zoom();
-  zoom.scaleExtent([1, Math.max(end / CLOSEST_ZOOM, 1)]);
-  // A plain turn of the wheel and a single finger still scroll the page.
-  zoom.filter((event) =>
-    event.type === "wheel" ? event.ctrlKey : event.touches ? event.touches.length > 1 : !event.button,
-  );
-  zoom.on("zoom", (/** @type {D3ZoomEvent<HTMLDivElement, unknown>} */ { transform }) => {
-    const width = chart.area.clientWidth;
-    chart.show((transform.invertX(0) / width) * end, (transform.invertX(width) / width) * end);
-    axis.replaceChildren(...ticksOf(chart.from, chart.to, width));
-  });
-  area.call(zoom).on("dblclick.zoom", null);
-
-  chart.show(0, end);
-  // The zoom counts in pixels, so it is set again from the times in view whenever the width changes.
-  new ResizeObserver(() => {
-    const width = chart.area.clientWidth;
-    if (!width) return;
-    /** @type {[[number, number], [number, number]]} */
-    const extent = [
-      [0, 0],
-      [width, 0],
-    ];
-    const transform = d3.zoomIdentity.scale(end / (chart.to - chart.from)).translate((-chart.from / end) * width, 0);
-    zoom.extent(extent).translateExtent(extent).transform(area, transform);
-  }).observe(chart.area);
-  chart.reveal = (box) => zoom.translateTo(area, ((box.start + box.end) / 2 / end) * chart.area.clientWidth, 0);
+  const stretch = () => (chart.to - chart.from > end - 1 ? "" : [chart.from, chart.to].map(Math.round).join("-"));
+  // Browsers limit how often the address may change, so it gets only the result of a gesture or of a held key.
+  const store = () => settings.set("time", stretch());
+  zoom.onGestureEnd = store;
+  surface.onkeyup = store;
+  // Opening a bar may cut a gesture short.
+  surface.addEventListener("click", store, { capture: true });
+  const followAddress = () => {
+    if (settings.get("time") === stretch()) return;
+    const [from = 0, to = 0] = settings.get("time").split("-").map(Number);
+    if (from < to && to <= end) zoom.show(from, to);
+    else zoom.show(0, end);
+  };
 
   const controls = [
-    { keys: "+=", label: "Zoom in", factor: 2 },
-    { keys: "-", label: "Zoom out", factor: 0.5 },
-    { keys: "0", label: "Show all", factor: 0 },
+    { keys: ["+", "="], label: "Zoom in", factor: 2 },
+    { keys: ["-"], label: "Zoom out", factor: 0.5 },
+    { keys: ["0"], label: "Show all", factor: 0 },
   ];
   const buttons = controls.map(({ keys, label, factor }) => {
     chart.area.addEventListener("keydown", ({ key, ctrlKey, metaKey }) => {
-      if (keys.includes(key) && !ctrlKey && !metaKey) zoom.scaleBy(area, factor);
+      if (keys.includes(key) && !ctrlKey && !metaKey) zoom.scaleBy(factor);
     });
-    return make("button", { type: "button", tabIndex: -1, onclick: () => zoom.scaleBy(area, factor) }, label);
+    const onclick = () => {
+      zoom.scaleBy(factor);
+      store();
+    };
+    return make("button", { type: "button", tabIndex: -1, onclick }, label);
   });
   const head = make("div", { className: "head" }, make("h3", {}, "Timeline"), ...buttons);
-  return make("section", { className: "timeline" }, head, axis, chart.area, chart.status);
+  return { element: make("section", { className: "timeline" }, head, surface, chart.status), followAddress };
 }

@@ -8,11 +8,12 @@ import { delimiter, join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import puppeteer from "puppeteer-core";
 
-/** @import { KeyInput, Page } from "puppeteer-core" */
+/** @import { KeyInput, Page, Point } from "puppeteer-core" */
 
 const target = resolve(process.env.CARGO_TARGET_DIR ?? join(import.meta.dirname, "../../../../target"));
 const command = process.env.PAGE_COMMAND ?? join(target, "debug/timevar");
 export const isFirefox = process.env.PAGE_BROWSER === "firefox";
+export const PHONE_PX = 390;
 const PATIENCE_MS = 60_000;
 
 /** Where the inputs and the pages are written. */
@@ -65,7 +66,12 @@ export async function launch(scheme) {
       ? {
           browser: "firefox",
           executablePath: onPath(["firefox-esr", "firefox"]),
-          extraPrefsFirefox: { "layout.css.prefers-color-scheme.content-override": scheme === "dark" ? 0 : 1 },
+          extraPrefsFirefox: {
+            "layout.css.prefers-color-scheme.content-override": scheme === "dark" ? 0 : 1,
+            "dom.w3c_touch_events.enabled": 1,
+            // Processes that are started in advance only take time here.
+            "dom.ipc.processPrelaunch.enabled": false,
+          },
         }
       : {
           executablePath: onPath(["chromium", "google-chrome"]),
@@ -101,12 +107,25 @@ export class Reader {
     }, PATIENCE_MS);
   }
 
-  /** @type {(file: string, width?: number) => Promise<void>} */
+  /** A window as narrow as a phone's also takes touches. @type {(file: string, width?: number) => Promise<void>} */
   async load(file, width = 1200) {
-    await this.page.setViewport({ width, height: 900 });
+    const isPhone = width <= PHONE_PX && !isFirefox;
+    if (this.page.viewport()?.width !== width)
+      await this.page.setViewport({ width, height: 900, isMobile: isPhone, hasTouch: isPhone });
     // Without a query of its own, a second visit to one file would keep the state of the first.
     await this.page.goto(`${pathToFileURL(join(folder, file))}?${this.#pages++}`);
     await this.settle();
+  }
+
+  async reload() {
+    await this.page.reload();
+    await this.settle();
+  }
+
+  /** As `report`, at the width of a phone. @type {(...args: string[]) => Promise<void>} */
+  async reportOnPhone(...args) {
+    writeReport(args);
+    await this.load("page.html", PHONE_PX);
   }
 
   /** Writes the page of `timevar report ARGS`, and opens it. @type {(...args: string[]) => Promise<void>} */
@@ -135,9 +154,9 @@ export class Reader {
     return this.page.$$eval(selector, (all) => all.filter((it) => it.checkVisibility()).map((it) => it.textContent));
   }
 
-  /** Clicks, with the mouse, the first visible match that starts with `text`.
-   * @type {(selector: string, text: string) => Promise<void>} */
-  async click(selector, text) {
+  /** Scrolls to the first visible match that starts with `text`, and gives its middle.
+   * @type {(selector: string, text: string) => Promise<Point>} */
+  async find(selector, text) {
     const point = await this.page.$$eval(
       selector,
       (all, wanted) => {
@@ -148,8 +167,30 @@ export class Reader {
       },
       text,
     );
-    assert(point, `no ${selector} starts with ${text}: ${await this.texts(selector)}`);
-    await this.page.mouse.click(point.x, point.y);
+    return point ?? assert.fail(`no ${selector} starts with ${text}: ${await this.texts(selector)}`);
+  }
+
+  /** Clicks, with the mouse, what `find` finds. @type {(selector: string, text: string) => Promise<void>} */
+  async click(selector, text) {
+    const { x, y } = await this.find(selector, text);
+    await this.page.mouse.click(x, y);
+    await this.settle();
+  }
+
+  /** Taps what `find` finds. @type {(selector: string, text: string) => Promise<void>} */
+  async tap(selector, text) {
+    await this.touch([await this.find(selector, text)]);
+  }
+
+  /** Puts a finger down for each path, moves them all along their paths, and lifts them.
+   * @type {(...paths: Point[][]) => Promise<void>} */
+  async touch(...paths) {
+    const fingers = [];
+    for (const [start, ...path] of paths)
+      if (start) fingers.push({ path, handle: await this.page.touchscreen.touchStart(start.x, start.y) });
+    while (fingers.some(({ path }) => path.length))
+      for (const { path, handle } of fingers) for (const { x, y } of path.splice(0, 1)) await handle.move(x, y);
+    for (const { handle } of fingers) await handle.end();
     await this.settle();
   }
 

@@ -22,3 +22,16 @@ test("the flame graph has a trail to zoom out by, and Back gives the earlier vie
   await reader.click(".flame .trail a", "all");
   assert.deepEqual(await view(), whole);
 });
+
+test("zooming out of the flame graph does not reopen an old search", async () => {
+  await reader.report("service.json");
+  await reader.click(".label", "parse");
+  await reader.press("/", "x");
+  await reader.click("#tabs a", "Phases");
+  await reader.back();
+  await reader.press("/", "Backspace");
+  assert.deepEqual(await reader.texts(".flame .trail > *"), ["all", "request", "parse"]);
+  await reader.click(".flame .trail a", "request");
+  assert.deepEqual(await reader.texts(".flame .trail > *"), ["all", "request"]);
+  assert.equal(await reader.page.$eval("input", (box) => box.value), "");
+});

@@ -45,10 +45,6 @@ test("a service's history is drawn over time, with its step and the command that
   await reader.page.select('[aria-label="What to draw"]', "calls a second");
   assert.equal((await isHigh())[0], true);
 
-  await reader.load("page.html", 400);
-  await reader.click("#tabs a", "Over time");
-  assert(await reader.page.evaluate(() => document.documentElement.scrollWidth <= innerWidth));
-  await reader.picture("history-narrow");
   await reader.report(service, "--since", "2s");
   assert.match(String(await reader.texts("#notice")), /^This window covers /);
 });

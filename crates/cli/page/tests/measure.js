@@ -60,7 +60,9 @@ function framesOfZooming() {
     const lengths = [];
     for (let frame = 0, last = performance.now(); frame < 60; frame++, last = performance.now()) {
       const deltaY = frame < 30 ? -12 : 12;
-      chart?.dispatchEvent(new WheelEvent("wheel", { ctrlKey: true, deltaY, clientX: 600, view: window }));
+      chart?.dispatchEvent(
+        new WheelEvent("wheel", { bubbles: true, ctrlKey: true, deltaY, clientX: 600, view: window }),
+      );
       await new Promise(requestAnimationFrame);
       lengths.push(performance.now() - last);
     }

@@ -104,3 +104,45 @@ test("the tables have the columns, units and marks of the text report", async ()
   const steps = textTable(timevar("report", "lto", "--view", "steps"), /^step/);
   assert.deepEqual(withoutFolders(await reader.lines("Steps")), withoutFolders(steps));
 });
+
+test("a sorted excerpt says what it lacks, and names the first row of the whole table", async () => {
+  await reader.report("processes.json");
+  assert.deepEqual((await reader.texts(".warning")).filter(Boolean), []);
+  await reader.click('[aria-label^="Slowest processes"] th', "CPU");
+  assert.equal((await reader.names("Slowest processes"))[0], "worker job9");
+  assert.deepEqual((await reader.texts(".warning")).filter(Boolean), [
+    "This table has only 10 of 12 rows, so one that it lacks may come first. In Processes, the first is worker job11.",
+  ]);
+  await reader.picture("excerpt");
+  await reader.click(".warning a", "Processes");
+  assert.equal((await reader.names("Processes"))[0], "worker job11");
+  assert.deepEqual((await reader.texts(".warning")).filter(Boolean), []);
+});
+
+test("a folded row shows the share and the bar of all that is within it", async () => {
+  writeProfile("folded.json", [run("f", { a: 10, "a/b": 20, "a/b/c": 30, "a/d": 15, e: 25 })]);
+  await reader.report("folded.json", "--view", "tree");
+  const shares = async () => (await reader.table("Call tree")).slice(1, -2).map((row) => `${row[0]} ${row[4]}`);
+  assert.deepEqual(await shares(), ["a 10.0%", "b 20.0%", "c 30.0%", "d 15.0%", "e 25.0%"]);
+  await reader.click("td", "50.0 ms");
+  assert.deepEqual(await shares(), ["a 10.0%", "b 50.0%", "d 15.0%", "e 25.0%"]);
+  await reader.click("td", "75.0 ms");
+  assert.deepEqual(await shares(), ["a 75.0%", "e 25.0%"]);
+  const [a, e] = await reader.boxes(".bar .user");
+  assert(a && e && Math.abs(a.width - 3 * e.width) < 1 && e.width > 10);
+});
+
+test("the mouse selects a name, and neither opens nor folds its row", async () => {
+  await reader.report("service.json", "--view", "tree");
+  const names = await reader.names("Call tree");
+  const { x, y, width, height } = (await reader.boxes("tbody a"))[0] ?? assert.fail();
+  await reader.page.mouse.move(x + 1, y + height / 2);
+  await reader.page.mouse.down();
+  await reader.page.mouse.move(x + width - 1, y + height / 2, { steps: 3 });
+  await reader.page.mouse.up();
+  await reader.settle();
+  assert.equal(await reader.page.evaluate(() => String(getSelection())), "request");
+  assert.deepEqual(await reader.names("Call tree"), names);
+  await reader.click("tbody a", "request");
+  assert.deepEqual(await reader.texts("h2"), ["request"]);
+});

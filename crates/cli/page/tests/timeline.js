@@ -50,3 +50,14 @@ test("the timeline zooms, and opens a step, by keyboard", async () => {
   await reader.back();
   assert.equal(await reader.page.evaluate(() => document.activeElement?.ariaLabel), "Timeline");
 });
+
+test("zooming centres on the chosen bar", async () => {
+  await reader.report("processes.json");
+  await reader.page.focus(".timeline .lanes");
+  await reader.press("ArrowDown", "ArrowDown", "ArrowDown", "+", "+", "+");
+  const [[area], [chosen]] = [await reader.boxes(".timeline .lanes"), await reader.boxes(".chosen")];
+  assert(area && chosen && chosen.width > area.width - 30);
+  // The third process runs from 0.6 s to 2.4 s, and the last ends at 4.2 s.
+  const times = (await reader.texts(".axis span")).map(Number.parseFloat);
+  assert(times.includes(1.5) && times.every((time) => Math.abs(time - 1.5) <= 4.2 / 16), String(times));
+});

@@ -126,6 +126,7 @@ impl Places<'_> {
             "columns": Vec::from_iter(shown.iter().map(column)),
             "barParts": table.bar_parts,
             "isExcerpt": table.is_excerpt,
+            "extent": table.extent,
             "caption": sentences(&table.caption),
             "rows": Vec::from_iter(table.rows.iter().map(|row| self.row(row, &shown))),
         })

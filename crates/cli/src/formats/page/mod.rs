@@ -20,16 +20,25 @@ const DETAILS_PER_PACK: usize = 128;
 const LARGEST_PLAIN_TAB: usize = 200_000;
 
 /// The script's modules, each after those that it imports.
-const MODULES: [&str; 10] = [
+const MODULES: &[&str] = &[
     include_str!("../../../page/src/dom.js"),
-    include_str!("../../../page/src/data.js"),
     include_str!("../../../page/src/rows.js"),
+    include_str!("../../../page/src/shares.js"),
+    include_str!("../../../page/src/data.js"),
+    include_str!("../../../page/src/address.js"),
+    include_str!("../../../page/src/columns.js"),
+    include_str!("../../../page/src/lines.js"),
+    include_str!("../../../page/src/scroller.js"),
+    include_str!("../../../page/src/excerpt.js"),
     include_str!("../../../page/src/table.js"),
     include_str!("../../../page/src/chart.js"),
+    include_str!("../../../page/src/zoom.js"),
     include_str!("../../../page/src/timeline.js"),
     include_str!("../../../page/src/flame.js"),
     include_str!("../../../page/src/series.js"),
     include_str!("../../../page/src/blocks.js"),
+    include_str!("../../../page/src/search.js"),
+    include_str!("../../../page/src/views.js"),
     include_str!("../../../page/src/main.js"),
 ];
 
