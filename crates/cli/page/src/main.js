@@ -94,7 +94,7 @@ function search() {
 /** @param {KeyboardEvent} event */
 async function onKey(event) {
   const place = currentPlace();
-  if (event.altKey || event.metaKey || event.isComposing) return;
+  if (event.isComposing) return;
   if (event.key === "/" && event.target !== searchBox) {
     event.preventDefault();
     const position = { scroll: scrollY, focus: document.activeElement };

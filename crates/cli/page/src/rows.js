@@ -13,6 +13,11 @@ export function figuresOf({ row, isOpen }) {
   return isOpen ? row : (row.folded ?? row);
 }
 
+/** Whether the reader has opened or folded it. @param {Branch} branch */
+export function isToggled({ row, isOpen }) {
+  return isOpen !== Boolean(row.isOpen);
+}
+
 /** The rows that lie within no other, without the footers. @type {(rows: Row[]) => Row[]} */
 export function outermost(rows) {
   return rows.filter((row) => !row.depth && !row.isFooter);

@@ -4,6 +4,8 @@ import { make } from "./dom.js";
 
 export class Scroller {
   #headings;
+  /** What to bring into view when the box first has a size. @type {{line?: HTMLElement, heading?: HTMLElement}} */
+  startAt = {};
 
   /**
    * @param {HTMLTableElement} grid
@@ -21,7 +23,17 @@ export class Scroller {
     // This keeps the browser from bringing a column to rest beneath the names.
     new ResizeObserver(() => {
       box.style.setProperty("--width-of-names", `${names.getBoundingClientRect().width}px`);
+      if (box.clientWidth) this.#goToStart(names);
     }).observe(names);
+  }
+
+  /** @param {HTMLElement} names */
+  #goToStart(names) {
+    const [box, { line, heading }] = [this.element, this.startAt];
+    this.startAt = {};
+    if (line && line.offsetTop > box.clientHeight / 2) box.scrollTop = line.offsetTop - box.clientHeight / 2;
+    if (heading && heading.offsetLeft + heading.offsetWidth > box.clientWidth + 1)
+      box.scrollLeft = heading.offsetLeft - names.offsetWidth;
   }
 
   /** Scrolls one column to the right (1) or the left (-1), and says whether it could. @param {1 | -1} direction */

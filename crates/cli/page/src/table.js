@@ -4,7 +4,7 @@ import { columnsOf } from "./columns.js";
 import { make, narrowWindow, notes, words } from "./dom.js";
 import { warningOf } from "./excerpt.js";
 import { emptyLine, fillLine, swatch } from "./lines.js";
-import { byColumn, figuresOf, nest, parseSort, sortText, unfolded } from "./rows.js";
+import { byColumn, figuresOf, isToggled, nest, parseSort, sortText, unfolded } from "./rows.js";
 import { Scroller } from "./scroller.js";
 import { FOLDED_SHARES } from "./shares.js";
 
@@ -90,11 +90,19 @@ export class TableView {
       const isSorted = sort && sort.column === this.#columns[at]?.index;
       heading.ariaSort = isSorted ? (sort.ascends ? "ascending" : "descending") : null;
     });
-    this.#draw(ROWS_AT_ONCE);
     this.#scroller.element.scrollTop = 0;
+    if (before.sort === undefined) this.#drawFirst();
+    else this.#draw(ROWS_AT_ONCE);
     const warning = sort ? await warningOf(this.#table, sort) : [];
     if (this.#drawn.sort === now.sort) this.#warning.replaceChildren(...warning);
   };
+
+  /** After a reload, the table shows the row that the reader had opened, and the column that it is sorted by. */
+  #drawFirst() {
+    const at = this.#shown.findIndex(isToggled);
+    this.#draw(Math.max(at, 0) + ROWS_AT_ONCE);
+    this.#scroller.startAt = { line: this.#body.rows[at], heading: this.#headings.find((it) => it.ariaSort) };
+  }
 
   /** @param {Column} column */
   #sortBy({ index, isText }) {
@@ -104,9 +112,8 @@ export class TableView {
 
   /** @param {Branch} toggled */
   #toggle(toggled) {
-    /** @param {Branch} branch */
-    const differs = (branch) => (branch.isOpen !== Boolean(branch.row.isOpen)) !== (branch === toggled);
-    this.#settings.set("toggled", this.#branches.flatMap((branch, at) => (differs(branch) ? [at] : [])).join("."));
+    const numbers = this.#branches.flatMap((branch, at) => (isToggled(branch) !== (branch === toggled) ? [at] : []));
+    this.#settings.set("toggled", numbers.join("."));
   }
 
   /** @type {(branch: Branch, isOpen: boolean) => void} */

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { SAMPLE } from "./inputs.js";
+import { run, SAMPLE, writeProfile } from "./inputs.js";
 import { reader } from "./shared.js";
 
 const scrollPosition = () => reader.page.evaluate(() => Math.round(scrollY));
@@ -25,6 +25,21 @@ test("an opened unit and the order of a table outlast a reload, and Back after o
   await reader.click("#tabs a", "Phases");
   await reader.click("#tabs a", "Summary");
   assert.deepEqual(await view(), [expected, ["slowest unit"]]);
+});
+
+test("after a reload, a row that was folded far down a table is in view, and so is the sorted column", async () => {
+  const outer = Array.from({ length: 30 }, (_, at) => `outer${at}`);
+  const paths = outer.flatMap((name, at) => [name, `${name}/inner`].map((path) => [path, 100 - at]));
+  writeProfile("tall.json", [run("t", Object.fromEntries(paths))]);
+  await reader.reportOnPhone("tall.json", "--view", "tree");
+  await reader.click("th", "user");
+  await reader.page.focus("tbody tr:nth-child(49)");
+  await reader.press(" ");
+  await reader.reload();
+  assert.deepEqual(await reader.texts('[aria-expanded="false"] a'), ["outer24"]);
+  const [box, heading, row] = await reader.boxes('.scroller, [aria-sort], [aria-expanded="false"]');
+  assert(box && row && row.y > box.y && row.y + row.height < box.y + box.height);
+  assert(heading && heading.x > box.x + 150 && heading.x + heading.width <= box.x + box.width + 1);
 });
 
 test("the order of a gate's table outlasts a reload, and a damaged address gives the usual one", async () => {
@@ -75,13 +90,14 @@ test("Back from a search result, and a reload, keep the scroll position", async 
   const name = (await reader.texts(`${table} a`))[70] ?? assert.fail();
   const place = () => reader.boxes(`${table} tr:nth-child(71)`);
   await reader.page.$eval(`${table} tr:nth-child(71)`, (row) => row.scrollIntoView({ block: "center" }));
-  await reader.page.waitForFunction(() => scrollY > 0 && history.state?.scroll === scrollY, { timeout: 20_000 });
   const [before, scroll] = [await place(), await scrollPosition()];
   await reader.page.$eval(`${table} tr:nth-child(71) a`, (link) => link.click());
   await reader.settle();
   assert.deepEqual(await reader.texts("h2"), [name]);
   await reader.back();
   assert.deepEqual(await place(), before);
+  // The position is stored once it has come to rest.
+  await reader.page.waitForFunction(() => scrollY > 0 && history.state?.scroll === scrollY);
   await reader.reload();
   assert.equal(await scrollPosition(), scroll);
 });

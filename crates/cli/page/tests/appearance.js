@@ -4,9 +4,12 @@ import assert from "node:assert/strict";
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { folder, launch, Reader } from "./browser.js";
-import { run, unit, wideBuild, writeProfile } from "./inputs.js";
+import { pathToFileURL } from "node:url";
+import { folder, isFirefox } from "./browser.js";
+import { run, unit, wideBuild, write, writeProfile } from "./inputs.js";
 import { reader } from "./shared.js";
+
+/** @import { TestContext } from "node:test" */
 
 test("names stay text everywhere, and the page asks for nothing", async () => {
   const name = `<!--<script><img src=x onerror="document.title='ran'">{data}&amp;`;
@@ -47,13 +50,27 @@ test("a build of 10,000 steps is small, and draws only what is in view", async (
   assert.match(String(await reader.texts("pre")), /^g\+\+ .* -c components\/library8\/source\/file9999\.cc/);
 });
 
-for (const scheme of /** @type {const} */ (["light", "dark"])) {
+/** Shows a build's page in dark colours, and gives the frame that it is in. @param {TestContext} context */
+async function inDarkColours(context) {
+  if (!isFirefox) {
+    await reader.page.emulateMediaFeatures([{ name: "prefers-color-scheme", value: "dark" }]);
+    context.after(() => reader.page.emulateMediaFeatures([{ name: "prefers-color-scheme", value: "light" }]));
+    await reader.settle();
+    return reader.page.mainFrame();
+  }
+  // Firefox cannot change its preference while it runs, but a frame prefers the colours of the page around it.
+  write("dark.html", '<iframe src="page.html" style="color-scheme: dark; width: 98vw; height: 96vh"></iframe>');
+  await reader.page.goto(String(pathToFileURL(join(folder, "dark.html"))));
+  const frame = reader.page.frames()[1] ?? assert.fail();
+  await frame.waitForSelector(".label");
+  return frame;
+}
+
+for (const scheme of ["light", "dark"]) {
   test(`text stands out from what is behind it, in ${scheme} colours`, async (context) => {
-    // Firefox takes its colours from a preference that is set when it starts.
-    const viewer = scheme === "dark" ? new Reader(await launch(scheme)) : reader;
-    if (viewer !== reader) context.after(() => viewer.page.browser().close());
-    await viewer.report("lto");
-    const { paper, least } = await viewer.page.evaluate(() => {
+    await reader.report("lto");
+    const frame = scheme === "dark" ? await inDarkColours(context) : reader.page.mainFrame();
+    const { paper, least } = await frame.evaluate(() => {
       /** Relative luminance, as the accessibility guidelines define it. @type {(rgb: Iterable<number>) => number} */
       const luminance = ([r = 0, g = 0, b = 0]) =>
         0.2126 * (r / 255) ** 2.2 + 0.7152 * (g / 255) ** 2.2 + 0.0722 * (b / 255) ** 2.2;
@@ -76,6 +93,6 @@ for (const scheme of /** @type {const} */ (["light", "dark"])) {
     });
     assert.equal(paper < 0.1, scheme === "dark");
     assert(least >= 4.5, String(least));
-    await viewer.picture(scheme);
+    await reader.picture(scheme);
   });
 }

@@ -2,7 +2,19 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { copyFileSync, cpSync, existsSync, mkdirSync, mkdtempSync, rmSync, statSync } from "node:fs";
+import { createHash } from "node:crypto";
+import {
+  copyFileSync,
+  cpSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -20,6 +32,8 @@ const PATIENCE_MS = 60_000;
 export const folder = mkdtempSync(join(tmpdir(), "timevar-page-"));
 process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
 if (process.env.PAGE_INPUTS) cpSync(process.env.PAGE_INPUTS, folder, { recursive: true });
+/** Where the pages that have been written are kept. */
+const pages = process.env.PAGE_INPUTS ?? folder;
 
 /** @type {(...args: string[]) => string} */
 export function timevar(...args) {
@@ -39,16 +53,23 @@ export function textTable(report, heading) {
     .map((line) => line.trim().replace(/\s+/g, " "));
 }
 
-/** The file of each page that has been written, by its arguments and the age of its input. @type {Map<string, string>} */
-const written = new Map();
+/** The contents of a file or of a folder's files, or nothing if there is neither. @type {(path: string) => Buffer[]} */
+function contentsOf(path) {
+  if (!existsSync(path)) return [];
+  if (statSync(path).isFile()) return [readFileSync(path)];
+  return readdirSync(path).flatMap((name) => contentsOf(join(path, name)));
+}
 
-/** Writes the page of `timevar report ARGS` as page.html. @type {(args: string[]) => void} */
+/** Writes the page of `timevar report ARGS` as page.html. Tests and browsers share a page of the same inputs.
+ * @type {(args: string[]) => void} */
 function writeReport(args) {
-  const key = JSON.stringify([args, statSync(resolve(folder, args[0] ?? "")).mtimeMs]);
-  const file = written.get(key) ?? `report-${written.size}.html`;
-  if (!written.has(key)) timevar("report", ...args, "-o", file);
-  written.set(key, file);
-  copyFileSync(join(folder, file), join(folder, "page.html"));
+  const inputs = args.flatMap((arg) => [Buffer.from(`${arg}\0`), ...contentsOf(resolve(folder, arg))]);
+  const kept = join(pages, createHash("sha256").update(Buffer.concat(inputs)).digest("hex"));
+  if (!existsSync(kept)) {
+    timevar("report", ...args, "-o", "page.html");
+    renameSync(join(folder, "page.html"), kept);
+  }
+  copyFileSync(kept, join(folder, "page.html"));
 }
 
 /** @type {(names: string[]) => string} */

@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { isFirefox } from "./browser.js";
 import { SAMPLE } from "./inputs.js";
 import { reader } from "./shared.js";
 
@@ -42,6 +43,19 @@ test("a pinch on a label zooms the timeline and not the page, and a finger then 
   assert(Math.abs((await stretchInView()).from - moved.from) < 0.001);
   await reader.tap(".label", "job4");
   assert.deepEqual(await reader.texts("h2"), ["worker job4"]);
+});
+
+const skip = isFirefox && "the touches that Firefox makes for tests reach the page, but never scroll it";
+test("a finger scrolls the lanes up and down, and a table sideways beneath its names", { skip }, async () => {
+  await reader.reportOnPhone("wide.json");
+  await reader.touch(path(await reader.find(".lanes", ""), 0, -200));
+  await reader.page.waitForFunction(() => document.querySelector(".lanes")?.scrollTop);
+  const { y } = await reader.find('[aria-label^="Slowest files"] td', "");
+  await reader.touch(path({ x: 350, y }, -120));
+  await reader.page.waitForFunction(
+    () => document.querySelector('[aria-label^="Slowest files"]')?.parentElement?.scrollLeft === 82,
+  );
+  assert.equal((await reader.boxes('[aria-label^="Slowest files"] td'))[0]?.x, 14);
 });
 
 test("a tap on the flame graph gives the figure of its phase", async () => {
