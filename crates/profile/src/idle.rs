@@ -305,7 +305,7 @@ impl Profile {
     /// Whether the program has called the phase idle, or most of its self time is [idle](Self::idle_time).
     pub fn is_idle(&self, phase: &str) -> bool {
         let verdict = self.idleness().phases.get(phase);
-        let stats = self.phases().iter().find(|it| it.name() == phase);
+        let stats = self.find_phase(phase);
         verdict.zip(stats).is_some_and(|(verdict, stats)| {
             verdict.is_declared_idle || verdict.own.idle_ns > stats.self_time.wall / 2
         })

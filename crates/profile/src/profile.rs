@@ -6,10 +6,12 @@ use crate::attachments::Attachments;
 use crate::error::Error;
 use crate::health::Health;
 use crate::idle::Idleness;
+use crate::pool::Pool;
 use crate::raw::{sort_by, sort_by_key};
 use crate::run::{Run, Thread};
 use crate::stats::Stats;
 use crate::summary::Summary;
+use crate::tail::Tail;
 use crate::time::Time;
 use crate::units::{UnitRecord, UnitStats};
 use crate::waits::{self, Wait};
@@ -38,6 +40,8 @@ pub struct Profile {
     collapsed_paths: OnceLock<Vec<Stats>>,
     waits: OnceLock<Vec<Wait>>,
     idleness: OnceLock<Idleness>,
+    pool: OnceLock<Option<Pool>>,
+    tails: OnceLock<Vec<Tail>>,
 }
 
 impl Profile {
@@ -57,6 +61,14 @@ impl Profile {
 
     pub(crate) fn idleness(&self) -> &Idleness {
         self.idleness.get_or_init(|| Idleness::of(self))
+    }
+
+    pub(crate) fn pool(&self) -> Option<&Pool> {
+        self.pool.get_or_init(|| Pool::worst_of(self)).as_ref()
+    }
+
+    pub(crate) fn tails(&self) -> &[Tail] {
+        self.tails.get_or_init(|| Tail::all_of(self))
     }
 
     pub(crate) fn all_waits(&self) -> &[Wait] {
@@ -94,10 +106,11 @@ impl Profile {
 
     /// The phase of this name, over all threads and call paths, if anything was recorded for it.
     pub fn phase(&self, name: &str) -> Option<Stats> {
-        self.phases()
-            .iter()
-            .find(|phase| phase.name() == name)
-            .cloned()
+        self.find_phase(name).cloned()
+    }
+
+    pub(crate) fn find_phase(&self, name: &str) -> Option<&Stats> {
+        self.phases().iter().find(|phase| phase.name() == name)
     }
 
     /// Every phase that something was recorded for, in the order that they were first named.

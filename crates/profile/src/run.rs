@@ -292,6 +292,12 @@ impl<'a> Thread<'a> {
         &self.record.name
     }
 
+    /// A number that tells it from the other threads of its run, if any of them has the same name.
+    pub(crate) fn number_among_namesakes(&self) -> Option<u64> {
+        let mut namesakes = self.run.threads().filter(|it| it.name() == self.name());
+        namesakes.nth(1).map(|_| self.record.id)
+    }
+
     /// How many threads this stands for.
     pub fn count(&self) -> u64 {
         self.record.count

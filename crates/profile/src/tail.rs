@@ -19,9 +19,11 @@ pub(crate) enum Cause {
     WaitingForExecutor,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Tail<'a> {
-    pub kind: &'a Stats,
+#[derive(Clone, Debug)]
+pub(crate) struct Tail {
+    pub kind: String,
+    /// How many units the kind has.
+    pub all: u64,
     /// How many units the slowest hundredth are, and their mean length.
     pub units: u64,
     pub slow: Duration,
@@ -30,10 +32,10 @@ pub(crate) struct Tail<'a> {
     /// The median length.
     pub typical: Duration,
     /// The phase that makes at least half of the difference, and by how much it is longer.
-    pub phase: Option<(&'a str, Duration)>,
+    phase: Option<(String, Duration)>,
     pub cause: Option<Cause>,
-    /// The slowest unit that spent most of its time in that phase.
-    pub example: Option<&'a UnitRecord>,
+    /// The name and the length of the slowest unit that spent most of its time in that phase.
+    pub example: Option<(String, Duration)>,
 }
 
 /// The median and the mean of the `slowest` longest, among `all` units. Those that `row` lacks count as 0.
@@ -92,8 +94,18 @@ fn excesses(unit: &UnitRecord, kind: &Stats, is_future: bool) -> Option<[(Cause,
     ])
 }
 
-impl<'a> Tail<'a> {
-    fn of(profile: &'a Profile, kind: &'a UnitStats, kept: &[&'a UnitRecord]) -> Option<Self> {
+impl Tail {
+    /// One for each kind that has enough units.
+    pub fn all_of(profile: &Profile) -> Vec<Self> {
+        let (kinds, kept) = (profile.units().iter(), profile.slowest_units_by_kind());
+        Vec::from_iter(kinds.filter_map(|kind| Self::of(profile, kind, &kept)))
+    }
+
+    pub fn phase(&self) -> Option<(&str, Duration)> {
+        self.phase.as_ref().map(|(name, extra)| (&**name, *extra))
+    }
+
+    fn of<'a>(profile: &Profile, kind: &'a UnitStats, kept: &[&UnitRecord]) -> Option<Self> {
         let (whole, all) = (kind.whole(), kind.whole().count());
         let units = all.div_ceil(100);
         let (typical, slow) = typical_and_slow(whole, all, units);
@@ -126,34 +138,37 @@ impl<'a> Tail<'a> {
                 && phase.is_none_or(|it| longest == Some(it.0))
         };
         let examples = Vec::from_iter(kept.iter().copied().filter(is_example));
+        let example = examples.iter().max_by_key(|it| it.time.wall);
         let mut tail = Self {
-            kind: whole,
+            kind: whole.name().into(),
+            all,
             units,
             slow,
             typical,
-            phase,
+            phase: phase.map(|(name, extra)| (name.into(), extra)),
             cause: None,
             size_ratio: kind
                 .size()
                 .and_then(|it| Some(it.max()? as f64 / it.mean())),
-            example: examples.iter().copied().max_by_key(|it| it.time.wall),
+            example: example.map(|it| (it.name().into(), it.time().wall())),
         };
-        tail.cause = tail.cause_in(profile, &examples);
+        tail.cause = tail.cause_in(profile, whole, &examples);
         Some(tail)
     }
 
-    fn cause_in(&self, profile: &Profile, examples: &[&UnitRecord]) -> Option<Cause> {
-        if self.phase.is_some_and(|it| it.0 == WAKE_DELAYS_NAME) {
+    fn cause_in(&self, profile: &Profile, kind: &Stats, examples: &[&UnitRecord]) -> Option<Cause> {
+        if self.phase().is_some_and(|it| it.0 == WAKE_DELAYS_NAME) {
             return Some(Cause::WaitingForExecutor);
         }
-        let named = |name| profile.phases().iter().find(|it| it.name() == name);
-        let is_future = named(self.kind.name()).is_some_and(|it| it.polls().is_some());
+        let is_future = profile
+            .find_phase(kind.name())
+            .is_some_and(|it| it.polls().is_some());
         let measured = examples.iter().filter_map(|unit| {
             let extra = unit
                 .time
                 .wall
                 .saturating_sub(self.typical.as_nanos() as u64);
-            Some((excesses(unit, self.kind, is_future)?, extra))
+            Some((excesses(unit, kind, is_future)?, extra))
         });
         let sums = measured.reduce(|(mut sums, all), (more, extra)| {
             sums.iter_mut()
@@ -161,9 +176,9 @@ impl<'a> Tail<'a> {
                 .for_each(|(sum, it)| sum.1 = sum.1.saturating_add(it.1));
             (sums, all.saturating_add(extra))
         });
-        let of_phase = self.phase.and_then(|(name, extra)| {
+        let of_phase = self.phase().and_then(|(name, extra)| {
             let (phase, needed) = (
-                named(name)?,
+                profile.find_phase(name)?,
                 (extra.as_nanos() as u64).saturating_mul(self.units),
             );
             if is_future && phase.self_time.wall < needed / 2 {
@@ -185,16 +200,5 @@ impl<'a> Tail<'a> {
     pub fn cost(&self) -> Duration {
         let extra = self.slow.saturating_sub(self.typical).as_nanos() as u64;
         Duration::from_nanos(extra.saturating_mul(self.units))
-    }
-}
-
-impl Profile {
-    /// One for each kind that has enough units.
-    pub(crate) fn tails(&self) -> Vec<Tail<'_>> {
-        let kept = self.slowest_units_by_kind();
-        self.units()
-            .iter()
-            .filter_map(|kind| Tail::of(self, kind, &kept))
-            .collect()
     }
 }

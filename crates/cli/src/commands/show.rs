@@ -36,11 +36,11 @@ impl Format {
         }
     }
 
+    /// A page is made of many documents, so this is for the other formats.
     pub fn write(self, document: Document, out: &mut dyn Write) -> Result<()> {
         match self {
             Self::Csv => csv::write(&document, out),
             Self::Markdown => Ok(markdown::write(&document, out)?),
-            Self::Html => page::write(&document.into(), out),
             _ => Ok(write!(out, "{document}")?),
         }
     }
@@ -74,7 +74,7 @@ impl ViewOptions {
         });
         let mut details = request
             .filter(|it| it.room == Room::Page)
-            .map(|it| Details::new(it, runs.len()));
+            .map(|it| Details::new(it, runs));
         let mut grouping = self.group_keys()?.map(Grouping::by);
         if let Some(missing) = self.symbols.iter().find(|it| !it.exists()) {
             bail!("{}: no such file or folder", missing.display());

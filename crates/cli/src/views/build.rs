@@ -1,6 +1,6 @@
 //! A build: its summary, and the view of its steps.
 
-use super::{Request, Room, View, advice, processes, summary};
+use super::{Request, Room, View, advice, links, processes, summary};
 use crate::analyze::Overview;
 use crate::analyze::build::{Basis, Build, Replay, Step, Unknown};
 use crate::capture::kind::Kind;
@@ -42,7 +42,7 @@ fn steps(overview: &Overview, request: Request) -> Result<Document> {
 pub fn link(build: &Build, step: &Step) -> Link {
     match step.profiled[..] {
         [only] => processes::link(only),
-        _ => Link::to("step", &[build.index, step.index]),
+        _ => Link::to(links::STEP, &[build.index, step.index]),
     }
 }
 

@@ -1,11 +1,12 @@
 //! The view of `timevar diff`: what grew and what shrank, and the outcome of a gate.
 
+use super::compared_site::names_of;
 use super::daily::hits_and_misses;
-use super::{Request, Room};
+use super::{Request, Room, links};
 use crate::analyze::daily::CacheUse;
 use crate::analyze::diff::{
-    Basis, Change, ComparedRow, Comparison, Evidence, MAX_RUNS, Measure, SIDE_NAMES, Trial, Uneven,
-    Verdict,
+    Basis, By, Change, ComparedRow, Comparison, Evidence, MAX_RUNS, Measure, SIDE_NAMES, Trial,
+    Uneven, Verdict,
 };
 use itertools::{Itertools, chain};
 use std::path::Path;
@@ -92,8 +93,9 @@ const SUMMED_TIMES: [(&str, &str); 2] = [
 ];
 
 /// A table of `rows`, whose names stand under `heading`. All such tables of one comparison have the same keys.
-fn table(
+pub(super) fn table(
     comparison: &Comparison,
+    by: By,
     [title, heading]: [&str; 2],
     rows: &[ComparedRow],
     top: usize,
@@ -131,6 +133,7 @@ fn table(
         }
     }
     let mut table = table
+        .link(|it| links::to(names_of(by).0, it.name))
         .bar("grew", |it| Value::Ratio(clear(it).max(0.0)))
         .bar("shrank", |it| Value::Ratio((-clear(it)).max(0.0)))
         .bar("noise", |it| Value::Ratio(size(it) - clear(it).abs()))
@@ -144,15 +147,22 @@ fn table(
     table
 }
 
-fn changes(comparison: &Comparison, top: usize) -> Table {
-    let measure = comparison.measure.name();
-    let (heading, last) = match (comparison.basis, comparison.measure) {
-        (Some(Basis::Call(..)), _) => (format!("{measure} per call"), "whole call"),
-        (_, Measure::Wall) => (measure.into(), "elapsed"),
-        _ => (measure.into(), "total"),
+/// Says what the times of a comparison's rows are.
+pub(super) fn heading(comparison: &Comparison) -> String {
+    match comparison.basis {
+        Some(Basis::Call(..)) => format!("{} per call", comparison.measure.name()),
+        _ => comparison.measure.name().into(),
+    }
+}
+
+fn changes(comparison: &Comparison, by: By, top: usize) -> Table {
+    let last = match (comparison.basis, comparison.measure) {
+        (Some(Basis::Call(..)), _) => "whole call",
+        (_, Measure::Wall) => "elapsed",
+        _ => "total",
     };
-    let titles = ["What grew and what shrank", &heading];
-    let table = table(comparison, titles, &comparison.rows, top);
+    let titles = ["What grew and what shrank", &heading(comparison)];
+    let table = table(comparison, by, titles, &comparison.rows, top);
     let Some(total) = &comparison.total else {
         return table;
     };
@@ -163,11 +173,11 @@ fn changes(comparison: &Comparison, top: usize) -> Table {
     table.with_footer(last, &Vec::from_iter(cells))
 }
 
-fn outside_calls(comparison: &Comparison, top: usize) -> Table {
+fn outside_calls(comparison: &Comparison, by: By, top: usize) -> Table {
     let heading = format!("other {}", comparison.measure.summed().name());
     let titles = ["Outside the calls", &heading];
     let caption = "These are totals of what is outside the calls. No gate holds them.";
-    table(comparison, titles, &comparison.aside, top).with_caption([caption.into()])
+    table(comparison, by, titles, &comparison.aside, top).with_caption([caption.into()])
 }
 
 fn one_sided_units(comparison: &Comparison, top: usize) -> impl Iterator<Item = Table> {
@@ -363,6 +373,7 @@ pub fn warnings(comparison: &Comparison) -> Vec<String> {
 /// `notes` say how the sides were read.
 pub fn document(
     comparison: &Comparison,
+    by: By,
     gate: Option<&Gate>,
     notes: &[String],
     request: Request,
@@ -388,9 +399,10 @@ pub fn document(
         is_page.then(|| Block::Notes(warnings(comparison))),
         one_sided_units(comparison, one_sided).map(Block::Table),
         [
-            changes(comparison, top).into(),
+            changes(comparison, by, top).into(),
             outside_calls(
                 comparison,
+                by,
                 if request.room == Room::Export {
                     top
                 } else {

@@ -20,7 +20,7 @@ pub const VIEW: View = View {
     title: "Cores",
     help: "A build's wall time and memory, predicted for 1, 2, 4 and more cores",
     detail: Detail::Everything,
-    has_tab: |_| false,
+    has_tab: |it| !it.builds.is_empty(),
     document,
 };
 

@@ -1,18 +1,19 @@
 //! The views of the daily build: its root causes, the files that include a header, and the trend.
 
 use super::request::ROWS_OF_A_PAGE;
-use super::{Request, View};
+use super::{Request, View, build, links};
 use crate::analyze::Overview;
 use crate::analyze::build::Build;
 use crate::analyze::daily::{CacheUse, Growth, RootCause, Touches, growths, root_causes};
 use crate::import::Detail;
 use crate::records::CauseKind;
 use anyhow::{Context, Result, ensure};
-use itertools::chain;
+use itertools::{Itertools, chain};
 use std::cmp::Reverse;
-use timevar_document::{Block, Cell, Document, Table, Value, counted, quoted};
+use timevar_document::{Block, Cell, Document, Link, Table, Value, counted, quoted};
 
 const ROWS_ON_SCREEN: usize = 25;
+const STEPS_OF_A_CAUSE: usize = 200;
 /// From this many builds on, the first screen has their trend in the place of all but the last.
 pub const BUILDS_OF_A_TREND: usize = 3;
 
@@ -64,20 +65,21 @@ fn words(cause: &RootCause) -> (String, &'static str) {
 
 fn rebuilds(overview: &Overview, request: Request) -> Result<Document> {
     let build = overview.builds.last().context(Build::NONE)?;
-    let mut causes = root_causes(build).context(
+    let causes = root_causes(build).context(
         "the recording does not say why its steps ran. That needs a `timevar build` that traced the build to its end",
     )?;
-    causes.retain(|it| words(it).0.contains(request.selection.name));
+    let causes = causes.iter().enumerate();
     let table = Table::of_first(
         "Root causes",
-        &causes,
+        causes.filter(|(_, it)| words(it).0.contains(request.selection.name)),
         request.rows(ROWS_ON_SCREEN, ROWS_OF_A_PAGE).limit(),
     )
-    .keyed("cause", "cause", |it| words(it).0)
-    .keyed("steps", "steps", |it| it.steps)
-    .keyed("CPU", "cpu_ns", |it| Value::Time(it.cpu_ns))
-    .keyed("kind", "kind", |it| words(it).1)
-    .bar("CPU", |it| it.cpu_ns)
+    .keyed("cause", "cause", |(_, it)| words(it).0)
+    .keyed("steps", "steps", |(_, it)| it.steps)
+    .keyed("CPU", "cpu_ns", |(_, it)| Value::Time(it.cpu_ns))
+    .keyed("kind", "kind", |(_, it)| words(it).1)
+    .bar("CPU", |(_, it)| it.cpu_ns)
+    .link(|(rank, _)| Link::to(links::CAUSE, &[rank]))
     .table();
     let notes = chain!(
         (overview.builds.len() > 1).then_some("These are the causes of the last build."),
@@ -87,6 +89,19 @@ fn rebuilds(overview: &Overview, request: Request) -> Result<Document> {
         table.into(),
         Block::Notes(notes.map(String::from).collect()),
     ]))
+}
+
+/// The steps that one cause of the last build made run.
+pub fn of_cause(overview: &Overview, rank: usize, request: Request) -> Option<Document> {
+    let build = overview.builds.last()?;
+    let mut cause = root_causes(build)?.swap_remove(rank);
+    cause.jobs.sort_by_key(|it| Reverse(it.cpu_ns));
+    let shown = &cause.jobs[..cause
+        .jobs
+        .len()
+        .min(request.rows(0, STEPS_OF_A_CAUSE).limit())];
+    let steps = build::table("The steps that it made run", build, shown);
+    Some(links::place(&words(&cause).0, None).with([steps.out_of(cause.jobs.len())]))
 }
 
 /// A build from nothing has no cause worth a sentence, and neither has one whose largest is unknown.
@@ -142,6 +157,39 @@ fn includers(overview: &Overview, request: Request) -> Result<Document> {
     Ok(Document::default().with([table]))
 }
 
+/// The `most` costliest files that include one header, which is given by its index.
+pub fn includers_of(touches: &Touches, header: usize, most: usize) -> Table {
+    let readers = touches.readers_of(header).sorted_by_key(|it| Reverse(it.1));
+    Table::of_first(
+        "The files that a change to it compiles again",
+        readers,
+        most,
+    )
+    .column("file", |(it, _)| {
+        it.name.strip_prefix("compile ").unwrap_or(&it.name)
+    })
+    .column("CPU", |it| it.1.map(Value::Time))
+    .bar("CPU", |it| it.1)
+    .link(|it| build::link(touches.build, it.0))
+    .table()
+}
+
+/// The steps of one name, in each build that ran any.
+pub fn of_step_over_builds(overview: &Overview, name: &str) -> Document {
+    let steps = overview.builds.iter().flat_map(|build| {
+        let named = build.steps.iter().filter(|it| it.name == name);
+        named.map(move |step| (build, step))
+    });
+    let table = Table::of("In each build", steps)
+        .column("recording", |(build, _)| &overview.recordings[build.index])
+        .column("wall", |(_, it)| Value::Time(it.wall_ns()))
+        .column("CPU", |(_, it)| it.cpu_ns.map(Value::Time))
+        .column("memory", |(_, it)| it.peak_bytes.map(Value::Bytes))
+        .bar("CPU", |(_, it)| it.cpu_ns)
+        .link(|(build, step)| build::link(build, step));
+    links::place(name, None).with([table])
+}
+
 /// The trend, with at most so many builds and grown steps.
 pub fn trend_blocks(overview: &Overview, name: &str, most: usize) -> Vec<Block> {
     let (builds, mut grown) = (&overview.builds, growths(&overview.builds));
@@ -188,6 +236,7 @@ pub fn trend_blocks(overview: &Overview, name: &str, most: usize) -> Vec<Block> 
             .map_or("", |it| it.step)
     })
     .bar("wall", Build::wall_ns)
+    .link(|it| Link::to(links::BUILD, &[it.index]))
     .table()
     .out_of(builds.len());
     let steps = Table::of_first("Steps that grew", &grown, most)
@@ -196,6 +245,7 @@ pub fn trend_blocks(overview: &Overview, name: &str, most: usize) -> Vec<Block> 
         .column("after", |it| Value::Time(it.after_ns))
         .column("builds since", |it| it.builds_since)
         .column("at", |it| recording(it.build))
+        .link(|it| links::to(links::TREND, it.step))
         .table();
     vec![Block::Lead(vec![lead]), table.into(), steps.into()]
 }

@@ -1,7 +1,7 @@
 //! The views of headers and of templates.
 
 use super::request::ROWS_OF_A_PAGE;
-use super::{Request, View};
+use super::{Request, Room, View, links};
 use crate::analyze::Overview;
 use crate::analyze::daily::{Touch, Touches};
 use crate::analyze::front_end::{FrontEndCosts, HeaderRow, TemplateRow};
@@ -21,7 +21,9 @@ const NONE_TIMED: &str = "no headers or templates were timed. They come from `ti
 const SAMPLED: &str = "~ marks a share of GCC's CPU time that comes from samples.";
 const DEFERRED: &str = "Deferred is an estimate of the further instantiations that it asked for, which clang put off to the end of each file.";
 const TRACED: &str = "clang lists only what takes 500 µs or more, so a cheap header or template is missing, or has too few files.";
-const REBUILD: &str = "Rebuild is the CPU time of all that a change to it makes the build do again. `--view includers --name HEADER` lists the files that include it.";
+const REBUILD: &str =
+    "Rebuild is the CPU time of all that a change to it makes the build do again.";
+const INCLUDERS: &str = "`--view includers --name HEADER` lists the files that include it.";
 const SCANNED: &str = "A rebuild with ~ rests on #include lines, since the build keeps no list of each file's headers.";
 
 pub const HEADERS: View = View {
@@ -29,7 +31,7 @@ pub const HEADERS: View = View {
     title: "Headers",
     help: "The cost of each header, over all source files",
     detail: Detail::FrontEnd,
-    has_tab: |it| !it.front_end.headers.is_empty(),
+    has_tab: |it| !it.front_end.headers.is_empty() || Touches::of(&it.builds).is_some(),
     document: headers,
 };
 
@@ -44,10 +46,10 @@ pub const TEMPLATES: View = View {
 
 /// A header's times, unless the compiler gave none, and the cost of touching it, if that is known.
 #[derive(Clone, Copy)]
-struct Header<'a> {
-    name: &'a str,
-    timed: Option<&'a HeaderRow>,
-    touch: Option<&'a Touch<'a>>,
+pub struct Header<'a> {
+    pub name: &'a str,
+    pub timed: Option<&'a HeaderRow>,
+    pub touch: Option<&'a Touch<'a>>,
 }
 
 impl<'a> Header<'a> {
@@ -90,6 +92,7 @@ fn churn_table(touches: &[Touch], commits: u64, selection: Selection) -> Table {
         .column("changes", |it| it.changes)
         .column("rebuild", |it| time_of(it, it.rebuild_ns))
         .column("together", |it| time_of(it, it.churn_ns()))
+        .link(|it| links::to(links::HEADER, it.header))
         .table()
         .with_caption([format!(
             "Changes are counted in the last {}.",
@@ -97,11 +100,13 @@ fn churn_table(touches: &[Touch], commits: u64, selection: Selection) -> Table {
         )])
 }
 
+/// They are of a whole build, and so are left out of a report on one file.
+pub fn touches<'a>(overview: &'a Overview, request: Request) -> Option<Touches<'a>> {
+    Touches::of(&overview.builds).filter(|_| request.source.is_none())
+}
+
 fn headers(overview: &Overview, request: Request) -> Result<Document> {
-    let (costs, build) = (
-        &overview.front_end,
-        Touches::of(&overview.builds).filter(|_| request.source.is_none()),
-    );
+    let (costs, build) = (&overview.front_end, touches(overview, request));
     ensure!(costs.files > 0 || build.is_some(), NONE_TIMED);
     let touches = build.as_ref().map(Touches::all).unwrap_or_default();
     let mut untimed: HashMap<_, _> = touches.iter().map(|it| (it.header, it)).collect();
@@ -142,7 +147,10 @@ fn headers(overview: &Overview, request: Request) -> Result<Document> {
         notes.push("Total includes the headers that were first read within it. \"If removed\" leaves out those that other includes need anyway.".into());
     }
     notes.extend(has_deferred(&costs.headers).then(|| DEFERRED.into()));
-    notes.extend(build.is_some().then(|| REBUILD.into()));
+    notes.extend(build.is_some().then(|| match request.room {
+        Room::Page => REBUILD.into(),
+        _ => format!("{REBUILD} {INCLUDERS}"),
+    }));
     notes.extend(
         touches
             .iter()
@@ -210,7 +218,7 @@ fn has_deferred<'a>(rows: impl IntoIterator<Item = &'a HeaderRow>) -> bool {
     rows.into_iter().any(|row| !row.deferred.is_zero())
 }
 
-fn header_table(title: &str, heading: &str, rows: &[Header]) -> Table {
+pub fn header_table(title: &str, heading: &str, rows: &[Header]) -> Table {
     let (deferred, bar) = match has_deferred(rows.iter().filter_map(|it| it.timed)) {
         true => ("deferred", "total and deferred"),
         false => ("", "total"),
@@ -252,10 +260,11 @@ fn header_table(title: &str, heading: &str, rows: &[Header]) -> Table {
         .field("changes", |it| it.touch.and_then(|it| it.changes))
         .field("churn_ns", |it| it.touch.and_then(Touch::churn_ns))
         .bar(bar, |it| it.timed.map_or(Duration::ZERO, HeaderRow::cost))
+        .link(|it| links::to(links::HEADER, it.name))
         .table()
 }
 
-fn template_table(title: &str, heading: &str, rows: &[&TemplateRow]) -> Table {
+pub fn template_table(title: &str, heading: &str, rows: &[&TemplateRow]) -> Table {
     Table::of(title, rows.iter().copied())
         .keyed(heading, "template", |it| &it.name)
         .keyed("files", "files", |it| it.files)
@@ -267,6 +276,7 @@ fn template_table(title: &str, heading: &str, rows: &[&TemplateRow]) -> Table {
         })
         .field("estimated", |it| it.is_estimated)
         .bar("total", |it| it.total)
+        .link(|it| links::to(links::TEMPLATE, &it.name))
         .table()
 }
 

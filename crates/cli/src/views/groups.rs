@@ -9,7 +9,7 @@ use itertools::Itertools;
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::time::Duration;
-use timevar_document::{Cell, Columns, Document, Table};
+use timevar_document::{Cell, Columns, Document, Link, Table};
 use timevar_profile::report::{self, Selection};
 use timevar_profile::{Order, Profile, Run, Stats};
 
@@ -107,6 +107,7 @@ fn table<'a>(
     };
     let title = if what == "unit" { "Units" } else { "Phases" };
     Table::of_first(&format!("{title} by {}", heading(groups)), rows, top)
+        .link(|it| Link::named(it.1.name()))
         .field("row", |_| what)
         .keyed(what, "name", |it| it.1.name())
         .field("label", |_| &groups.key)

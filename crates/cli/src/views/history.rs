@@ -140,6 +140,14 @@ fn charts(course: &Course, shown: &[Shown], local: &LocalTime) -> Block {
     })
 }
 
+/// The charts of the phase and the kind of unit that have this name.
+pub fn charts_of(overview: &Overview, name: &str) -> Option<Block> {
+    let mut shown = ranked(&overview.course, name);
+    shown.retain(|it| it.0.name() == name);
+    ((VIEW.has_tab)(overview) && !shown.is_empty())
+        .then(|| charts(&overview.course, &shown, &LocalTime::default()))
+}
+
 fn document(overview: &Overview, request: Request) -> Result<Document> {
     let (course, local) = (&overview.course, LocalTime::default());
     ensure!(

@@ -1,12 +1,18 @@
 //! The view of links with link-time optimisation: the serial part, the workers, and what they did.
 
-use super::{Request, Room, View, build};
+use super::phases::{BusyThread, table_of_threads};
+use super::{Request, Room, View, build, links, processes};
 use crate::analyze::Overview;
+use crate::analyze::build::{Build, Step};
 use crate::analyze::lto::{Cost, LtoLink, Optimiser, Worker};
+use crate::capture::kind::Kind;
 use crate::import::Detail;
+use crate::import::paths::is_same_source;
 use anyhow::{Result, ensure};
 use itertools::Itertools;
-use timevar_document::{Cell, Document, Table, Value, counted, quoted};
+use std::cell::LazyCell;
+use std::collections::HashMap;
+use timevar_document::{Cell, Document, Link, Table, Value, counted, quoted};
 use timevar_profile::report::Selection;
 
 /// How many files and functions a caption names.
@@ -21,7 +27,8 @@ pub const VIEW: View = View {
     document,
 };
 
-fn document(Overview { lto_links, .. }: &Overview, request: Request) -> Result<Document> {
+fn document(overview: &Overview, request: Request) -> Result<Document> {
+    let lto_links = &overview.lto_links;
     ensure!(
         !lto_links.is_empty(),
         "no link with link-time optimisation was recorded. Those of GCC and lld come from `timevar build`"
@@ -30,7 +37,7 @@ fn document(Overview { lto_links, .. }: &Overview, request: Request) -> Result<D
         true => request.all_rows(),
         false => request.selection.at_most(0),
     };
-    let tables = lto_links.iter().map(|link| table(link, usize::MAX, files));
+    let tables = (0..lto_links.len()).map(|index| table(overview, index, usize::MAX, files));
     Ok(Document::default().with(tables))
 }
 
@@ -124,16 +131,95 @@ fn or_blank(value: Option<impl Into<Cell>>) -> Cell {
     value.map_or(Value::Blank.into(), Into::into)
 }
 
-/// It has the `most` busiest workers. Under each are those of its files that `files` selects.
-pub fn table(link: &LtoLink, most: usize, files: Selection) -> Table {
-    let of_worker = |worker: &Worker| {
-        let named = (worker.files.iter()).filter(|it| it.name.contains(files.name));
-        Table::of("", named.take(files.limit()))
-            .column("file", |it| &it.name)
-            .column("busy", |it| Value::Time(it.wall_ns))
-            .bar("busy", |it| it.wall_ns)
-            .table()
+/// The compiles of a link's build, by the last part of the name of each one's source and of its output.
+struct Compiles<'a>(HashMap<&'a str, Vec<(&'a str, &'a Build, &'a Step)>>);
+
+fn last_part(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+impl<'a> Compiles<'a> {
+    fn of(overview: &'a Overview, link: &LtoLink) -> Self {
+        let mut files = Vec::new();
+        if let Some(build) = link.place.map(|it| &overview.builds[it.build]) {
+            for step in build.steps.iter().filter(|it| it.kind == Kind::Compile) {
+                let process = &build.record.processes[step.main_process];
+                let names = process.variant.iter().chain([&process.subject]);
+                files.extend(names.map(|name| (&**name, build, step)));
+            }
+        }
+        Self(files.into_iter().into_group_map_by(|it| last_part(it.0)))
+    }
+
+    /// The way to the step that compiled a source or wrote a module, unless several could have.
+    fn link(&self, file: &str) -> Option<Link> {
+        let namesakes = self.0.get(last_part(file))?.iter();
+        let same = namesakes.filter(|it| is_same_source(it.0, file));
+        let (_, build, step) = same.exactly_one().ok()?;
+        Some(build::link(build, step))
+    }
+}
+
+fn files_table(worker: &Worker, files: Selection, link: impl Fn(&str) -> Option<Link>) -> Table {
+    let named = (worker.files.iter()).filter(|it| it.name.contains(files.name));
+    Table::of_first("Its files", named, files.limit())
+        .column("file", |it| &it.name)
+        .column("busy", |it| Value::Time(it.wall_ns))
+        .bar("busy", |it| it.wall_ns)
+        .link(|it| link(&it.name))
+        .table()
+}
+
+/// One worker of one link: the way to its passes, and its files and slowest functions.
+pub fn of_worker(
+    overview: &Overview,
+    [index, number]: [usize; 2],
+    threads: &[BusyThread],
+    request: Request,
+) -> Document {
+    let link = &overview.lto_links[index];
+    let worker = &link.workers[number];
+    let step = link.place.map(|it| {
+        let build = &overview.builds[it.build];
+        (build, &build.steps[it.step])
+    });
+    let is_of_link = |process: usize| match step {
+        Some((_, step)) => step.profiled.contains(&process),
+        None => overview.processes[process].file == link.output,
     };
+    let passes = match link.optimiser {
+        Optimiser::Gcc => {
+            let all = step.iter().flat_map(|it| &it.1.profiled);
+            let all = all.map(|&it| &overview.processes[it]);
+            let own = all.filter(|it| it.file.rsplit('.').nth(1) == Some(&worker.name));
+            processes::table("Its process, with its passes", &own.collect_vec())
+        }
+        Optimiser::Lld => {
+            let named = threads.iter().filter(|it| it.name == worker.name);
+            let own = named.filter(|it| it.process.is_some_and(is_of_link));
+            table_of_threads("Its thread, with its passes", None, &own.collect_vec())
+        }
+    };
+    let compiles = LazyCell::new(|| Compiles::of(overview, link));
+    let functions = Table::of("Its slowest functions", &worker.functions)
+        .column("function", |it| &it.name)
+        .column("time", |it| Value::Time(it.wall_ns))
+        .column("file", |it| or_blank(it.file.as_ref()))
+        .bar("time", |it| it.wall_ns)
+        .link(|it| links::to(links::UNIT, &it.name));
+    let parent = step.map(|(build, step)| build::link(build, step));
+    links::place(&format!("{} of {}", worker.name, link.output), parent).with([
+        passes,
+        files_table(worker, request.all_rows(), |file| compiles.link(file)),
+        functions.table(),
+    ])
+}
+
+/// The `most` busiest workers of the link at `index`. Under each are those of its files that `files` selects.
+pub fn table(overview: &Overview, index: usize, most: usize, files: Selection) -> Table {
+    let link = &overview.lto_links[index];
+    let compiles = LazyCell::new(|| Compiles::of(overview, link));
+    let of_worker = |worker: &Worker| files_table(worker, files, |file| compiles.link(file));
     let (workers, [count, slowest]) = match link.optimiser {
         Optimiser::Gcc => ("Partitions", ["files", "slowest file"]),
         Optimiser::Lld => ("Backend threads", ["modules", "slowest module"]),
@@ -165,6 +251,13 @@ pub fn table(link: &LtoLink, most: usize, files: Selection) -> Table {
         .field("link_ns", |_| link.wall_ns)
         .field("serial_ns", |_| serial_ns)
         .bar("busy", |it| it.busy_ns)
+        .link(|it| {
+            let number = link
+                .workers
+                .iter()
+                .position(|other| std::ptr::eq(other, it))?;
+            Some(Link::to(links::WORKER, &[index, number]))
+        })
         .with_parts(of_worker)
         .showing(link.workers.len().min(most), link.workers.len())
         .with_caption(caption(link))

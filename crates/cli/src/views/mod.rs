@@ -4,6 +4,7 @@
 
 mod advice;
 mod build;
+mod compared_site;
 pub mod comparison;
 mod cores;
 mod daily;
@@ -12,8 +13,10 @@ mod front_end;
 mod groups;
 mod history;
 mod inside;
+mod links;
 mod lto;
 mod lto_advice;
+mod names;
 mod phases;
 mod processes;
 mod request;
@@ -23,6 +26,7 @@ mod summary;
 mod twice;
 mod units;
 
+pub use compared_site::Comparisons;
 pub use details::Details;
 pub use request::{Request, Room};
 pub use site::site;
@@ -65,7 +69,7 @@ pub const VIEWS: &[View] = &[
     processes::VIEW,
     groups::VIEW,
     units::UNITS,
-    units::NAMES,
+    names::VIEW,
     setbacks::VIEW,
     history::VIEW,
 ];

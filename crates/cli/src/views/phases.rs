@@ -1,7 +1,8 @@
 //! The views whose rows are phases: by call path, flat and by thread. They are the library's own
 //! report, so that the command prints them as a profiled program does.
 
-use super::{Request, Room, View, history, processes};
+use super::{Request, Room, View, history, links, processes};
+use crate::analyze::processes::Process;
 use crate::analyze::{Overview, stacks};
 use crate::import::Detail;
 use anyhow::Result;
@@ -87,7 +88,7 @@ fn threads(overview: &Overview, request: Request) -> Result<Document> {
     let profile = &overview.profile;
     let main = match request.room {
         // Each row leads to the thread's own tree.
-        Room::Page => vec![table_of_threads(overview, request.selection)],
+        Room::Page => vec![busiest_table(overview, request.selection)],
         Room::Screen => {
             report::trees_of_threads(profile, request.selection, request.small_percent())
         }
@@ -118,53 +119,71 @@ pub struct BusyThread {
     pub profile: Profile,
 }
 
+/// `run` is an index among the runs of the overview's profile, and `number` one among that run's threads.
+pub fn thread_link(run: usize, number: usize) -> Link {
+    Link::to(links::THREAD, &[run, number])
+}
+
+impl BusyThread {
+    pub fn of(overview: &Overview, [run, number]: [usize; 2], thread: Thread) -> Self {
+        let id = overview.profile.runs()[run].id();
+        Self {
+            name: thread_name(thread),
+            link: thread_link(run, number),
+            process: overview.processes.iter().position(|it| it.id == id),
+            profile: overview.profile.of_thread(thread),
+        }
+    }
+}
+
 /// The threads with the most time.
 pub fn busiest_threads(overview: &Overview) -> Vec<BusyThread> {
-    let (runs, mut all) = (overview.profile.runs(), Vec::new());
-    for (index, run) in runs.iter().enumerate() {
-        all.extend(
-            run.threads()
-                .enumerate()
-                .map(|(number, thread)| BusyThread {
-                    name: thread_name(thread),
-                    link: Link::to("thread", &[index, number]),
-                    process: overview.processes.iter().position(|it| it.id == run.id()),
-                    profile: overview.profile.of_thread(thread),
-                }),
-        );
+    let mut all = Vec::new();
+    for (index, run) in overview.profile.runs().iter().enumerate() {
+        let threads = run.threads().enumerate();
+        all.extend(threads.map(|(number, it)| BusyThread::of(overview, [index, number], it)));
         all.sort_by_key(|thread| Reverse(thread.profile.total_time().wall()));
         all.truncate(MOST_THREADS);
     }
     all
 }
 
-fn table_of_threads(overview: &Overview, selection: Selection) -> Table {
-    let all = busiest_threads(overview);
-    let named = all.iter().filter(|it| it.name.contains(selection.name));
-    Table::of(
+/// With `processes`, it has a column that names those.
+pub fn table_of_threads(
+    title: &str,
+    processes: Option<&[Process]>,
+    threads: &[&BusyThread],
+) -> Table {
+    Table::of(title, threads.iter().copied())
+        .column("thread", |it| &it.name)
+        .column("time", |it| it.profile.total_time().wall())
+        .column("CPU", |it| it.profile.total_time().cpu())
+        .column("waiting", |it| it.profile.total_time().waiting())
+        .column("its time was", |it| {
+            processes::where_time_went(&it.profile).unwrap_or_default()
+        })
+        .column("process", |it| match processes {
+            Some(all) => it
+                .process
+                .map(|index| processes::distinct_name(&all[index]))
+                .into(),
+            None => Cell::default(),
+        })
+        .link(|it| it.link.clone())
+        .table()
+}
+
+fn busiest_table(overview: &Overview, selection: Selection) -> Table {
+    let busiest = busiest_threads(overview);
+    let named = busiest.iter().filter(|it| it.name.contains(selection.name));
+    let shown = Vec::from_iter(named.take(selection.limit()));
+    let all = overview.profile.runs().iter().flat_map(|run| run.threads());
+    table_of_threads(
         "The threads with the most time",
-        named.take(selection.limit()),
+        Some(&overview.processes),
+        &shown,
     )
-    .column("thread", |it| &it.name)
-    .column("time", |it| it.profile.total_time().wall())
-    .column("CPU", |it| it.profile.total_time().cpu())
-    .column("waiting", |it| it.profile.total_time().waiting())
-    .column("its time was", |it| {
-        processes::where_time_went(&it.profile).unwrap_or_default()
-    })
-    .column("process", |it| {
-        it.process.map(|index| overview.processes[index].name())
-    })
-    .link(|it| it.link.clone())
-    .table()
-    .out_of(
-        overview
-            .profile
-            .runs()
-            .iter()
-            .flat_map(|run| run.threads())
-            .count(),
-    )
+    .out_of(all.count())
 }
 
 /// Adds the fields for causes, with these keys for blocked and pre-empted time.

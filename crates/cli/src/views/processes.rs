@@ -1,6 +1,6 @@
 //! The view of processes: one by one, by role, and the balance of each of GCC's links.
 
-use super::{Request, View};
+use super::{Request, View, links};
 use crate::analyze::Overview;
 use crate::analyze::processes::{self, LinkBalance, Process, slowest_phase};
 use crate::import::Detail;
@@ -31,15 +31,25 @@ fn document(overview: &Overview, request: Request) -> Result<Document> {
 }
 
 pub fn link(index: usize) -> Link {
-    Link::to("process", &[index])
+    Link::to(links::PROCESS, &[index])
 }
 
-/// The name of the process that a unit ran in, and the way to it, if there are several.
+/// The processes of a service have no files to tell them apart.
+pub fn distinct_name(process: &Process) -> String {
+    match process.pid.filter(|_| process.file.is_empty()) {
+        Some(pid) => format!("{} (pid {pid})", process.name()),
+        None => process.name(),
+    }
+}
+
+/// Where there are several processes, the name of the one that a unit ran in, and the way to it.
+/// Otherwise the way to all units of its name.
 pub fn of_unit(overview: &Overview, unit: &UnitRecord) -> Option<(String, Link)> {
-    let process = overview
-        .process_of(unit)
-        .filter(|_| overview.processes.len() > 1)?;
-    Some((process.name(), link(process.index)))
+    if overview.processes.len() < 2 {
+        return Some((String::new(), links::to(links::UNIT, unit.name())));
+    }
+    let process = overview.process_of(unit)?;
+    Some((distinct_name(process), link(process.index)))
 }
 
 pub fn where_time_went(profile: &Profile) -> Option<String> {
@@ -75,7 +85,7 @@ pub fn timeline(processes: &[&Process]) -> Option<Block> {
     let ns = |time: Duration| time.saturating_sub(first).as_nanos() as u64;
     let bar = |it: &&Process| {
         Some(Bar {
-            name: it.name(),
+            name: distinct_name(it),
             kind: it.role.clone(),
             time: ns(it.start?)..ns(it.start?.saturating_add(it.elapsed?)),
             link: link(it.index),

@@ -1,6 +1,6 @@
 //! The view of a JIT's deoptimisations and failed compilations, and the findings about them.
 
-use super::{Request, Room, View};
+use super::{Request, Room, View, links};
 use crate::analyze::Overview;
 use crate::analyze::units::Trouble;
 use crate::import::Detail;
@@ -132,7 +132,7 @@ fn finding(trouble: &Trouble) -> Entry {
     };
     Entry {
         sentences: vec![chain!([what], why, [outcome]).join(" ")],
-        link: None,
+        link: Some(links::to(links::UNIT, &method.name)),
     }
 }
 
@@ -148,10 +148,8 @@ fn unless_zero(count: u64) -> Value {
     }
 }
 
-/// Each method, with its costliest `most_reasons` under it.
-fn table(overview: &Overview, selection: Selection, most_reasons: usize) -> Table {
-    let survey = &overview.units.setbacks;
-    let methods = survey.methods(selection);
+/// The first `most` methods, each with its costliest `most_reasons` under it.
+fn table_of(methods: Vec<&MethodSetbacks>, most: usize, most_reasons: usize) -> Table {
     let reasons = |method: &MethodSetbacks| {
         let count = |it: &Setback, kind| unless_zero(if it.kind == kind { it.count } else { 0 });
         let table = Table::of("", method.setbacks.iter().take(most_reasons))
@@ -168,6 +166,32 @@ fn table(overview: &Overview, selection: Selection, most_reasons: usize) -> Tabl
             more => table.with_footer(&format!("({})", counted(more, "more reason")), &[]),
         }
     };
+    Table::of_first("Deoptimisations and failed compilations", methods, most)
+        .column("method and reason", |it| &it.name)
+        .column("deoptimised", |it| {
+            unless_zero(count_of(it, Deoptimisation))
+        })
+        .column("failed", |it| unless_zero(count_of(it, Failure)))
+        .column("compile time lost", |it| time(it.wall_ns()))
+        .link(|it| links::to(links::UNIT, &it.name))
+        .with_parts(reasons)
+}
+
+/// The reasons of one method, if it has any.
+pub fn of_method(overview: &Overview, name: &str) -> Option<Table> {
+    let selection = Selection {
+        name,
+        ..Selection::default()
+    };
+    let methods = overview.units.setbacks.methods(selection);
+    let method = methods.into_iter().find(|it| it.name == name)?;
+    let mut table = table_of(vec![method], 1, usize::MAX);
+    table.rows[0].is_open = true;
+    Some(table)
+}
+
+fn table(overview: &Overview, selection: Selection, most_reasons: usize) -> Table {
+    let survey = &overview.units.setbacks;
     let sum = |figure: &dyn Fn(&Setback) -> u64| {
         survey.setbacks().map(figure).fold(0, u64::saturating_add)
     };
@@ -179,19 +203,7 @@ fn table(overview: &Overview, selection: Selection, most_reasons: usize) -> Tabl
         Cell::nanoseconds(sum(&|it| it.wall_ns.unwrap_or(0))),
         Readable(overview.units.compile_time),
     );
-    Table::of_first(
-        "Deoptimisations and failed compilations",
-        methods,
-        selection.limit(),
-    )
-    .column("method and reason", |it| &it.name)
-    .column("deoptimised", |it| {
-        unless_zero(count_of(it, Deoptimisation))
-    })
-    .column("failed", |it| unless_zero(count_of(it, Failure)))
-    .column("compile time lost", |it| time(it.wall_ns()))
-    .with_parts(reasons)
-    .with_caption([caption])
+    table_of(survey.methods(selection), selection.limit(), most_reasons).with_caption([caption])
 }
 
 /// A row for each method and reason.

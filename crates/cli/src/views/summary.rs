@@ -80,8 +80,9 @@ fn within_compilers(overview: &Overview, request: Request) -> Vec<Block> {
     let costliest = front_end::costliest(&overview.front_end, request.largest(build::TOP, TOP));
     let hint = "`--view headers` and `--view templates` list and explain them all.";
     let hint = (!costliest.is_empty()).then(|| Block::Hint(hint.into()));
-    let links = overview.lto_links.iter().take(MOST_LINKS);
-    let links = links.map(|link| lto::table(link, build::TOP, Selection::default().at_most(0)));
+    let links = 0..overview.lto_links.len().min(MOST_LINKS);
+    let links =
+        links.map(|index| lto::table(overview, index, build::TOP, Selection::default().at_most(0)));
     let excerpt = |table: Table| Block::Table(table.excerpt());
     chain!(costliest.into_iter().map(excerpt), hint, links.map(excerpt)).collect()
 }

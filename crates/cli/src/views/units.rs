@@ -1,16 +1,13 @@
 //! The views of units, such as the functions that a compiler or a JIT compiled.
 
-use super::{Request, Room, View, phases, setbacks};
+use super::{Request, Room, View, links, phases, setbacks};
 use crate::analyze::Overview;
-use crate::analyze::units::{
-    Activity, KindPhases, NameRow, Repeated, UnitSurvey, WarmUp, phases_by_kind,
-};
+use crate::analyze::units::{Activity, KindPhases, Repeated, UnitSurvey, WarmUp, phases_by_kind};
 use crate::import::Detail;
 use anyhow::Result;
 use itertools::{Itertools, chain};
 use timevar_document::{Block, Cell, Document, Link, Readable, Table, Value, quoted};
 use timevar_profile::report::Selection;
-use timevar_profile::report::units::shown_name;
 use timevar_profile::{Profile, UnitPhase, UnitRecord};
 
 /// The length of each table but that of the slowest, unless the user asks for a number.
@@ -26,15 +23,6 @@ pub const UNITS: View = View {
     document: units,
 };
 
-pub const NAMES: View = View {
-    names: &["names", "methods"],
-    title: "Units by name",
-    help: "The units of each name, added up",
-    detail: Detail::Everything,
-    has_tab: |it| it.units.listed() > 0,
-    document: names,
-};
-
 pub fn units(overview: &Overview, request: Request) -> Result<Document> {
     let (survey, few) = (&overview.units, request.rows(ROWS_ON_SCREEN, ROWS_ON_PAGE));
     let outliers = survey.slow_for_their_size(few);
@@ -45,6 +33,7 @@ pub fn units(overview: &Overview, request: Request) -> Result<Document> {
             .column("size", |it| it.row.totals.size)
             .column("time", |it| it.row.totals.time.wall())
             .column("expected", |it| it.expected)
+            .link(|it| links::to(links::UNIT, it.row.name))
             .table();
     let kinds = |it: &Repeated| {
         it.kinds
@@ -65,6 +54,7 @@ pub fn units(overview: &Overview, request: Request) -> Result<Document> {
     .column("count", |it| it.count)
     .column("time", |it| it.wall)
     .column("kinds", kinds)
+    .link(|it| links::to(links::UNIT, &it.name))
     .table()
     .out_of(all_repeated);
     let activity = survey
@@ -91,37 +81,8 @@ pub fn units(overview: &Overview, request: Request) -> Result<Document> {
     })
 }
 
-fn names(overview: &Overview, request: Request) -> Result<Document> {
-    let selection = request.all_rows();
-    let rows: Vec<NameRow> = overview.units.by_name(selection);
-    let table = Table::of_first(
-        &scoped("The units of each name, added up", &overview.units),
-        &rows,
-        selection.limit(),
-    )
-    .column(&scoped("unit", &overview.units), |it| shown_name(it.name))
-    .field("unit", |it| it.name)
-    .keyed("kind", "kind", |it| it.kind)
-    .keyed("count", "count", |it| it.totals.count)
-    .field("size", |it| it.totals.size)
-    .keyed("time", "wall_ns", |it| it.totals.time.wall())
-    .keyed("CPU", "cpu_ns", |it| it.totals.time.cpu())
-    .column("size", |it| it.totals.size)
-    .field("estimated", |_| overview.profile.has_assumed_rate())
-    .table();
-    let notes = overview
-        .import_notes
-        .iter()
-        .filter(|_| overview.profile.has_assumed_rate());
-    Ok(Document::default().with([
-        table.into(),
-        gaps(overview, false),
-        Block::Notes(notes.cloned().collect()),
-    ]))
-}
-
 /// A heading for a table of names, which says so if they are only those of the slowest units.
-fn scoped(heading: &str, survey: &UnitSurvey) -> String {
+pub fn scoped(heading: &str, survey: &UnitSurvey) -> String {
     let scope = if survey.has_only_slowest {
         ", among the slowest"
     } else {
@@ -186,6 +147,7 @@ fn phases_of_kinds(profile: &Profile, selection: Selection) -> Table {
         .column("self", |it| it.total)
         .column("share", |it| Cell::share(it.total, it.total))
         .bar("self", |it| it.total)
+        .link(|it| Link::named(it.kind))
         .with_parts(phases)
         .showing(shown, shown + hidden)
 }
@@ -234,7 +196,7 @@ pub fn warm_up(survey: &UnitSurvey, activity: &Activity) -> Vec<String> {
 }
 
 /// Says which units the tables lack, and why.
-fn gaps(Overview { profile, units, .. }: &Overview, needs_starts: bool) -> Block {
+pub fn gaps(Overview { profile, units, .. }: &Overview, needs_starts: bool) -> Block {
     let counts = profile.units().iter().map(|kind| kind.whole().count());
     let all = counts.fold(0, u64::saturating_add);
     let of_all = |some| format!("{} of {} units", Readable(some), Readable(all));

@@ -118,17 +118,17 @@ fn pool_of(run: &Run, profile: &Profile) -> Option<Pool> {
     })
 }
 
-impl Profile {
-    /// Of the pools of its longest runs, the one whose worst loss is the greatest.
-    pub(crate) fn pool(&self) -> Option<Pool> {
+impl Pool {
+    /// Of the pools of a profile's longest runs, the one whose worst loss is the greatest.
+    pub fn worst_of(profile: &Profile) -> Option<Self> {
         let has_levels = |run: &&Run| run.phases.values().any(|it| it.occupancy.threads > 0);
-        let mut runs = Vec::from_iter(self.runs().iter().filter(has_levels));
+        let mut runs = Vec::from_iter(profile.runs().iter().filter(has_levels));
         sort_by_key(&mut runs, |run| Reverse(run.duration()));
         let pools = runs
             .into_iter()
             .take(MAX_RUNS)
-            .filter_map(|run| match self.runs().len() {
-                1 => pool_of(run, self),
+            .filter_map(|run| match profile.runs().len() {
+                1 => pool_of(run, profile),
                 _ => pool_of(run, &run.profile()),
             });
         pools.max_by_key(|pool| pool.losses.first().map(|it| it.1))

@@ -7,7 +7,7 @@ use crate::{Function, Profile, Wait};
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::time::Duration;
-use timevar_document::{Cell, Table, quoted};
+use timevar_document::{Cell, Link, Table, quoted};
 
 /// How many of a function's lines a page and an export list.
 const MOST_LINES: usize = 3;
@@ -97,7 +97,7 @@ impl PhaseTables<'_> {
             .optional("hottest lines", hottest_lines)
             .field("lines", hottest_lines)
             .bar("self CPU", |it| it.self_time)
-            .link(|it| self.link(&it.phase))
+            .link(|it| Link::to("function", &[]).part(it.name))
             .table()
             .out_of(all.len())
     }

@@ -7,6 +7,7 @@
 mod findings;
 mod flame;
 mod folding;
+mod gaps;
 mod inside;
 mod phases;
 mod remarks;
@@ -128,11 +129,13 @@ impl fmt::Display for Profile {
     }
 }
 
-/// A thread's name, with the number of threads that it stands for if that is several.
+/// A thread's name, with its number if another has that name too, and with the number of threads that
+/// it stands for if that is several.
 pub fn thread_name(thread: Thread) -> String {
-    match thread.count() {
-        1 => thread.name().into(),
-        count => format!("{} x{count}", thread.name()),
+    match (thread.count(), thread.number_among_namesakes()) {
+        (1, None) => thread.name().into(),
+        (1, Some(number)) => format!("{} #{number}", thread.name()),
+        (count, _) => format!("{} x{count}", thread.name()),
     }
 }
 

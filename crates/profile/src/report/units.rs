@@ -1,6 +1,7 @@
 //! The tables of units: their kinds, and the slowest with where their time went.
 
 use super::folding::PhaseTables;
+use super::gaps::with_gap_marked;
 use super::inside::{holder, target};
 use super::phases::where_time_went;
 use crate::raw::{WAKE_DELAYS_NAME, sort_by_key};
@@ -87,6 +88,7 @@ pub fn kinds(title: &str, heading: &str, kinds: &[UnitStats]) -> Table {
         .column("mean size", |it| Some(Value::Decimal(it.size()?.mean(), 1)))
         .column("max size", |it| it.size()?.max())
         .bar("total", total)
+        .link(|it| Link::named(it.whole().name()))
         .table()
 }
 
@@ -138,7 +140,11 @@ impl PhaseTables<'_> {
                 "selected unit",
                 profile.selected_units(),
             ),
-            single("Slowest units", "slowest unit", slowest),
+            with_gap_marked(
+                single("Slowest units", "slowest unit", slowest.clone()),
+                &slowest,
+                profile,
+            ),
             single(
                 "The slowest of other kinds",
                 "slowest of another kind",
@@ -148,7 +154,8 @@ impl PhaseTables<'_> {
         ]
     }
 
-    fn single_units(
+    /// A row for each of `units`, with its longest phases under it.
+    pub fn single_units(
         &self,
         title: &str,
         heading: &str,

@@ -24,6 +24,8 @@ pub struct Build {
     pub record: Arc<BuildRecord>,
     /// In the order of their starts. The first is the command itself.
     pub steps: Vec<Step>,
+    /// The index of each process's step.
+    pub step_of: Vec<usize>,
     pub path: CriticalPath,
     pub load: Load,
     pub costliest_header: Option<HeaderRow>,
@@ -71,6 +73,7 @@ impl Build {
             costliest_header: None,
             record,
             steps,
+            step_of,
             path,
         }
     }

@@ -3,7 +3,7 @@
 //! Invariant: a job's time is shared equally among its causes, so no time counts twice.
 
 use super::costs::JobCost;
-use crate::analyze::build::Build;
+use crate::analyze::build::{Build, Step};
 use crate::records::CauseKind;
 use std::cmp::Reverse;
 
@@ -15,6 +15,8 @@ pub struct RootCause<'a> {
     pub step: &'a str,
     pub steps: u64,
     pub cpu_ns: u64,
+    /// The main step of each job that it made run.
+    pub jobs: Vec<&'a Step>,
 }
 
 /// The costliest comes first. It is `None` if the recording does not say why jobs ran.
@@ -38,6 +40,7 @@ pub fn root_causes(build: &Build) -> Option<Vec<RootCause<'_>>> {
         for &cause in causes {
             let row = &mut rows[cause as usize];
             row.steps += cost.steps;
+            row.jobs.extend(cost.main);
             row.cpu_ns = row.cpu_ns.saturating_add(cost.cpu_ns / causes.len() as u64);
         }
     }

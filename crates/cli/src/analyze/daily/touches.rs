@@ -1,7 +1,7 @@
 //! What a change to each header would make the build do again.
 
 use super::costs::JobCost;
-use crate::analyze::build::Build;
+use crate::analyze::build::{Build, Step};
 use crate::records::Rebuilds;
 
 #[derive(Clone, Copy)]
@@ -24,6 +24,7 @@ impl Touch<'_> {
 }
 
 pub struct Touches<'a> {
+    pub build: &'a Build,
     rebuilds: &'a Rebuilds,
     costs: Vec<JobCost<'a>>,
     /// For each header, the jobs that read it.
@@ -43,6 +44,7 @@ impl<'a> Touches<'a> {
         }
         let costs = JobCost::all_of(build, rebuilds);
         Some(Self {
+            build,
             rebuilds,
             costs,
             readers,
@@ -83,6 +85,14 @@ impl<'a> Touches<'a> {
             }
         };
         self.readers.iter().enumerate().map(touch).collect()
+    }
+
+    /// The steps that read a header, by its index in [`all`](Self::all), each with its CPU time.
+    pub fn readers_of(&self, header: usize) -> impl Iterator<Item = (&'a Step, Option<u64>)> {
+        let costs = self.readers[header]
+            .iter()
+            .map(|&it| &self.costs[it as usize]);
+        costs.filter_map(|it| Some((it.main?, (!it.has_cache_hit).then_some(it.cpu_ns))))
     }
 
     /// Each header with `text` in its name, with each step that reads it and that step's CPU time.

@@ -19,6 +19,7 @@ pub enum Verdict {
 }
 
 /// The mean time of each side, in seconds.
+#[derive(Clone)]
 pub struct Change {
     pub old: f64,
     pub new: f64,

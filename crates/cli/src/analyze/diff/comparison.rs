@@ -31,6 +31,7 @@ impl Basis {
     }
 }
 
+#[derive(Clone)]
 pub struct ComparedRow<'a> {
     pub name: &'a str,
     /// A row may lack an elapsed time.
@@ -69,9 +70,20 @@ impl<'a> ComparedRow<'a> {
             is_too_short: on_each_side(sides, |trial| trial.too_short.contains(name)),
         }
     }
+
+    /// The largest change comes first, then changes that could be noise, and last the rows that have none.
+    pub(super) fn largest_first(rows: impl Iterator<Item = Self>) -> Vec<Self> {
+        let rank = |row: &Self| {
+            let change = row.change.as_ref().or(row.summed.as_ref())?;
+            Some(((row.change.is_none(), change.is_noise()), change.size()))
+        };
+        rows.filter_map(|row| Some((rank(&row)?, row)))
+            .sorted_by(|(a, _), (b, _)| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)))
+            .map(|(_, row)| row)
+            .collect()
+    }
 }
 
-/// The largest change comes first, then changes that could be noise, and last the rows that have none.
 fn compared_rows(
     sides: &[Vec<Trial>; 2],
     measure: Measure,
@@ -81,15 +93,7 @@ fn compared_rows(
     let compared = names
         .into_iter()
         .map(|name| ComparedRow::of(sides, name, measure, |it| rows(it).row(name)));
-    let rank = |row: &ComparedRow| {
-        let change = row.change.as_ref().or(row.summed.as_ref())?;
-        Some(((row.change.is_none(), change.is_noise()), change.size()))
-    };
-    compared
-        .filter_map(|row| Some((rank(&row)?, row)))
-        .sorted_by(|(a, _), (b, _)| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)))
-        .map(|(_, row)| row)
-        .collect()
+    ComparedRow::largest_first(compared)
 }
 
 pub struct Comparison<'a> {

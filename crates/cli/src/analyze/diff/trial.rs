@@ -17,7 +17,7 @@ use timevar::{Profile, Run, Stats, Time, UnitStats};
 use timevar_profile::Origin;
 use timevar_profile::report::units::shown_name;
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, clap::ValueEnum)]
 pub enum By {
     /// The steps of a build, such as compiling one file
     Step,

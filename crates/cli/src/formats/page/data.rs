@@ -3,8 +3,29 @@
 use serde_json::{Value as Json, json};
 use std::collections::HashMap;
 use timevar_document::{
-    Bar, Block, Cell, Charts, Document, Entry, Frame, Link, Readable, Row, Series, Table,
+    Bar, Block, Cell, Charts, Document, Entry, Frame, Link, Readable, Row, Series, Table, Value,
 };
+
+/// Digits do not compress, and are most of a large page. A value gets one more than its cell shows.
+const VALUE_DIGITS: usize = 4;
+const BAR_DIGITS: usize = 3;
+
+fn rounded(number: f64, digits: usize) -> Json {
+    let number = format!("{number:.*e}", digits - 1)
+        .parse()
+        .unwrap_or(number);
+    match number as i64 {
+        whole if whole as f64 == number => whole.into(),
+        _ => number.clamp(f64::MIN, f64::MAX).into(),
+    }
+}
+
+fn sort_value(cell: &Cell) -> Json {
+    match (&cell.value, cell.number()) {
+        (Value::Time(_) | Value::Bytes(_) | Value::Share(_), Some(it)) => rounded(it, VALUE_DIGITS),
+        (_, number) => number.into(),
+    }
+}
 
 /// Text from a user, with control characters and those that reorder text written as escapes.
 pub fn printable(text: &str) -> String {
@@ -19,10 +40,8 @@ fn sentences(all: &[String]) -> Vec<String> {
 pub struct Places<'a>(pub HashMap<&'a Link, usize>);
 
 impl Places<'_> {
-    /// A thing that has no detail within the place that the link names leads to its detail over all places.
     fn find(&self, link: &Link) -> Option<String> {
-        let over_all = || self.0.get(&Link::named(link.name.as_ref()?));
-        self.0.get(link).or_else(over_all).map(usize::to_string)
+        self.0.get(link).map(usize::to_string)
     }
 
     pub fn detail(&self, document: &Document) -> Json {
@@ -137,14 +156,18 @@ impl Places<'_> {
         let mut json = json!({
             "name": row.cells[shown[0]].to_string(),
             "cells": Vec::from_iter(cells().skip(1).map(Cell::to_string)),
-            "values": Vec::from_iter(cells().map(Cell::number)),
+            "values": Vec::from_iter(cells().map(sort_value)),
         });
         // A page has very many rows, so what is usual is left out.
         let link = row.link.as_ref().and_then(|link| self.find(link));
         let optional = [
             ("depth", (row.depth > 0).then(|| row.depth.into())),
             ("link", link.map(Json::from)),
-            ("bar", (!row.bar.is_empty()).then(|| row.bar.clone().into())),
+            (
+                "bar",
+                (!row.bar.is_empty())
+                    .then(|| row.bar.iter().map(|&it| rounded(it, BAR_DIGITS)).collect()),
+            ),
             ("isOpen", row.is_open.then_some(true.into())),
             ("isFooter", row.is_footer.then_some(true.into())),
         ];

@@ -43,7 +43,6 @@ const MODULES: &[&str] = &[
 ];
 
 /// All that is on a page.
-#[derive(Default)]
 pub struct Site {
     pub title: String,
     /// Says how the command line narrowed the page, if it did.
@@ -59,20 +58,6 @@ pub struct Tab {
     pub id: &'static str,
     pub title: &'static str,
     pub document: Document,
-}
-
-impl From<Document> for Site {
-    fn from(document: Document) -> Self {
-        Self {
-            title: document.title.clone(),
-            tabs: vec![Tab {
-                id: "all",
-                title: "All",
-                document,
-            }],
-            ..Self::default()
-        }
-    }
 }
 
 fn pack(json: &[u8]) -> Result<String> {

@@ -86,10 +86,12 @@ impl JitRun {
         Ok(*root)
     }
 
+    /// Each keeps the number that it was called by until now, since its units are labelled with that.
     pub fn rename_threads<'a>(&mut self, name_of: impl Fn(u64) -> Option<&'a str>) {
-        for (&key, (root, name)) in &self.threads {
-            self.builder
-                .name_thread(*root, name_of(key).unwrap_or(name));
+        for (&key, (root, number)) in &self.threads {
+            if let Some(name) = name_of(key) {
+                self.builder.name_thread(*root, &format!("{name} {number}"));
+            }
         }
     }
 
@@ -161,7 +163,7 @@ impl JitRun {
     /// Adds compilations that the runtime counted and timed only as a whole, as a kind of their own.
     /// Gives the rows of that kind in the call tree and among the units.
     pub fn add_in_bulk(&mut self, kind: &str, count: u64, wall_ns: u64) -> Result<[RowIndex; 2]> {
-        let root = self.meet_thread(u64::MAX, || "(all threads)".into())?;
+        let root = self.meet_thread(u64::MAX, || "(unknown threads)".into())?;
         let kind = self.builder.phase(kind);
         let rows = [
             self.builder.child(root, kind),

@@ -45,9 +45,8 @@ pub(super) fn suspensions(profile: &Profile) -> Vec<Finding> {
             .filter(|it| it.total_time().wall() > whole / 2);
         for part in large.filter(|it| ![name, WAKE_DELAYS_NAME].contains(&it.name())) {
             let future = profile
-                .phases()
-                .iter()
-                .find(|it| it.name() == part.name() && it.polls().is_some());
+                .find_phase(part.name())
+                .filter(|it| it.polls().is_some());
             let polled = future.map_or(Duration::MAX, |it| it.total_time().wall());
             let cost = part.total_time().wall().saturating_sub(polled);
             if cost > whole / 2 && !profile.idleness().is_declared_idle(part.name()) {

@@ -44,6 +44,8 @@ struct Finding {
     text: String,
     /// The phase that it is about. Only the first finding about a phase, or about none, is shown.
     phase: Option<String>,
+    /// Where its evidence is, if that is not with the phase.
+    link: Option<Link>,
 }
 
 impl Finding {
@@ -53,7 +55,14 @@ impl Finding {
             cost,
             text,
             phase: phase.map(String::from),
+            link: None,
         }
+    }
+
+    /// A phase's figures are those of calls that ended, and so say nothing of one that has not.
+    fn about_unfinished(self, phase: &str) -> Self {
+        let link = Some(Link::to("unfinished", &[]).part(phase));
+        Self { link, ..self }
     }
 
     /// The same, with another sentence if there is one.
@@ -101,9 +110,9 @@ pub fn findings(profile: &Profile) -> Option<Block> {
             shown.push(finding);
         }
     }
-    let is_phase = |name: &&str| profile.phases().iter().any(|it| it.name() == *name);
+    let is_phase = |name: &&str| profile.find_phase(name).is_some();
     let entries = Vec::from_iter(shown.into_iter().map(|finding| Entry {
-        link: finding.phase.as_deref().filter(is_phase).map(Link::named),
+        link: (finding.link).or(finding.phase.as_deref().filter(is_phase).map(Link::named)),
         sentences: vec![finding.text],
     }));
     (!entries.is_empty()).then(|| Block::List("Findings:".into(), entries))

@@ -6,7 +6,7 @@ use super::{Finding, NOTICEABLE, Urgency};
 use crate::Profile;
 use crate::pool::{Cause, Pool};
 use std::time::Duration;
-use timevar_document::{Cell, Readable, Table, Value, counted, quoted};
+use timevar_document::{Cell, Link, Readable, Table, Value, counted, quoted};
 
 fn is_worth_telling(pool: &Pool, cost: Duration) -> bool {
     cost >= NOTICEABLE.max(pool.elapsed / 10)
@@ -113,12 +113,9 @@ pub(super) fn losses(profile: &Profile) -> Vec<Finding> {
     let Some(pool) = profile.pool() else {
         return Vec::new();
     };
-    let large = pool
-        .losses
-        .iter()
-        .filter(|it| is_worth_telling(&pool, it.1));
+    let large = pool.losses.iter().filter(|it| is_worth_telling(pool, it.1));
     large
-        .map(|(cause, cost)| finding(profile, &pool, cause, *cost))
+        .map(|(cause, cost)| finding(profile, pool, cause, *cost))
         .collect()
 }
 
@@ -140,7 +137,7 @@ pub(in crate::report) fn pool_table(profile: &Profile) -> Option<Table> {
     let pool = profile.pool().filter(|pool| pool.threads > 1)?;
     pool.losses
         .first()
-        .filter(|it| is_worth_telling(&pool, it.1))?;
+        .filter(|it| is_worth_telling(pool, it.1))?;
     let speed_up = Cell::from(Value::Ratio(pool.speed_up));
     let heading = format!("why {} gave {speed_up}", counted(pool.threads, "thread"));
     let table = Table::of("What kept the threads from their full speed", &pool.losses)
@@ -149,6 +146,12 @@ pub(in crate::report) fn pool_table(profile: &Profile) -> Option<Table> {
         .column("of the run", |it| {
             Cell::share(it.1, pool.elapsed).estimated_if(true)
         })
-        .bar("cost", |it| it.1);
+        .bar("cost", |it| it.1)
+        .link(|it| match &it.0 {
+            Cause::Serial(phase, _) | Cause::Starved(phase, _) | Cause::Blocked(phase, _) => {
+                Link::named(phase)
+            }
+            _ => Link::named(&pool.jobs),
+        });
     Some(table.table())
 }

@@ -24,12 +24,12 @@ fn words(cause: Cause) -> &'static str {
 
 fn explanation(tail: &Tail) -> Option<String> {
     let cause = tail.cause.map(words);
-    let Some((phase, extra)) = tail.phase else {
+    let Some((phase, extra)) = tail.phase() else {
         return cause.map(|cause| format!("Most of the difference was spent {cause}."));
     };
     let place = match phase {
         WAKE_DELAYS_NAME => "between a wake and the next poll".into(),
-        _ if phase == tail.kind.name() => format!("in {} itself", quoted(phase)),
+        _ if phase == tail.kind => format!("in {} itself", quoted(phase)),
         _ => format!("in {}", quoted(phase)),
     };
     let cause = cause.map_or(String::new(), |cause| format!(", {cause}"));
@@ -40,7 +40,7 @@ fn explanation(tail: &Tail) -> Option<String> {
 }
 
 fn finding(profile: &Profile, tail: &Tail) -> Finding {
-    let (kind, all) = (quoted(tail.kind.name()), counted(tail.kind.count(), "unit"));
+    let (kind, all) = (quoted(&tail.kind), counted(tail.all, "unit"));
     let slowest = match tail.units {
         1 => format!(
             "The slowest of {all} of {kind} took about {}",
@@ -52,23 +52,19 @@ fn finding(profile: &Profile, tail: &Tail) -> Finding {
         ),
     };
     let text = format!("{slowest}, and the typical one {}.", Readable(tail.typical));
-    let phase = tail.phase.map_or(tail.kind.name(), |it| it.0);
+    let phase = tail.phase().map_or(&*tail.kind, |it| it.0);
     let urgency = match tail.cause {
         Some(Cause::WaitingForExecutor) => Urgency::Effect,
         Some(Cause::Preempted) => Urgency::Waiting,
         _ => Urgency::Fault,
     };
-    let is_blocked = tail.cause == Some(Cause::Blocked) && tail.phase.is_some();
+    let is_blocked = tail.cause == Some(Cause::Blocked) && tail.phase().is_some();
     let example = tail
         .example
-        .filter(|it| !it.name().is_empty() && tail.cause == Some(Cause::Computing));
-    let example = example.map(|it| {
-        format!(
-            "One of them was {}, at {}.",
-            quoted(it.name()),
-            Readable(it.time().wall())
-        )
-    });
+        .as_ref()
+        .filter(|it| !it.0.is_empty() && tail.cause == Some(Cause::Computing));
+    let example =
+        example.map(|it| format!("One of them was {}, at {}.", quoted(&it.0), Readable(it.1)));
     Finding::new(urgency, Some(phase), tail.cost(), text)
         .and(explanation(tail))
         .and(is_blocked.then(|| blocked_on(profile, phase, tail.cost())))
@@ -85,8 +81,7 @@ pub(super) fn slow_tails(profile: &Profile, least: Duration) -> Vec<Finding> {
                     && profile.idleness().phases[phase].own.delay_ns
                         < tail.cost().as_nanos() as u64 / 2)
         };
-        let says_why =
-            tail.cause.is_some() || tail.phase.is_some_and(|it| it.0 != tail.kind.name());
+        let says_why = tail.cause.is_some() || tail.phase().is_some_and(|it| it.0 != tail.kind);
         // A large piece of work is meant to compute for longer than a small one.
         let is_only_large = tail.cause == Some(Cause::Computing)
             && tail.size_ratio >= Some(tail.slow.div_duration_f64(tail.typical) / 2.0);
@@ -95,7 +90,7 @@ pub(super) fn slow_tails(profile: &Profile, least: Duration) -> Vec<Finding> {
             && tail.slow / TIMES_TYPICAL >= tail.typical
             && tail.slow.saturating_sub(tail.typical) >= LEAST_EXTRA
             && tail.cost() >= least
-            && !tail.phase.is_some_and(is_idle)
+            && !tail.phase().is_some_and(is_idle)
     };
     profile
         .tails()
@@ -110,22 +105,22 @@ pub(in crate::report) fn tail_table(profile: &Profile) -> Table {
     let estimate = |time: Duration| Cell::from(time).estimated_if(true);
     Table::of(
         "The slowest 1% of each kind, against its typical unit",
-        &profile.tails(),
+        profile.tails(),
     )
-    .column("tail of", |it| it.kind.name())
+    .column("tail of", |it| &*it.kind)
     .column("typical", |it| estimate(it.typical))
     .column("slowest 1%", |it| estimate(it.slow))
-    .column("mostly in", |it| it.phase.map_or("", |it| it.0))
+    .column("mostly in", |it| it.phase().map_or("", |it| it.0))
     .column("longer by", |it| {
-        it.phase.map(|it| estimate(it.1)).unwrap_or_default()
+        it.phase().map(|it| estimate(it.1)).unwrap_or_default()
     })
     .column("cause", |it| it.cause.map_or("", words))
     .link(|it| {
         Link::named(
-            it.phase
+            it.phase()
                 .map(|it| it.0)
                 .filter(|&it| it != WAKE_DELAYS_NAME)
-                .unwrap_or(it.kind.name()),
+                .unwrap_or(&*it.kind),
         )
     })
     .table()

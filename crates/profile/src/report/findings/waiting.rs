@@ -2,6 +2,7 @@
 
 use super::{Finding, NOTICEABLE, Urgency};
 use crate::report::inside::{holder, target};
+use crate::report::thread_name;
 use crate::{Profile, Run, Stats, UnitStats, Wait};
 use std::cmp::Reverse;
 use std::time::Duration;
@@ -115,14 +116,7 @@ pub(super) fn delay(profile: &Profile, phase: &Stats) -> Option<Finding> {
             quoted(it)
         )),
     );
-    let of_future = |name| {
-        profile
-            .phases()
-            .iter()
-            .find(|it| it.name() == name)?
-            .polls()?
-            .max()
-    };
+    let of_future = |name| profile.find_phase(name)?.polls()?.max();
     let of_executor = of_future(name)
         .or_else(|| of_future(within?))
         .map(|longest| {
@@ -156,7 +150,6 @@ pub(super) fn queue(kind: &UnitStats) -> Option<Finding> {
 
 /// A unit or a future that has gone on for far longer than any that finished.
 pub(super) fn stuck(profile: &Profile) -> Option<Finding> {
-    let phase = |name: &str| profile.phases().iter().find(|it| it.name() == name);
     let pending = || profile.runs().iter().flat_map(Run::pending_futures);
     let is_far_beyond = |age: Duration, finished: &Stats| {
         finished.percentile(100.0).is_some_and(|it| age / 10 >= it)
@@ -168,7 +161,7 @@ pub(super) fn stuck(profile: &Profile) -> Option<Finding> {
             .iter()
             .any(|it| profile.idleness().is_declared_idle(it.0));
         for &(name, age) in open.iter().filter(|it| it.1 >= OLD && !is_at_rest) {
-            let polls = phase(name).and_then(Stats::polls);
+            let polls = profile.find_phase(name).and_then(Stats::polls);
             let kind = profile.units().iter().find(|it| it.whole().name() == name);
             let (what, is_stuck) = match pending().any(|it| it.0 == name) {
                 true => ("One poll", polls.is_none_or(|it| is_far_beyond(age, it))),
@@ -181,22 +174,22 @@ pub(super) fn stuck(profile: &Profile) -> Option<Finding> {
                 "{what} of {} has not ended after {}, on the thread {}.",
                 quoted(name),
                 Readable(age),
-                quoted(thread.name())
+                quoted(&thread_name(thread))
             );
             let inner = open.last().filter(|it| it.0 != name);
             let place =
                 inner.map(|it| format!("It has been in {} for {}.", quoted(it.0), Readable(it.1)));
             let subject = inner.filter(|it| it.1 > age / 2).map_or(name, |it| it.0);
-            all.extend(
-                is_stuck.then(|| Finding::new(Urgency::Hang, Some(subject), age, text).and(place)),
-            );
+            let finding = Finding::new(Urgency::Hang, Some(subject), age, text).and(place);
+            all.extend(is_stuck.then(|| finding.about_unfinished(name)));
         }
     }
     let is_stuck = |&(name, age): &(&str, Duration)| {
         // With none that has finished to compare it with, it may be meant to last, as a server's is.
         age >= OLD
             && !profile.idleness().is_declared_idle(name)
-            && phase(name)
+            && profile
+                .find_phase(name)
                 .and_then(Stats::spans)
                 .is_some_and(|it| is_far_beyond(age, it))
     };
@@ -206,7 +199,7 @@ pub(super) fn stuck(profile: &Profile) -> Option<Finding> {
             quoted(name),
             Readable(age)
         );
-        Finding::new(Urgency::Hang, Some(name), age, text)
+        Finding::new(Urgency::Hang, Some(name), age, text).about_unfinished(name)
     });
     all.into_iter()
         .min_by_key(|it| Reverse(it.cost))

@@ -3,6 +3,8 @@
 //! Invariant: the gate never passes on figures that cannot be compared. A command that failed, and a
 //! folder that was filled more often than the others, are errors.
 
+mod page_tabs;
+
 use super::diff_windows::Windows;
 use super::inputs::parse_label;
 use super::view_options::Format;
@@ -12,15 +14,17 @@ use crate::analyze::diff::{
 };
 use crate::analyze::outcomes::first_failure;
 use crate::formats::output::Output;
+use crate::formats::page;
 use crate::import::history::Window;
 use crate::import::{Index, Label, Query, folder};
 use crate::messages::say;
 use crate::views::comparison::{self, Gate, GatedFigure};
-use crate::views::{Request, Room};
+use crate::views::{Comparisons, Request, Room};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use itertools::Itertools;
+use page_tabs::Inputs;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use timevar_profile::report::Selection;
@@ -245,7 +249,7 @@ fn choose_basis(trials: &mut [Trial], by: By, options: &Options) -> Result<Basis
 }
 
 /// Fails if the trials cannot be compared in the way that was asked for.
-fn choose_measure(options: &Options, sides: &[Vec<Trial>; 2], by: By) -> Result<Measure> {
+fn choose_measure(asked: Option<Measure>, sides: &[Vec<Trial>; 2], by: By) -> Result<Measure> {
     let trials = || sides.iter().flatten();
     ensure!(
         trials().map(|trial| trial.is_build).all_equal(),
@@ -272,7 +276,7 @@ fn choose_measure(options: &Options, sides: &[Vec<Trial>; 2], by: By) -> Result<
         by != By::Function || trials().all(|trial| !trial.rows.is_empty()),
         "only some runs had their stacks sampled, so they cannot be compared by function"
     );
-    let Some(measure) = options.measure else {
+    let Some(measure) = asked else {
         return Measure::shared_by(sides).context(
             "some runs have only user time and others have none, so they cannot be compared",
         );
@@ -399,7 +403,14 @@ pub fn main(options: &Options) -> Result<ExitCode> {
     let by = (options.by).unwrap_or(if is_of_steps { By::Step } else { By::Phase });
     let (mut trials, notes) = read_trials(&paths, &runs, by, options)?;
     let mut notes = [covers, notes].concat();
-    drop(runs);
+    let is_page = |path: &PathBuf| {
+        path.extension()
+            .is_some_and(|it| it.eq_ignore_ascii_case("html"))
+    };
+    let by_name = options.output.iter().any(is_page).then_some(Format::Html);
+    let format = options.format.or(by_name).unwrap_or(Format::Text);
+    // Only a page reads the runs again.
+    runs.retain(|_| format == Format::Html);
     let basis = (!is_p99)
         .then(|| choose_basis(&mut trials, by, options))
         .transpose()?;
@@ -409,7 +420,7 @@ pub fn main(options: &Options) -> Result<ExitCode> {
     }
     let new = trials.split_off(old.len());
     let sides = [trials, new];
-    let measure = choose_measure(options, &sides, by)?;
+    let measure = choose_measure(options.measure, &sides, by)?;
     let comparison = Comparison::of(&sides, by, measure, basis.as_ref());
     comparison::warnings(&comparison).into_iter().for_each(say);
     let uneven = Uneven::of(&sides).filter(|_| options.file.is_none());
@@ -421,12 +432,6 @@ pub fn main(options: &Options) -> Result<ExitCode> {
     if let (Some(gate), Some(uneven)) = (&mut gate, &uneven) {
         allow_for_cache(gate, uneven, by, measure);
     }
-    let is_page = |path: &PathBuf| {
-        path.extension()
-            .is_some_and(|it| it.eq_ignore_ascii_case("html"))
-    };
-    let by_name = options.output.iter().any(is_page).then_some(Format::Html);
-    let format = options.format.or(by_name).unwrap_or(Format::Text);
     let request = Request {
         selection: Selection {
             top: options.top,
@@ -436,17 +441,36 @@ pub fn main(options: &Options) -> Result<ExitCode> {
         shows_all: false,
         room: format.room().unwrap_or(Room::Screen),
     };
-    let mut document = comparison::document(&comparison, gate.as_ref(), &notes, request);
     if format == Format::Csv {
         notes.iter().for_each(say);
     }
-    if format == Format::Html {
-        document.title = format!("timevar: the change in {}", comparison.measure.name());
-    }
+    let site = match format {
+        Format::Html => {
+            let inputs = Inputs {
+                paths: &paths,
+                runs: &runs,
+                options,
+            };
+            let site = |all: Comparisons| all.site(gate.as_ref(), &notes, request);
+            Some(inputs.with_all_comparisons(&sides, (by, &comparison), site)?)
+        }
+        _ => None,
+    };
     let mut trials = sides.iter().flatten();
     let is_private = trials.any(|trial| trial.is_of_whole_command_lines);
-    let written = Output::to(options.output.as_deref(), is_private)?
-        .write(format.syntax(), |out| format.write(document, out));
+    let written = Output::to(options.output.as_deref(), is_private)?.write(
+        format.syntax(),
+        |out| match &site {
+            Some(site) => page::write(site, out),
+            None => {
+                let gate = gate.as_ref();
+                format.write(
+                    comparison::document(&comparison, by, gate, &notes, request),
+                    out,
+                )
+            }
+        },
+    );
     // A closed pipe must not end the command here, where it would turn a failed gate into a pass.
     if let Some(path) = &options.output {
         written.map_err(|error| anyhow!("{}: {error}", path.display()))?;
