@@ -178,20 +178,7 @@ impl<'a> Places<'a> {
     fn of_phase_within(&mut self, link: &Link, name: &str) -> Option<Document> {
         let over_all = (self.rows_over_all.entry(name.into()))
             .or_insert_with(|| self.phases.row(OVER_ALL, name));
-        let document = match self.contents.phases.remove(link) {
-            Some(document) => document,
-            // An open phase of a thread is linked to before the thread's own place is made.
-            None => match link.numbers[..] {
-                [run, number] if link.kind == links::THREAD => {
-                    let thread = self.overview.profile.runs()[run].threads().nth(number)?;
-                    let own = self.overview.profile.of_thread(thread);
-                    let parent = phases::thread_link(run, number);
-                    let here = Phases::of(&own, Vec::new(), parent.clone());
-                    place(name, Some(parent)).with(here.row("Its time here", name))
-                }
-                _ => return None,
-            },
-        };
+        let document = self.contents.phases.remove(link)?;
         Some(document.with(over_all.clone()))
     }
 
