@@ -98,7 +98,7 @@ fn a_process_in_both_of_dotnets_logs_counts_once_and_its_rate_is_questioned() {
     assert!(report.contains("1× FullOpts; 1× MinOpts"), "{report}");
     assert!(report.contains("phases of each kind (10 of "), "{report}");
     let names = words(&folder, &["report", ".", "--view", "names", "--top", "2"]);
-    assert!(names.starts_with("unit (2 of 6) kind"), "{names}");
+    assert!(names.starts_with("unit (2 of 5) kind"), "{names}");
 }
 
 #[test]

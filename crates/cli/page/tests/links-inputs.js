@@ -16,6 +16,7 @@ export function writeBuild(path, inlining, vector, day = 0) {
     const times = { start_ns: from * MS, wall_ns: ms * MS, cpu_ns: parent === undefined ? 0 : ms * MS };
     return { parent, kind, subject, command: subject, status: 0, ...times };
   };
+  /** @type {{file: string, pid: number, phases: {parse: number, inline: number, tiny?: number}, header: number, template: number}[]} */
   const files = [
     { file: "a.cc", pid: 11, phases: { parse: 300, inline: 100, tiny: 0.01 }, header: 70, template: 5 },
     { file: "b.cc", pid: 12, phases: { parse: 200, inline: inlining }, header: vector, template: 40 },
@@ -44,14 +45,18 @@ export function writeBuild(path, inlining, vector, day = 0) {
 
 /**
  * A process of a service. Each thread is called "worker", and has its milliseconds of `query` and its open
- * phases. Each kind has its count and its milliseconds, and each kept unit its name, kind and milliseconds.
- * @typedef {{query: number, open?: [number, number][]}} Worker
- * @type {(pid: number, workers: Worker[], kinds: [number, number][], kept: [string, string, number][]) => object}
+ * phases. The kinds are `request` and `ping`, and `slow` of their units took 90 ms.
+ * @typedef {{count: number, ms: number, slow?: number}} Kind
+ * @typedef {{name: string, kind: string, ms: number}} Kept
+ * @typedef {{query: number, open?: number[][]}} Worker
+ * @type {(pid: number, workers: Worker[], kinds: Kind[], kept: Kept[]) => object}
  */
 export function service(pid, workers, kinds, kept) {
   const names = ["(unattributed)", "request", "query", "ping"];
-  const ofKinds = kinds.map(([count, ms], at) => {
-    return { parent: "unit", phase: 1 + 2 * at, count, user_ns: ms * MS, extremes_ns: [MS / 100, 90 * MS] };
+  const ofKinds = kinds.map(({ count, ms, slow }, at) => {
+    // This is the bucket of 90 ms.
+    const histogram = slow ? [[421, slow]] : [];
+    return { parent: "unit", phase: 1 + 2 * at, count, user_ns: ms * MS, histogram };
   });
   const threads = workers.map(({ query, open }, at) => ({
     ...{ id: at + 1, name: "worker", count: 1, measured: "cpu", open },
@@ -59,11 +64,28 @@ export function service(pid, workers, kinds, kept) {
       { parent: "thread", phase: 0 },
       { parent: 0, phase: 1, count: 1, user_ns: MS },
       { parent: 1, phase: 2, count: 1, user_ns: query * MS },
-      // The bucket of 90 ms.
-      ...(at ? [] : ofKinds.map((row) => ({ ...row, histogram: [[421, 1]] }))),
+      ...(at ? [] : ofKinds),
     ],
   }));
   const phases = { ...names.map((name) => ({ name, group: "default" })) };
-  const units = kept.map(([name, kind, ms]) => ({ ...unit(name, { query: ms }), kind }));
+  const units = kept.map(({ name, kind, ms }) => ({ ...unit(name, { query: ms }), kind }));
   return run(String(pid), {}, { pid, phases, threads, slowest_units: units });
+}
+
+/** Two processes of a service, as servers.json. A request has been in a query on one thread for a minute. */
+export function writeServers() {
+  const open = [61e9, 60e9].map((age, at) => [at + 1, age]);
+  const kinds = [
+    { count: 40, ms: 2000, slow: 1 },
+    { count: 9000, ms: 17_000 },
+  ];
+  const kept = [
+    { name: "/a", kind: "request", ms: 90 },
+    { name: "/b", kind: "request", ms: 80 },
+    { name: "/a", kind: "ping", ms: 70 },
+  ];
+  writeProfile("servers.json", [
+    service(7, [{ query: 50 }, { query: 20, open }], kinds, kept),
+    service(8, [{ query: 5 }], [], [{ name: "/c", kind: "request", ms: 10 }]),
+  ]);
 }

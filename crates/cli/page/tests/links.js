@@ -7,7 +7,7 @@ import { test } from "node:test";
 import { gunzipSync } from "node:zlib";
 import { folder, timevar } from "./browser.js";
 import { SAMPLE, writeProfile } from "./inputs.js";
-import { service, writeBuild } from "./links-inputs.js";
+import { service, writeBuild, writeServers } from "./links-inputs.js";
 import { reader } from "./shared.js";
 
 /** @import { Block, Data, Detail } from "../src/document.js" */
@@ -15,31 +15,7 @@ import { reader } from "./shared.js";
 writeBuild("monday.json", 100, 30);
 writeBuild("tuesday.json", 900, 90, 1);
 writeBuild("wednesday.json", 900, 90, 2);
-writeProfile("servers.json", [
-  service(
-    7,
-    [
-      { query: 50 },
-      {
-        query: 20,
-        open: [
-          [1, 61e9],
-          [2, 60e9],
-        ],
-      },
-    ],
-    [
-      [40, 2000],
-      [9000, 17_000],
-    ],
-    [
-      ["/a", "request", 90],
-      ["/b", "request", 80],
-      ["/a", "ping", 70],
-    ],
-  ),
-  service(8, [{ query: 5 }], [], [["/c", "request", 10]]),
-]);
+writeServers();
 
 /** Follows the link in a table that starts with `name`. @type {(title: string, name: string) => Promise<void>} */
 const follow = (title, name) => reader.click(`:is([aria-label="${title}"], [aria-label^="${title} ("]) a`, name);
@@ -156,6 +132,11 @@ test("the slowest units say from where on slower ones are missing", async () => 
     "(from here on, slower units may not have been kept)",
     "/c (request)",
   ]);
+  // Here only the histogram shows that 34 requests are missing between the two.
+  const kept = [90, 50].map((ms) => ({ name: `/${ms}`, kind: "request", ms }));
+  writeProfile("window.json", [service(7, [{ query: 1 }], [{ count: 36, ms: 3200, slow: 35 }], kept)]);
+  await reader.report("window.json");
+  assert.match(String(await reader.names("Slowest units")), /^\/90 \(request\),\(from here on.*\),\/50/);
   await reader.report("processes.json");
   assert(!(await reader.names("Slowest units")).some((name) => name?.startsWith("(from")));
 });
@@ -185,7 +166,7 @@ test("a gate on two builds says what it compares, and leads to the pass that gre
   assert.throws(() => timevar(...gate), { status: 1 });
   await reader.load("builds.html");
   assert.deepEqual(await reader.texts("#notice"), ["The old side is monday.json, and the new side is tuesday.json."]);
-  assert.deepEqual(await reader.texts("#tabs a"), ["Steps", "Phases", "Headers", "Templates", "Units"]);
+  assert.deepEqual(await reader.texts("#tabs a"), ["Steps", "Phases", "Headers", "Templates"]);
   assert.match(String(await reader.texts(".lead")), /Gate: failed/);
   assert.match(String(await rows("The phases that changed most")), /^inline 200 ms 1\.00 s \+800 ms/);
   await reader.picture("two-builds");
@@ -196,10 +177,10 @@ test("a gate on two builds says what it compares, and leads to the pass that gre
   assert.deepEqual(await rows("Its headers"), ["vector.h 30.0 ms 90.0 ms +60.0 ms +200.0%"]);
   await reader.picture("step-of-two-builds");
   await follow("Its phases", "inline");
-  assert.equal((await rows("The steps in which it changed"))[0], `compile b.cc ${grown}`);
+  assert.equal((await rows("Its change in each of the steps"))[0], `compile b.cc ${grown}`);
   await openTab("Headers");
   await follow(changes, "vector.h");
-  assert.deepEqual(await reader.names("The steps in which it changed"), ["compile b.cc", "compile a.cc"]);
+  assert.deepEqual(await reader.names("Its change in each of the steps"), ["compile b.cc", "compile a.cc"]);
 });
 
 test("cores, causes and the trend lead to steps", async () => {
@@ -272,11 +253,11 @@ function contentsOf(file) {
 const ENDS = /^(Cores|Roles|When the units ran|Processes by|Its processes|Its slowest functions|Its hottest lines)/;
 
 test("every name leads somewhere, and every link to a place that can be drawn", async () => {
+  /** The browser opens one place for each arrangement of tables. */
+  const drawn = new Set();
   for (const input of ["thin", "lto", "jit", "processes.json", "servers.json", "monday.json", SAMPLE]) {
     await reader.report(input);
     const { tabs, details } = contentsOf("page.html");
-    /** One place for each arrangement of blocks. @type {Map<string, number>} */
-    const samples = new Map();
     for (const [at, { title, parent, blocks }] of [
       ...details,
       ...tabs.map((blocks) => ({ title: undefined, parent: null, blocks })),
@@ -289,12 +270,12 @@ test("every name leads somewhere, and every link to a place that can be drawn", 
       }
       const links = [...JSON.stringify(blocks).matchAll(/"link":(null|"\d+")/g)].map(([, it]) => JSON.parse(it ?? ""));
       for (const link of [...links, parent ?? "0"]) assert(details[Number(link)]?.blocks.length, `${input}: ${title}`);
-      if (title) samples.set(String(tables.slice(0, 2).map((it) => it.title.split(" (")[0])), at);
-    }
-    for (const at of samples.values()) {
+      const arrangement = String(tables.slice(0, 2).map((it) => it.title.split(" (")[0]));
+      if (!title || drawn.has(arrangement)) continue;
+      drawn.add(arrangement);
       await reader.page.evaluate((address) => location.assign(address), `#detail=${at}`);
       await reader.settle();
-      assert.deepEqual(await reader.texts("h2"), [details[at]?.title]);
+      assert.deepEqual(await reader.texts("h2"), [title]);
     }
   }
 });

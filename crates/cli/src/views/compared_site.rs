@@ -6,7 +6,6 @@ use super::site::reachable;
 use super::{Request, links};
 use crate::analyze::diff::{Breakdown, By, ComparedRow, Comparison};
 use crate::formats::page::{Site, Tab};
-use itertools::Itertools;
 use std::path::PathBuf;
 use timevar_document::{Block, Document, Link, Table, counted, quoted};
 
@@ -54,36 +53,39 @@ impl Comparisons<'_> {
     }
 
     /// The tables that divide up one row of the comparison by `by`.
-    fn parts_of(&self, by: By, row: &ComparedRow, most: usize) -> Vec<Table> {
-        let table = |of: By, title: &str, rows: &[ComparedRow]| {
-            let all = self.by(of).filter(|_| !rows.is_empty())?;
-            let titles = [title, all.measure.summed().name()];
-            Some(comparison::table(all, of, titles, rows, most))
+    fn parts_of(&self, by: By, name: &str, most: usize) -> Vec<Table> {
+        // The rows are named as in the comparison by `of`, and have the times of that by `times`.
+        let table = |[of, times]: [By; 2], title: &str, rows: Vec<ComparedRow>| {
+            let all = self.by(times).filter(|_| !rows.is_empty())?;
+            let titles = [title, &comparison::heading(all, all.measure.summed())];
+            let mut table = comparison::table(all, of, titles, &rows, most);
+            let counts = (table.columns.iter_mut()).filter(|it| it.key.ends_with("_count"));
+            counts.for_each(|it| it.heading.clear());
+            Some(table)
         };
         let mut tables = Vec::new();
         match self.breakdown {
             Some(breakdown) if by == breakdown.owners => {
                 for of in Breakdown::PARTS {
                     let title = format!("Its {}", names_of(of).0);
-                    tables.extend(table(of, &title, &breakdown.parts_of(row.name, of)));
+                    tables.extend(table([of; 2], &title, breakdown.parts_of(name, of)));
                 }
             }
             Some(breakdown) => {
-                let title = format!("The {} in which it changed", names_of(breakdown.owners).0);
-                let rows = breakdown.owners_of(by, row.name);
-                let all = self.by(by).filter(|_| !rows.is_empty());
-                tables.extend(all.map(|all| {
-                    let titles = [&title, all.measure.summed().name()];
-                    comparison::table(all, breakdown.owners, titles, &rows, most)
-                }));
+                let title = format!("Its change in each of the {}", names_of(breakdown.owners).0);
+                let rows = breakdown.owners_of(by, name);
+                tables.extend(table([breakdown.owners, by], &title, rows));
             }
             None => {}
         }
         if let (By::Phase, Some(all)) = (by, self.by(By::Function)) {
-            let ending = format!(" in {}", row.name);
-            let functions = all.rows.iter().filter(|it| it.name.ends_with(&ending));
-            let functions = functions.cloned().collect_vec();
-            tables.extend(table(By::Function, "Its functions", &functions));
+            let ending = format!(" in {name}");
+            let rows = all.rows.iter().filter(|it| it.name.ends_with(&ending));
+            tables.extend(table(
+                [By::Function; 2],
+                "Its functions",
+                rows.cloned().collect(),
+            ));
         }
         tables
     }
@@ -93,9 +95,9 @@ impl Comparisons<'_> {
         let largest = &all.rows[..all.rows.len().min(MOST_PLACES)];
         let row = (largest.iter()).find(|it| Some(it.name) == link.name.as_deref())?;
         let most = (ROWS_OF_ALL_PLACES / largest.len()).min(MOST_ROWS_OF_A_PLACE);
-        let parts = self.parts_of(by, row, request.selection.at_most(most).limit());
+        let parts = self.parts_of(by, row.name, request.selection.at_most(most).limit());
         (!parts.is_empty()).then_some(())?;
-        let titles = ["", &comparison::heading(all)];
+        let titles = ["", &comparison::heading(all, all.measure)];
         let figures = comparison::table(all, by, titles, std::slice::from_ref(row), 1);
         Some(links::place(row.name, None).with([figures]).with(parts))
     }

@@ -148,10 +148,10 @@ pub(super) fn table(
 }
 
 /// Says what the times of a comparison's rows are.
-pub(super) fn heading(comparison: &Comparison) -> String {
+pub(super) fn heading(comparison: &Comparison, measure: Measure) -> String {
     match comparison.basis {
-        Some(Basis::Call(..)) => format!("{} per call", comparison.measure.name()),
-        _ => comparison.measure.name().into(),
+        Some(Basis::Call(..)) => format!("{} per call", measure.name()),
+        _ => measure.name().into(),
     }
 }
 
@@ -161,7 +161,10 @@ fn changes(comparison: &Comparison, by: By, top: usize) -> Table {
         (_, Measure::Wall) => "elapsed",
         _ => "total",
     };
-    let titles = ["What grew and what shrank", &heading(comparison)];
+    let titles = [
+        "What grew and what shrank",
+        &heading(comparison, comparison.measure),
+    ];
     let table = table(comparison, by, titles, &comparison.rows, top);
     let Some(total) = &comparison.total else {
         return table;

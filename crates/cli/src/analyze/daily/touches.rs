@@ -92,7 +92,7 @@ impl<'a> Touches<'a> {
         let costs = self.readers[header]
             .iter()
             .map(|&it| &self.costs[it as usize]);
-        costs.filter_map(|it| Some((it.main?, (!it.has_cache_hit).then_some(it.cpu_ns))))
+        costs.filter_map(|it| Some((it.main?, (!it.has_cache_hit).then_some(it.plain_cpu_ns))))
     }
 
     /// Each header with `text` in its name, with each step that reads it and that step's CPU time.
