@@ -154,6 +154,56 @@ fn make_has_root_causes() {
 }
 
 #[test]
+fn the_habits_of_automake_hide_no_cause() {
+    let scratch = project();
+    let folder = scratch.path();
+    // `NONE` is not defined, and so neither a target that is never there nor a need for one.
+    let rules = "VPATH = ..\nall:\n\t@x=`echo all | sed s/all/app/`; make $$x; :\n$(NONE):\n\
+        app: main.o a.o $(NONE)\n\trm -f app\n\tcc main.o a.o -o app\n\
+        %.o: %.c\n\tcc -MMD -MF $@.Tpo -c $< -o $@\n\tmv -f $@.Tpo $@.Po\n\
+        a.o: made.in\nmade.in:\n-include *.Po\n";
+    write(folder, "out/Makefile", rules);
+    let after = |change| causes_after(folder, change, "make -C out");
+    assert_eq!(after("true"), ["no earlier output: 3"]);
+    assert_eq!(after("touch a.h"), ["a.h: 2"]);
+    assert_eq!(after("touch made.in"), ["made.in: 2"]);
+}
+
+#[test]
+fn a_ninja_that_runs_cmake_again_has_root_causes() {
+    if !(have("cmake") && have("ninja")) {
+        return;
+    }
+    let scratch = project();
+    let folder = scratch.path();
+    let list = "cmake_minimum_required(VERSION 3.13)\nproject(p C)\nconfigure_file(made.in made.h)\n\
+        include_directories(${CMAKE_BINARY_DIR})\nadd_executable(app main.c b.c)\n";
+    write(folder, "CMakeLists.txt", list);
+    shell(folder, "cmake -G Ninja -B out; ninja -C out");
+    let after = |change| causes_after(folder, change, "ninja -C out");
+    assert_eq!(after("touch CMakeLists.txt"), ["CMakeLists.txt: 1"]);
+    assert_eq!(after("echo 'int more;' >> made.in"), ["made.in: 3"]);
+}
+
+#[test]
+fn a_generator_of_ninjas_need_not_name_what_it_writes() {
+    if !have("ninja") {
+        return;
+    }
+    let scratch = project();
+    let folder = scratch.path();
+    // Two generators run at once, so the time of a file does not tell which of them wrote it.
+    write(folder, "slow.sh", "sleep 0.5; touch slow");
+    write(folder, "gen.sh", "sleep 0.1; touch made.c made.h");
+    let rules = NINJA.replace("build made.h: gen", "build made.c made.h: gen")
+        + "rule slow\n command = sh slow.sh\nbuild slow: slow slow.sh\nbuild made.o: cc made.c\n";
+    write(folder, "build.ninja", &rules);
+    let after = |change| causes_after(folder, change, "ninja -j4");
+    assert_eq!(after("true"), ["no earlier output: 8"]);
+    assert_eq!(after("touch made.in slow.sh"), ["made.in: 5", "slow.sh: 1"]);
+}
+
+#[test]
 fn ninja_has_root_causes() {
     if !have("ninja") {
         return;
@@ -207,28 +257,57 @@ fn cargo_has_root_causes() {
         "Cargo.toml",
         &(package("app") + "[dependencies]\npart.path = 'part'\n[workspace]\n"),
     );
-    write(folder, "src/main.rs", "fn main() { part::f() }");
-    write(folder, "part/Cargo.toml", &package("part"));
-    write(folder, "part/src/lib.rs", "mod inner; pub fn f() {}");
+    write(
+        folder,
+        "src/main.rs",
+        "fn main() { option_env!(\"STAMP\"); }",
+    );
+    write(
+        folder,
+        "part/Cargo.toml",
+        &(package("part") + "[lib]\nname = 'other'\n"),
+    );
+    write(
+        folder,
+        "part/src/lib.rs",
+        r#"mod inner; include!(concat!(env!("OUT_DIR"), "/made.rs"));"#,
+    );
     write(folder, "part/src/inner.rs", "");
-    write(folder, "part/data", "");
+    write(folder, "part/data/file", "");
     write(
         folder,
         "part/build.rs",
-        "fn main() { println!(\"cargo:rerun-if-changed=data\") }",
+        r#"fn main() {
+            std::fs::write(std::env::var("OUT_DIR").unwrap() + "/made.rs", "").unwrap();
+            println!("cargo:rerun-if-changed=data\ncargo:rerun-if-env-changed=MODE");
+        }"#,
     );
     let after = |change| causes_after(folder, change, "cargo check --offline");
     assert_eq!(after("true"), ["no earlier output: 4"]);
     assert_eq!(after("touch part/src/inner.rs"), ["part/src/inner.rs: 2"]);
-    assert_eq!(after("touch part/data"), ["part/data: 3"]);
+    assert_eq!(after("touch part/data/file"), ["part/data/file: 3"]);
+    let with = |settings| {
+        causes_after(
+            folder,
+            "true",
+            &format!("env {settings} cargo check --offline"),
+        )
+    };
+    assert_eq!(with("STAMP=hidden"), ["$STAMP: 1"]);
+    shell(folder, "if grep -r hidden last; then false; fi");
+    assert_eq!(with("STAMP=hidden MODE=1"), ["$MODE: 3"]);
+    assert_eq!(with("RUSTFLAGS=-Cdebuginfo=0"), ["changed flags: 4"]);
+    after("true");
     assert_eq!(
         after("printf '[profile.dev.package.app]\\nopt-level = 1' >> Cargo.toml"),
         ["changed flags: 1"]
     );
     assert_eq!(
-        after("rm part/data"),
+        after("rm -r part/data"),
         ["run part build script runs every time: 3"]
     );
+    after("sed -i /rerun/d part/build.rs");
+    assert_eq!(after("touch part/notes"), ["part/notes: 3"]);
 }
 
 #[test]

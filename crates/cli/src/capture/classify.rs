@@ -342,7 +342,9 @@ impl Invocation<'_> {
         let script = &self.arguments[self.script_index()?];
         Some(match file_name(script) {
             name if is_among(name, CONFIGURE_SCRIPTS) => (Kind::Configure, name.into()),
-            "meson" if self.has(|word| word == "setup") => (Kind::Configure, "meson".into()),
+            "meson" if self.has(|word| is_among(word, "setup regenerate")) => {
+                (Kind::Configure, "meson".into())
+            }
             "libtool" => (Kind::Shell, "libtool".into()),
             _ => (
                 Kind::Run,

@@ -5,6 +5,10 @@ use super::ninja::{Graph, Ninja};
 use itertools::Itertools;
 use std::collections::HashMap;
 
+pub fn is_ninja(process: &Observed) -> bool {
+    process.is_called("ninja") || process.is_called("ninja-build")
+}
+
 pub struct AskedNinja {
     pub ninja: Ninja,
     pub graph: Graph,
@@ -28,7 +32,9 @@ impl AskedNinja {
     pub fn output_of(&self, job: &Observed) -> Option<&str> {
         // Ninja starts each command as `/bin/sh -c COMMAND`.
         let outputs = self.outputs.get(job.first_arguments().get(2)?)?;
-        outputs.iter().all_equal_value().ok().map(String::as_str)
+        // Meson has a second statement with the command that makes the build file.
+        let build_file = outputs.iter().find(|it| **it == self.ninja.file);
+        (build_file.or(outputs.iter().all_equal_value().ok())).map(String::as_str)
     }
 }
 
@@ -43,7 +49,7 @@ impl Ninjas {
         let tools = parents.filter(|&index| {
             let tool = &processes[index];
             // Each of CMake's probes runs a Ninja of its own, in a folder that is gone by now.
-            (tool.is_called("ninja") || tool.is_called("ninja-build")) && tool.folder.is_dir()
+            is_ninja(tool) && tool.folder.is_dir()
         });
         Self((tools.map(|index| (index, AskedNinja::of(&processes[index])))).collect())
     }

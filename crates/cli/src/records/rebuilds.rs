@@ -58,6 +58,7 @@ pub struct Job {
 pub struct Cause {
     pub kind: CauseKind,
     /// The file that changed or was generated, or one that a step which always runs has written.
+    /// An environment variable that changed is `$` and its name.
     #[serde(skip_serializing_if = "is_default")]
     pub file: String,
     /// The job that runs every time.

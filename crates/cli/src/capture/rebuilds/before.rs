@@ -5,8 +5,12 @@ use super::files::{modified, named_in, outputs_of};
 use super::makefile::Makefile;
 use crate::capture::classify::normalized;
 use crate::capture::follow::Observed;
+use crate::capture::ninja::Ninja;
+use crate::capture::ninjas::is_ninja;
+use nix::unistd::Pid;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 /// The time stamp of each file when a command first named it, or `None` if there was no such file.
 #[derive(Clone, Default)]
@@ -14,6 +18,8 @@ pub struct Before {
     times: HashMap<PathBuf, Option<u64>>,
     /// The folder and the arguments of each make whose targets have been looked at.
     makes: HashSet<(PathBuf, Vec<String>)>,
+    /// By the id and the start of each of cargo's jobs.
+    of_cargo: HashMap<(Pid, Instant), cargo::Start>,
 }
 
 impl Before {
@@ -28,8 +34,16 @@ impl Before {
         {
             files.extend(Makefile::read(&make.arguments(), &make.folder).targets());
         }
-        files.extend(cargo::script_output(process, &arguments));
-        if parent.is_some_and(|it| it.is_called("make") || it.is_called("ninja")) {
+        if let Some(start) = cargo::Start::of(process, &arguments) {
+            files.extend(start.script_output());
+            self.of_cargo.insert((process.pid, process.start), start);
+        }
+        // Ninja's log cannot tell, since the generator of a build file rewrites that too.
+        if is_ninja(process) {
+            let ninja = Ninja::started_as(&arguments, folder.clone());
+            files.push(ninja.folder.join(ninja.file));
+        }
+        if parent.is_some_and(|it| it.is_called("make") || is_ninja(it)) {
             files.extend(named_in(&arguments, folder));
         }
         for file in files {
@@ -43,7 +57,7 @@ impl Before {
         self.times.get(file).copied()
     }
 
-    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
-        self.times.keys()
+    pub(super) fn start_of(&self, job_of_cargo: &Observed) -> Option<&cargo::Start> {
+        self.of_cargo.get(&(job_of_cargo.pid, job_of_cargo.start))
     }
 }

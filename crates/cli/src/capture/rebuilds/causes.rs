@@ -61,8 +61,8 @@ impl Causes<'_> {
         };
         let ran = earlier.iter().positions(|it| {
             it.time.contains(&time)
-                && it.has(Kind::Run)
-                && !it.has(Kind::Compile)
+                && (it.has(Kind::Run) || it.configures())
+                && !it.compiles()
                 && it.given_cause != Some(CauseKind::Tool)
         });
         if let Ok(only) = ran.exactly_one() {
@@ -71,16 +71,19 @@ impl Causes<'_> {
     }
 
     fn roots(&mut self, job: &Job, inputs: &[File]) -> Vec<u32> {
-        let earlier = job
+        // A file that only a later command named was first looked at when it had been written already.
+        let is_from_before = |it: &Option<u64>| it.is_none_or(|time| !job.time.contains(&time));
+        let times = job
             .outputs
             .iter()
-            .find_map(|&it| self.before.of(self.files.path(it)));
+            .filter_map(|&it| self.before.of(self.files.path(it)));
+        let earlier = { times }.find(is_from_before);
         let earlier = earlier.or(job.declared.is_new.then_some(None));
         let fresh = Vec::from_iter(inputs.iter().copied().filter(|&it| {
             self.is_fresh(it, job) && (self.makers.contains_key(&it) || !job.outputs.contains(&it))
         }));
         // Many builds remove an archive just before they make it again.
-        let is_missing = earlier == Some(None) && (fresh.is_empty() || job.has(Kind::Compile));
+        let is_missing = earlier == Some(None) && (fresh.is_empty() || job.compiles());
         if let Some(kind) = job.given_cause {
             return vec![self.cause(kind, None, None)];
         } else if job.declared.is_always {
@@ -90,12 +93,17 @@ impl Causes<'_> {
                 .copied()
                 .find(|&it| self.is_fresh(it, job) && !self.files.path(it).ends_with("output"));
             return vec![self.cause(CauseKind::Always, written, Some(self.of_jobs.len() as u32))];
-        } else if job.declared.has_new_flags && (fresh.is_empty() || job.has(Kind::Compile)) {
+        } else if job.declared.has_new_flags && (fresh.is_empty() || job.compiles()) {
             return vec![self.cause(CauseKind::Flags, None, None)];
         } else if is_missing {
             return vec![self.cause(CauseKind::Missing, None, None)];
         }
-        let mut roots = Vec::new();
+        let variables = job.declared.changed_variables.iter().map(|name| Cause {
+            kind: CauseKind::Changed,
+            file: format!("${name}"),
+            job: None,
+        });
+        let mut roots = Vec::from_iter(variables.map(|it| self.all.insert_full(it).0 as u32));
         let is_of_flags = |file| self.files.path(file).ends_with("flags.make");
         let built_at = job.declared.built_at.or(earlier.flatten());
         let changed = inputs.iter().filter(|&&it| {
@@ -120,7 +128,7 @@ impl Causes<'_> {
             match self.makers.get(&file).map(|&it| &self.of_jobs[it]) {
                 Some(theirs) if !theirs.is_empty() => roots.extend(theirs),
                 // An object that was compiled for an unknown reason explains nothing.
-                _ if !job.has(Kind::Compile)
+                _ if !job.compiles()
                     || ends_in(self.files.path(file), &["o", "a", "so", "rlib", "rmeta"]) => {}
                 _ if self.files.path(file).ends_with("output") => {}
                 _ => roots.push(self.cause(CauseKind::Generated, Some(file), None)),
@@ -149,8 +157,12 @@ impl Causes<'_> {
             .filter_map(|it| Some(*self.makers.get(it)? as u32));
         let uses = uses.sorted().dedup().collect();
         let roots = self.roots(job, &inputs);
-        self.makers
-            .extend(job.outputs.iter().map(|&it| (it, earlier.len())));
+        // Bookkeeping is never why another job ran.
+        let made = job
+            .outputs
+            .iter()
+            .filter(|_| job.given_cause != Some(CauseKind::Tool));
+        self.makers.extend(made.map(|&it| (it, earlier.len())));
         self.of_jobs.push(roots);
         uses
     }

@@ -1,6 +1,7 @@
 //! Dividing a build's processes into jobs, and finding the files of each.
 
 use super::cargo::Cargo;
+use super::chores::is_bookkeeping;
 use super::files::{is_source, modified, named_in, outputs_of};
 use super::includes::{self, Scanner};
 use super::makefile::Makefile;
@@ -9,7 +10,6 @@ use crate::capture::classify::{build_script_folder, normalized};
 use crate::capture::follow::{Observations, Observed};
 use crate::capture::kind::Kind;
 use crate::capture::ninjas::{AskedNinja, Ninjas};
-use crate::capture::word_lists::is_among;
 use crate::records::{BuildRecord, CauseKind};
 use indexmap::IndexMap;
 use itertools::Itertools;
@@ -65,7 +65,7 @@ impl Files {
 pub struct Job<'a> {
     /// The index of its outermost record.
     pub process: usize,
-    members: Vec<(Kind, &'a Observed)>,
+    pub members: Vec<(Kind, &'a Observed)>,
     /// The time stamps that it can have given to files.
     pub time: RangeInclusive<u64>,
     pub inputs: Vec<File>,
@@ -83,6 +83,17 @@ impl Job<'_> {
         self.members.iter().any(|it| it.0 == kind)
     }
 
+    /// Whether it compiles for the build, and not only to learn what a compiler can do.
+    pub fn compiles(&self) -> bool {
+        self.has(Kind::Compile) && !self.configures()
+    }
+
+    /// Whether it writes the build's own files, as CMake does after a change to a `CMakeLists.txt`.
+    pub fn configures(&self) -> bool {
+        let mut programs = self.members.iter().filter(|it| it.0 != Kind::Shell);
+        programs.next().is_some_and(|it| it.0 == Kind::Configure)
+    }
+
     fn paths_of_outputs(&self, files: &Files) -> Vec<PathBuf> {
         self.outputs
             .iter()
@@ -92,10 +103,11 @@ impl Job<'_> {
 
     /// The command lines of its compilers' drivers, with their folders.
     fn compilers(&self) -> impl Iterator<Item = (Vec<String>, &Path)> {
+        let compiles = self.compiles();
         let members = self
             .members
             .iter()
-            .filter(|it| it.0 != Kind::Run && self.has(Kind::Compile));
+            .filter(move |it| it.0 != Kind::Run && compiles);
         let lines = members.map(|it| (arguments_of(it.1), &*it.1.folder));
         lines.filter(|(arguments, _)| {
             let is_inner = arguments.iter().any(|it| it == "-cc1" || it == "-quiet");
@@ -233,20 +245,6 @@ fn ask_ninja(asked: &AskedNinja, jobs: &mut [&mut Job], files: &mut Files) {
     }
 }
 
-/// Whether it only prints progress, tidies up or asks for a version.
-fn is_bookkeeping(record: &BuildRecord, job: &Job) -> bool {
-    let process = &record.processes[job.process];
-    let is_chore = |word: &String| {
-        let chores = "cmake_echo_color cmake_depends cmake_progress_start cmake_progress_report --check-build-system";
-        is_among(word, chores) || word.ends_with("/cmake_clean_target.cmake")
-    };
-    let mut programs = job.members.iter().filter(|it| it.0 != Kind::Shell);
-    programs
-        .next()
-        .is_some_and(|it| it.1.arguments().iter().any(is_chore))
-        || (Kind::named(&process.kind) == Kind::Configure && process.subject == "rustc")
-}
-
 /// The jobs in the order of their starts. `indexes` has the index of each record's process.
 pub fn find<'a>(
     seen: &'a Observations,
@@ -261,7 +259,7 @@ pub fn find<'a>(
     for job in &mut jobs {
         job.find_named_files(&mut files, &mut written);
     }
-    let mut cargo = Cargo::new(&seen.before, start);
+    let mut cargo = Cargo::new(start);
     let parent_of = |index: &usize| record.processes[*index].parent.map(|it| it as usize);
     let is_tool = |index: &usize| Kind::named(&record.processes[*index].kind) == Kind::Tool;
     for (parent, mut jobs) in jobs
@@ -291,9 +289,7 @@ pub fn find<'a>(
             }
         } else if tool.is_called("cargo") {
             for job in &mut jobs {
-                let process = job.members[0].1;
-                let declared =
-                    cargo.declared(&arguments_of(process), &process.folder, &seen.before);
+                let declared = cargo.declared(job.members[0].1, &seen.before);
                 job.declared = declared.unwrap_or_default();
             }
         }
@@ -303,7 +299,7 @@ pub fn find<'a>(
         if job.included.is_empty() {
             job.find_headers(&mut files, &mut scanner);
         }
-        if is_bookkeeping(record, job) {
+        if is_bookkeeping(&record.processes[job.process], job) {
             job.given_cause = Some(CauseKind::Tool);
         }
         job.inputs

@@ -39,6 +39,11 @@ fn plain(command: &str) -> String {
         .join(" ")
 }
 
+/// Whether `name` is that of one file, with nothing in it left to expand.
+fn is_plain_name(name: &str) -> bool {
+    !name.contains(['\0', '$', '*', ')', '}'])
+}
+
 impl Makefile {
     /// Whether `tool` is a make that was told to build everything.
     pub fn is_forced(tool: &Observed) -> bool {
@@ -168,11 +173,23 @@ impl Makefile {
             .map(|it| self.folder.join(it))
     }
 
+    /// Make looks for a file in its own folder, and then in those of `VPATH`.
+    fn path_of(&self, name: &str) -> PathBuf {
+        let others = self.expand("$(VPATH)", 0);
+        let folders = [""].into_iter().chain(others.split([' ', ':']));
+        let mut places = folders.map(|it| self.folder.join(it).join(name));
+        normalized(
+            &places
+                .find(|it| it.exists())
+                .unwrap_or(self.folder.join(name)),
+        )
+    }
+
     fn needs_of(&self, target: &str) -> Vec<String> {
         let of_pattern = |(start, end, needs): &(String, String, Vec<String>)| {
             let stem = target.strip_prefix(&**start)?.strip_suffix(&**end)?;
             let needs = Vec::from_iter(needs.iter().map(|it| it.replace('%', stem)));
-            self.folder.join(needs.first()?).exists().then_some(needs)
+            self.path_of(needs.first()?).exists().then_some(needs)
         };
         let own = self.needs.get(target).cloned().unwrap_or_default();
         [
@@ -187,8 +204,8 @@ impl Makefile {
 
     /// A target that is no file once it has been made is made again by every build.
     fn is_never_there(&self, target: &str) -> bool {
-        self.phony.contains(target)
-            || (self.needs.contains_key(target) && !self.folder.join(target).exists())
+        let is_missing = || self.needs.contains_key(target) && !self.path_of(target).exists();
+        is_plain_name(target) && (self.phony.contains(target) || is_missing())
     }
 
     /// For the job that was started as `command`, and that wrote `outputs`.
@@ -207,8 +224,8 @@ impl Makefile {
             let has_rule = !needs.is_empty() || self.needs.contains_key(target);
             declared.is_always |=
                 self.is_never_there(target) || needs.iter().any(|it| self.is_never_there(it));
-            declared.has_gaps |= needs.iter().any(|it| it.contains(['\0', '$', '*']));
-            (declared.inputs).extend(needs.iter().map(|it| normalized(&self.folder.join(it))));
+            declared.has_gaps |= !needs.iter().all(|it| is_plain_name(it));
+            (declared.inputs).extend(needs.iter().map(|it| self.path_of(it)));
             (declared.outputs).extend(has_rule.then(|| self.folder.join(target)));
         }
         declared

@@ -9,6 +9,7 @@ mod before;
 mod cargo;
 mod causes;
 mod ccache;
+mod chores;
 mod files;
 mod git;
 mod includes;
@@ -20,7 +21,6 @@ pub use before::Before;
 pub use makefile::Makefile;
 
 use super::follow::{Observations, Observed};
-use super::kind::Kind;
 use super::ninjas::Ninjas;
 use crate::records::{BuildRecord, CauseKind, Job, Rebuilds};
 use causes::Causes;
@@ -39,6 +39,8 @@ struct Declared {
     has_gaps: bool,
     is_always: bool,
     has_new_flags: bool,
+    /// The names of the environment variables that it depends on, and that have new values.
+    changed_variables: Vec<String>,
     /// The tool's log has no earlier run of it.
     is_new: bool,
     /// The time stamp that its output had after the build before, by the tool's log.
@@ -113,8 +115,7 @@ pub fn describe(seen: &Observations, record: &BuildRecord, ninjas: &Ninjas) -> O
                 && !causes.makers.contains_key(&it)
                 && files.modified(it).is_some_and(|time| time < start)
         };
-        let is_update =
-            job.has(Kind::Compile) && !job.included.is_empty() && !roots.iter().any(is_anew);
+        let is_update = job.compiles() && !job.included.is_empty() && !roots.iter().any(is_anew);
         rebuilds.is_full &= !is_update && !job.inputs.iter().any(is_old_object);
         let included = job.included.iter().copied().filter(|&it| {
             *is_header

@@ -4,12 +4,27 @@ use super::Declared;
 use super::files::text_of;
 use crate::capture::classify::normalized;
 use crate::capture::ninja::Ninja;
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
 /// This many fit on one command line.
 const TARGETS_AT_ONCE: usize = 4000;
+
+/// One run of a command, as the log has it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct Run<'a> {
+    start: &'a str,
+    end: &'a str,
+    /// That of the command.
+    hash: &'a str,
+}
+
+struct Entry<'a> {
+    /// The time stamp of the output.
+    time: u64,
+    run: Run<'a>,
+}
 
 #[derive(Default)]
 struct Edge {
@@ -74,8 +89,9 @@ pub fn declared(
     let path = |name: &str| normalized(&ninja.folder.join(name));
     let log = text_of(&ninja.folder.join(".ninja_log")).unwrap_or_default();
     let entries = log.lines().filter_map(|line| {
-        let (_, _, time, output, hash) = line.split('\t').collect_tuple()?;
-        Some((output, (time.parse::<u64>().ok()?, hash)))
+        let (start, end, time, output, hash) = line.split('\t').collect_tuple()?;
+        let (time, run) = (time.parse().ok()?, Run { start, end, hash });
+        Some((output, Entry { time, run }))
     });
     let entries = entries.into_group_map();
     let logged: HashMap<_, _> = entries.keys().map(|&it| (path(it), it)).collect();
@@ -100,16 +116,26 @@ pub fn declared(
         }
     }
     let edges = edges_of(ninja, &known);
+    // The log has a line for each output of a statement, and they differ only in name and time stamp.
+    let by_run = entries
+        .iter()
+        .filter_map(|(&output, it)| Some((it.last()?.run, output)));
+    let by_run = by_run.sorted().into_group_map();
     let declared = |output: &str| {
+        let latest = entries.get(output).and_then(|it| it.last());
+        let beside = latest.into_iter().flat_map(|it| &by_run[&it.run]).copied();
         let mut declared = Declared {
-            outputs: vec![path(output)],
+            outputs: chain([output], beside).map(path).unique().collect(),
             is_always: !path(output).exists(),
             is_new: entries.get(output).is_some_and(|it| it.len() == 1),
             ..Declared::default()
         };
-        if let Some([.., earlier, latest]) = entries.get(output).map(Vec::as_slice) {
-            declared.built_at = Some(earlier.0).filter(|&it| it > 0);
-            declared.has_new_flags = earlier.1 != latest.1;
+        let entries = entries
+            .get(output)
+            .filter(|_| path(output) != path(&ninja.file));
+        if let Some([.., earlier, latest]) = entries.map(Vec::as_slice) {
+            declared.built_at = Some(earlier.time).filter(|&it| it > 0);
+            declared.has_new_flags = earlier.run.hash != latest.run.hash;
         }
         let mut open = Vec::from_iter(edges.get(output).into_iter().flat_map(|it| &it.inputs));
         let mut seen = HashSet::new();
