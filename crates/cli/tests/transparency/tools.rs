@@ -80,8 +80,8 @@ pub fn keep_runnable(rows: &mut Vec<Row>) {
 pub fn prepare(rows: &[Row]) {
     for program in BTreeSet::from_iter(rows.iter().flat_map(programs)) {
         if program == "java" && have("javac") {
-            let source = inputs().join("Main.java");
-            succeed(Command::new("javac").arg("-d").args([classes(), source]));
+            let sources = ["Main.java", "Zone.java"].map(|it| inputs().join(it));
+            succeed(Command::new("javac").arg("-d").arg(classes()).args(sources));
         } else if is_gcc(program) {
             let compile = ["build", "--", program, "-S", "-o", "/dev/null", "a.c"];
             succeed(&mut timevar(inputs(), &compile));

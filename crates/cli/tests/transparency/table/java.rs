@@ -28,6 +28,10 @@ pub fn rows() -> Vec<Row> {
             test -s counters").varying("counters"),
         row("own-recording", "java -Xlog:jfr+startup=off -XX:StartFlightRecording=filename=own.jfr Main work; test -s own.jfr")
             .varying(".jfr"),
+        row("own-time-zone", r#"java Zone; java Zone.java
+            jar -J-Xint -c -f zone.jar -e Zone -C "$CLASSPATH" Zone.class; java -jar zone.jar; java -cp 'none:*' Zone"#)
+            .says("Asia/Tokyo").varying(".jar"),
+        row("given-time-zone", "java -Duser.timezone=Asia/Tokyo Zone").says("Asia/Tokyo").timed("java"),
         row("halt", "java -Djava.io.tmpdir=$TMPDIR Main work halt").fails(4).says("worked"),
         row("signal", "java Main work hook terminate").fails(143).says("hook ran").timed("java").under(&[Build, RunJit]),
         row("child", "java Main child").says("child ended with 0").timed("java"),

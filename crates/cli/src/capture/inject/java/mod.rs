@@ -4,6 +4,7 @@
 //! `JAVA_TOOL_OPTIONS`, and the JVMs that it starts are each judged for themselves.
 
 mod jdk;
+mod main_class;
 mod options;
 
 pub use jdk::Jdk;
@@ -34,14 +35,15 @@ pub fn plan(planner: &mut Planner, program: &Program) -> Result<Option<Plan>> {
     }
     let is_java = program.path.ends_with("java");
     let theirs = options::of(program, is_java)?;
-    if options::runs_no_compiler(&theirs) {
+    if options::runs_no_compiler(&theirs.all) {
         return Ok(None);
     }
     ensure!(
         jdk.can_record,
         "it is not HotSpot 17 or later with Flight Recorder"
     );
-    options::check(&theirs)?;
+    options::check(&theirs.all)?;
+    main_class::check(program, &theirs)?;
     let folder = planner
         .setup
         .scratch
@@ -63,7 +65,11 @@ pub fn plan(planner: &mut Planner, program: &Program) -> Result<Option<Plan>> {
         format!("{START}maxsize=1g,dumponexit=true,settings={settings},filename={folder}"),
     ];
     // A JVM saves its counters only once, and if the user asks for that, the file stays theirs.
-    if !theirs.iter().any(|option| option.contains("PerfDataSave")) {
+    if !theirs
+        .all
+        .iter()
+        .any(|option| option.contains("PerfDataSave"))
+    {
         ours.push(format!("-XX:PerfDataSaveFile={folder}/counters-%p"));
     }
     let prefix = if is_java { "" } else { "-J" };

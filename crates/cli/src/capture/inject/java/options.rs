@@ -47,6 +47,15 @@ const LEAST_LIMITS: [(&str, f64); 9] = [
     ("-XX:ReservedCodeCacheSize=", 32e6),
 ];
 
+#[derive(Default)]
+pub struct Options {
+    /// Without the values that are words of their own.
+    pub all: Vec<String>,
+    pub class_path: Option<String>,
+    /// The word after the launcher's options: a class, a jar, a source file or a module.
+    pub main: Option<String>,
+}
+
 /// The words of an `@` file. Java's rules are GCC's, but for comments and for backslashes in values.
 fn words_of_file(text: &str) -> Result<Vec<String>> {
     let text = (text.lines().filter(|it| !it.trim_start().starts_with('#'))).join("\n");
@@ -64,8 +73,8 @@ fn words_of_file(text: &str) -> Result<Vec<String>> {
 }
 
 /// The options before the main class, which end the launcher's own.
-fn of_launcher(program: &Program, mut words: VecDeque<String>) -> Result<Vec<String>> {
-    let (mut options, mut is_value) = (Vec::new(), false);
+fn of_launcher(program: &Program, mut words: VecDeque<String>) -> Result<Options> {
+    let (mut options, mut is_value) = (Options::default(), false);
     while let Some(word) = words.pop_front() {
         let file = word
             .strip_prefix('@')
@@ -75,10 +84,21 @@ fn of_launcher(program: &Program, mut words: VecDeque<String>) -> Result<Vec<Str
             ensure!(!more.iter().any(|it| it.starts_with('@')), unknown("@"));
             more.into_iter().rev().for_each(|it| words.push_front(it));
         } else if std::mem::take(&mut is_value) {
+            if options
+                .all
+                .last()
+                .is_some_and(|it| is_among(it, "-cp -classpath --class-path"))
+            {
+                options.class_path = Some(word);
+            }
         } else if word.starts_with('-') && !word.starts_with("--module=") {
             is_value = is_among(&word, WITH_A_VALUE);
-            options.push(word);
+            if let Some(path) = word.strip_prefix("--class-path=") {
+                options.class_path = Some(path.into());
+            }
+            options.all.push(word);
         } else {
+            options.main = Some(word);
             break;
         }
     }
@@ -86,7 +106,7 @@ fn of_launcher(program: &Program, mut words: VecDeque<String>) -> Result<Vec<Str
 }
 
 /// The JDK's other programs pass on to their JVM only the arguments that begin with `-J`.
-pub fn of(program: &Program, is_java: bool) -> Result<Vec<String>> {
+pub fn of(program: &Program, is_java: bool) -> Result<Options> {
     let variable = |name| {
         let text = program.variable(name).unwrap_or_default();
         words::split(&text.replace('\\', r"\\"))
@@ -100,14 +120,20 @@ pub fn of(program: &Program, is_java: bool) -> Result<Vec<String>> {
                 .chain(arguments.cloned())
                 .collect(),
         )?,
-        false => Vec::from_iter(arguments.filter_map(|it| Some(it.strip_prefix("-J")?.into()))),
+        false => Options {
+            all: Vec::from_iter(arguments.filter_map(|it| Some(it.strip_prefix("-J")?.into()))),
+            ..Options::default()
+        },
     };
-    Ok([
+    let all = [
         variable("JAVA_TOOL_OPTIONS"),
-        given,
+        given.all,
         variable("_JAVA_OPTIONS"),
-    ]
-    .concat())
+    ];
+    Ok(Options {
+        all: all.concat(),
+        ..given
+    })
 }
 
 pub fn runs_no_compiler(options: &[String]) -> bool {
