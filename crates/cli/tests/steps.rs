@@ -1,4 +1,5 @@
 //! `timevar build` on real tools: the steps that it finds, and their figures.
+#![cfg(target_os = "linux")]
 
 mod common;
 
@@ -431,6 +432,16 @@ fn a_go_package_is_a_step() {
     );
 }
 
+/// The variables for an empty cache, and for a `gcc` that fails, so that no time goes to building its plugin.
+fn with_no_plugin_yet(folder: &Path) -> [(&'static str, std::ffi::OsString); 2] {
+    std::os::unix::fs::symlink("/bin/false", folder.join("gcc")).unwrap();
+    let path = format!("{}:{}", folder.display(), std::env::var("PATH").unwrap());
+    [
+        ("XDG_CACHE_HOME", folder.join("cache").into()),
+        ("PATH", path.into()),
+    ]
+}
+
 #[test]
 fn building_the_plugin_is_left_out_of_the_time_and_starts_are_on_one_clock() {
     if !have("gcc-11") || !has_plugin_headers() {
@@ -441,7 +452,7 @@ fn building_the_plugin_is_left_out_of_the_time_and_starts_are_on_one_clock() {
     let mut command = timevar(folder, &["build", "-o", "out", "--", "sh", "-c"]);
     command
         .arg("sleep 0.3; gcc-11 -c a.c")
-        .env("XDG_CACHE_HOME", folder.join("cache"));
+        .envs(with_no_plugin_yet(folder));
     let (_, screen) = succeed(&mut command);
     let (_, rest) = screen.split_once("The build was held for ").expect(&screen);
     let held: f64 = rest.split(' ').next().unwrap().parse().unwrap();
@@ -465,7 +476,7 @@ fn without_tracing_building_the_plugin_is_left_out_of_the_cpu_time() {
     let mut command = timevar(folder, &["build", "--no-ptrace", "-o", "out", "--"]);
     command
         .args(["bash", "-c", "gcc-11 -c a.c; times"])
-        .env("XDG_CACHE_HOME", folder.join("cache"));
+        .envs(with_no_plugin_yet(folder));
     let (times, screen) = succeed(&mut command);
     let seconds = times
         .split_whitespace()
