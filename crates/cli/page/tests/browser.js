@@ -188,15 +188,24 @@ export class Reader {
     await this.settle();
   }
 
+  /**
+   * Calls `reading` in the page, on the elements that match. Puppeteer's `$$eval` would first fetch each of them.
+   * @type {<Result>(selector: string, reading: (all: Element[], text: string) => Result, text?: string) => Promise<Result>}
+   */
+  async read(selector, reading, text = "") {
+    const args = `[...document.querySelectorAll(${JSON.stringify(selector)})], ${JSON.stringify(text)}`;
+    return JSON.parse(String(await this.page.evaluate(`JSON.stringify((${reading})(${args}) ?? null)`)));
+  }
+
   /** The text of the visible elements that match. @type {(selector: string) => Promise<string[]>} */
   texts(selector) {
-    return this.page.$$eval(selector, (all) => all.filter((it) => it.checkVisibility()).map((it) => it.textContent));
+    return this.read(selector, (all) => all.filter((it) => it.checkVisibility()).map((it) => it.textContent));
   }
 
   /** Scrolls to the first visible match that starts with `text`, and gives its middle.
    * @type {(selector: string, text: string) => Promise<Point>} */
   async find(selector, text) {
-    const point = await this.page.$$eval(
+    const point = await this.read(
       selector,
       (all, wanted) => {
         const element = all.find((it) => it.checkVisibility() && it.textContent.startsWith(wanted));
@@ -238,7 +247,7 @@ export class Reader {
   async table(title) {
     // A title is followed by a count if its table lacks some rows.
     const named = `table:is([aria-label="${title}"], [aria-label^="${title} ("])`;
-    const rows = await this.page.$$eval(`${named} tr`, (all) =>
+    const rows = await this.read(`${named} tr`, (all) =>
       all
         .filter((row) => row.checkVisibility())
         .map((row) => [...row.querySelectorAll("th, td:not(.bar, .key)")].map((cell) => cell.textContent)),
@@ -260,7 +269,7 @@ export class Reader {
   /** Where the visible elements that match are.
    * @type {(selector: string) => Promise<{x: number, y: number, width: number, height: number}[]>} */
   boxes(selector) {
-    return this.page.$$eval(selector, (all) =>
+    return this.read(selector, (all) =>
       all.filter((it) => it.checkVisibility()).map((it) => it.getBoundingClientRect().toJSON()),
     );
   }

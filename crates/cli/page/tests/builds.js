@@ -39,7 +39,10 @@ test("a bar on the timeline leads down to a process, a phase and a function, and
   await reader.press("ArrowRight");
   const phases = (await reader.names("Slowest units")).slice(1);
   const phase = phases.find((name) => !/^[([]/.test(name ?? "")) ?? "";
-  await reader.page.$$eval("a", (all, name) => all.find((a) => a.checkVisibility() && a.text === name)?.click(), phase);
+  await reader.page.evaluate(
+    (name) => [...document.links].find((a) => a.checkVisibility() && a.textContent === name)?.click(),
+    phase,
+  );
   await reader.settle();
   assert(
     (await reader.names("The time of the slowest units in this phase")).includes(slowest.replace(/ \(\w+\)$/, "")),

@@ -11,7 +11,7 @@ import { reader } from "./shared.js";
  * @type {() => Promise<Record<string, {whole: string[], cut: string[]}>>}
  */
 function columnsInView() {
-  return reader.page.$$eval("article:not([hidden]) .scroller", (scrollers) => {
+  return reader.read("article:not([hidden]) .scroller", (scrollers) => {
     const tables = scrollers.map((scroller) => {
       const box = scroller.getBoundingClientRect();
       const [whole, cut] = [/** @type {string[]} */ ([]), /** @type {string[]} */ ([])];

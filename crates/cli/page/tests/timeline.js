@@ -6,7 +6,7 @@ import { reader } from "./shared.js";
 
 test("a lane's label is the file's name", async () => {
   await reader.report("wide.json");
-  const labels = await reader.page.$$eval(".label", (all) =>
+  const labels = await reader.read(".label", (all) =>
     all.map((it) => ({ text: it.textContent, isCut: it.scrollWidth > it.clientWidth })),
   );
   assert(labels.length > 50);
