@@ -56,7 +56,7 @@ export interface Row {
   name: string;
   depth?: number;
   cells: string[];
-  /** What the name and each cell sort by. */
+  /** What the name and each cell sort by. In most tables of details, these are only ranks. */
   values: (number | null)[];
   link?: Link;
   bar?: number[];

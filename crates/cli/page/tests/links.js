@@ -83,6 +83,14 @@ test("a phase in one file stays in that file, however short it is, and leads on 
   assert.deepEqual(await trail(), ["Summary", "compile b.cc", "parse"]);
 });
 
+test("a table of a place sorts by its figures", async () => {
+  await reader.report("monday.json");
+  await follow("Slowest files", "a.cc");
+  await reader.click('article:not([hidden]) [aria-label="Phases"] th', "self");
+  await reader.click('article:not([hidden]) [aria-label="Phases"] th', "self");
+  assert.deepEqual((await reader.names("Phases")).slice(0, 3), ["tiny", "inline", "parse"]);
+});
+
 test("threads of one name are told apart, and a phase in one stays in it", async () => {
   await reader.report("servers.json");
   await openTab("Threads");

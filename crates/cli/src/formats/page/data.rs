@@ -1,31 +1,11 @@
 //! A document as the JSON that the page's script draws. `page/src/document.d.ts` declares its types.
 
+use super::figures::Figures;
 use serde_json::{Value as Json, json};
 use std::collections::HashMap;
 use timevar_document::{
-    Bar, Block, Cell, Charts, Document, Entry, Frame, Link, Readable, Row, Series, Table, Value,
+    Bar, Block, Cell, Charts, Document, Entry, Frame, Link, Readable, Row, Series, Table,
 };
-
-/// Digits do not compress, and are most of a large page. A value gets one more than its cell shows.
-const VALUE_DIGITS: usize = 4;
-const BAR_DIGITS: usize = 3;
-
-fn rounded(number: f64, digits: usize) -> Json {
-    let number = format!("{number:.*e}", digits - 1)
-        .parse()
-        .unwrap_or(number);
-    match number as i64 {
-        whole if whole as f64 == number => whole.into(),
-        _ => number.clamp(f64::MIN, f64::MAX).into(),
-    }
-}
-
-fn sort_value(cell: &Cell) -> Json {
-    match (&cell.value, cell.number()) {
-        (Value::Time(_) | Value::Bytes(_) | Value::Share(_), Some(it)) => rounded(it, VALUE_DIGITS),
-        (_, number) => number.into(),
-    }
-}
 
 /// Text from a user, with control characters and those that reorder text written as escapes.
 pub fn printable(text: &str) -> String {
@@ -46,14 +26,17 @@ impl Places<'_> {
 
     pub fn detail(&self, document: &Document) -> Json {
         let parent = document.parent.as_ref().and_then(|link| self.find(link));
-        json!({"title": printable(&document.title), "parent": parent, "blocks": self.blocks(document)})
+        json!({"title": printable(&document.title), "parent": parent, "blocks": self.blocks(document, true)})
     }
 
-    pub fn blocks(&self, document: &Document) -> Vec<Json> {
-        document.shown().filter_map(|it| self.block(it)).collect()
+    pub fn blocks(&self, document: &Document, is_detail: bool) -> Vec<Json> {
+        document
+            .shown()
+            .filter_map(|it| self.block(it, is_detail))
+            .collect()
     }
 
-    fn block(&self, block: &Block) -> Option<Json> {
+    fn block(&self, block: &Block, is_detail: bool) -> Option<Json> {
         Some(match block {
             Block::Lead(all) => json!({"lead": sentences(all).join(" ")}),
             Block::Notes(all) => json!({"notes": sentences(all)}),
@@ -64,7 +47,7 @@ impl Places<'_> {
                 let entries = Vec::from_iter(entries.iter().map(entry));
                 json!({"findings": {"title": title.trim_end_matches(':'), "entries": entries}})
             }
-            Block::Table(table) => json!({"table": self.table(table)}),
+            Block::Table(table) => json!({"table": self.table(table, is_detail)}),
             Block::Timeline(groups) => {
                 let end = groups
                     .iter()
@@ -128,7 +111,8 @@ impl Places<'_> {
         })
     }
 
-    fn table(&self, table: &Table) -> Json {
+    fn table(&self, table: &Table, is_detail: bool) -> Json {
+        let figures = Figures::of(table, is_detail);
         let shown = table.shown_columns(true);
         let column = |&at: &usize| {
             let heading = &table.columns[at].heading;
@@ -147,27 +131,23 @@ impl Places<'_> {
             "isExcerpt": table.is_excerpt,
             "extent": table.extent,
             "caption": sentences(&table.caption),
-            "rows": Vec::from_iter(table.rows.iter().map(|row| self.row(row, &shown))),
+            "rows": Vec::from_iter(table.rows.iter().map(|row| self.row(row, &shown, &figures))),
         })
     }
 
-    fn row(&self, row: &Row, shown: &[usize]) -> Json {
-        let cells = || shown.iter().map(|&at| &row.cells[at]);
+    fn row(&self, row: &Row, shown: &[usize], figures: &Figures) -> Json {
+        let cells = shown.iter().map(|&at| &row.cells[at]);
         let mut json = json!({
             "name": row.cells[shown[0]].to_string(),
-            "cells": Vec::from_iter(cells().skip(1).map(Cell::to_string)),
-            "values": Vec::from_iter(cells().map(sort_value)),
+            "cells": Vec::from_iter(cells.skip(1).map(Cell::to_string)),
+            "values": Vec::from_iter(shown.iter().map(|&at| figures.value(row, at))),
         });
         // A page has very many rows, so what is usual is left out.
         let link = row.link.as_ref().and_then(|link| self.find(link));
         let optional = [
             ("depth", (row.depth > 0).then(|| row.depth.into())),
             ("link", link.map(Json::from)),
-            (
-                "bar",
-                (!row.bar.is_empty())
-                    .then(|| row.bar.iter().map(|&it| rounded(it, BAR_DIGITS)).collect()),
-            ),
+            ("bar", figures.bar(row)),
             ("isOpen", row.is_open.then_some(true.into())),
             ("isFooter", row.is_footer.then_some(true.into())),
         ];

@@ -1,6 +1,7 @@
 //! Documents as one HTML file that works offline, with its script, its styles and its data.
 
 mod data;
+mod figures;
 
 use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -73,7 +74,7 @@ pub fn write(site: &Site, out: &mut dyn Write) -> Result<()> {
                    title,
                    document,
                }: &Tab| {
-        let blocks = Value::from(places.blocks(document));
+        let blocks = Value::from(places.blocks(document, false));
         let blocks = match serde_json::to_vec(&blocks)? {
             json if json.len() > LARGEST_PLAIN_TAB => pack(&json)?.into(),
             _ => blocks,

@@ -10,7 +10,7 @@ use std::collections::HashMap;
 use timevar_document::{Document, Table};
 
 /// The lists of each sort share this many rows.
-const ROWS_OF_ALL: usize = 12_000;
+const ROWS_OF_ALL: usize = 6_000;
 
 #[derive(Default)]
 pub struct FrontEndRankings {

@@ -46,8 +46,15 @@ pub struct Phases<'a> {
 impl<'a> Phases<'a> {
     pub fn of(profile: &'a Profile, units: Vec<&'a UnitRecord>, place: Link) -> Self {
         let tables = PhaseTables::of(profile, Selection::default()).within(place.clone());
+        let mut functions = tables.functions(0.0);
+        // The phase is the place's own, and the lines are a click away.
+        for column in &mut functions.columns {
+            if column.is_optional || column.heading == "in phase" {
+                column.heading.clear();
+            }
+        }
         Self {
-            functions: tables.functions(0.0),
+            functions,
             waits: (tables.waits(0.0), profile.waits()),
             profile,
             tables,

@@ -67,7 +67,7 @@ impl<'a> Places<'a> {
             overview,
             request,
             phases_of_processes: details.contents.phases.keys().cloned().collect(),
-            contents: details.contents,
+            contents: details.contents.with_new_room(),
             of_processes: details.of_processes,
             phase_rankings: details.phases,
             unit_rankings: details.unit_names,
