@@ -238,6 +238,8 @@ export class Reader {
       if (start) fingers.push({ path, handle: await this.page.touchscreen.touchStart(start.x, start.y) });
     while (fingers.some(({ path }) => path.length))
       for (const { path, handle } of fingers) for (const { x, y } of path.splice(0, 1)) await handle.move(x, y);
+    // A finger that leaves in motion starts a fling, and Chromium takes the next tap as a wish to stop that.
+    if (paths.some((path) => path.length > 1)) await new Promise((done) => setTimeout(done, 200));
     for (const { handle } of fingers) await handle.end();
     await this.settle();
   }

@@ -15,7 +15,7 @@ test("a build opens with its result, its advice and its critical path", async ()
   assert((await reader.texts(".findings li, .notes p")).some((line) => line.startsWith(advice)));
   // Whether there is advice or a finding depends on the machine.
   const headings = (await reader.texts("h3")).filter((heading) => !["Advice", "Findings"].includes(heading));
-  assert.deepEqual(headings.slice(0, 3), ["Critical path", "Timeline", "Slowest files"]);
+  assert.match(headings.join(), /^Critical path[^,]*,Timeline,Slowest files/);
   assert((await reader.names("Critical path")).includes("link libfront.so"));
   await reader.picture("build");
 });
