@@ -128,10 +128,11 @@ fn a_dearer_request_fails_with_less_traffic_and_more_traffic_alone_passes() {
     ];
     gate([&old, &requests(200, 2.0)], "", 1, &dearer);
     let busier = requests(1000, 1.0);
-    gate([&old, &busier], "--each 0", 0, &["+0.0% 500 1,000 +100.0%"]);
+    let same = ["+0.0% 500 1,000 +100.0%"];
+    gate([&old, &busier], "--as service --each 0", 0, &same);
     gate(
         [&old, &busier],
-        "--measure wall",
+        "--as service --measure wall",
         0,
         &["wall time per call"],
     );
@@ -139,7 +140,7 @@ fn a_dearer_request_fails_with_less_traffic_and_more_traffic_alone_passes() {
     let row = "request,1000000,1000000,0,0.000,,500,1000,false,100.000,request";
     gate(
         [&old, &busier],
-        "--format csv",
+        "--as service --format csv",
         0,
         &["count_change_percent,per", row],
     );
@@ -174,6 +175,27 @@ fn a_batch_job_that_makes_more_calls_fails() {
         2,
         &["a phase called `pas`"],
     );
+}
+
+#[test]
+fn a_gate_does_not_pass_on_the_guess_that_more_repeats_are_more_traffic() {
+    let phases = |count| Recording::of(&[("pass", count, 1.0, 0.0)]);
+    let units = |count| phases(count).with_units("pass");
+    for job in [&phases as &dyn Fn(u64) -> Recording, &units] {
+        let refusal = ["(the total, +100.0%). Add --as batch or --as service"];
+        gate([&job(100), &job(200)], "", 2, &refusal);
+        gate(
+            [&job(100), &job(200)],
+            "--phase pass",
+            2,
+            &["(pass, +100.0%)"],
+        );
+        gate([&job(100), &job(200)], "--as batch", 1, &[]);
+        gate([&job(100), &job(200)], "--as service", 0, &[]);
+        // These pass whichever it is.
+        gate([&job(100), &job(103)], "", 0, &["looks like a service"]);
+        gate([&job(200), &job(100)], "", 0, &["looks like a service"]);
+    }
 }
 
 #[test]
@@ -226,7 +248,7 @@ fn a_service_is_known_by_its_units_by_its_idleness_or_by_still_running() {
     for (service, why) in kinds {
         let aside = "load 20.0 ms 20.0 ms";
         gate(
-            [&service(500, 1.0), &service(1000, 1.0)],
+            [&service(1000, 1.0), &service(500, 1.0)],
             "",
             0,
             &[why, aside],
@@ -322,7 +344,7 @@ fn another_mix_of_requests_passes_and_more_work_within_one_fails() {
 #[test]
 fn kinds_of_unit_are_compared_by_the_cost_of_one() {
     let jobs = |count, ms| Recording::of(&[("job", count, ms, 0.0)]).with_units("job");
-    let more = "--by kind --each 0";
+    let more = "--as service --by kind --each 0";
     gate(
         [&jobs(50, 2.0), &jobs(500, 2.0)],
         more,

@@ -34,6 +34,13 @@ pub enum Evidence {
     Repetition,
 }
 
+impl Evidence {
+    /// Whether a batch job that has come to repeat its work more often would show it too.
+    pub fn is_weak(self) -> bool {
+        matches!(self, Self::Units | Self::Repetition)
+    }
+}
+
 /// A call path, followed by all the paths within it.
 type Subtree<'a> = &'a [Stats];
 

@@ -1,7 +1,7 @@
 //! `timevar diff`: what grew and what shrank, and a gate on it.
 //!
 //! Invariant: the gate never passes on figures that cannot be compared. A command that failed, and a
-//! folder that was filled more often than the others, are errors.
+//! folder that was filled more often than the others, are errors. So is a pass that rests on a weak guess.
 
 mod page_tabs;
 
@@ -216,9 +216,14 @@ fn read_trials(
     Ok((trials, notes))
 }
 
-/// Decides whether the trials are of a service, and if so scales them to the same traffic.
-fn choose_basis(trials: &mut [Trial], by: By, options: &Options) -> Result<Basis> {
-    let all = Vec::from_iter(trials.iter());
+/// Decides whether the trials are of a service, and if so scales them to the same traffic. If they may
+/// as well be of a batch job that fails the gate, it also says how that one fails.
+fn choose_basis(
+    sides: &mut [Vec<Trial>; 2],
+    by: By,
+    options: &Options,
+) -> Result<(Basis, Option<String>)> {
+    let all = Vec::from_iter(sides.iter().flatten());
     let traffic = Traffic::of(&all, &options.per);
     let evidence = match options.program {
         _ if options.names_a_service() => Some(Evidence::Asked),
@@ -226,7 +231,7 @@ fn choose_basis(trials: &mut [Trial], by: By, options: &Options) -> Result<Basis
         None => traffic.evidence(&all),
     };
     let Some(evidence) = evidence else {
-        return Ok(Basis::Job(traffic));
+        return Ok((Basis::Job(traffic), None));
     };
     ensure!(
         !all.iter().any(|trial| trial.is_build),
@@ -242,10 +247,33 @@ fn choose_basis(trials: &mut [Trial], by: By, options: &Options) -> Result<Basis
             "{fact}. Name a phase with --per, or compare totals with --as batch"
         );
         say(format!("warning: {fact}, so their totals are compared"));
-        return Ok(Basis::Job(traffic));
+        return Ok((Basis::Job(traffic), None));
     }
-    let divisors = diff::scale(&mut Vec::from_iter(trials), &traffic, by);
-    Ok(Basis::Call(traffic, evidence, divisors))
+    let doubt = (evidence.is_weak())
+        .then(|| failure_of_totals(sides, by, options))
+        .flatten();
+    let divisors = diff::scale(
+        &mut Vec::from_iter(sides.iter_mut().flatten()),
+        &traffic,
+        by,
+    );
+    Ok((Basis::Call(traffic, evidence, divisors), doubt))
+}
+
+/// A figure that is over the gate's limit if totals are compared, in words.
+fn failure_of_totals(sides: &[Vec<Trial>; 2], by: By, options: &Options) -> Option<String> {
+    let (limit, measure) = (
+        options.fail_over?,
+        choose_measure(options.measure, sides, by).ok()?,
+    );
+    let totals = Comparison::of(sides, by, measure, None);
+    let figures = judge(&totals, limit, options).ok()?.figures;
+    let over = figures.iter().rfind(|it| it.verdict == Verdict::Over)?;
+    Some(format!(
+        "{}, {}",
+        over.name,
+        comparison::percent(over.change)
+    ))
 }
 
 /// Fails if the trials cannot be compared in the way that was asked for.
@@ -411,15 +439,17 @@ pub fn main(options: &Options) -> Result<ExitCode> {
     let format = options.format.or(by_name).unwrap_or(Format::Text);
     // Only a page reads the runs again.
     runs.retain(|_| format == Format::Html);
-    let basis = (!is_p99)
-        .then(|| choose_basis(&mut trials, by, options))
-        .transpose()?;
+    let new = trials.split_off(old.len());
+    let mut sides = [trials, new];
+    let (basis, doubt) = (!is_p99)
+        .then(|| choose_basis(&mut sides, by, options))
+        .transpose()?
+        .unzip();
     // A service that was started more often has only had more traffic.
     if !matches!(basis, Some(Basis::Call(..))) {
-        check_reuse(paths.iter().zip(&trials), options.fail_over.is_some())?;
+        let trials = paths.iter().zip(sides.iter().flatten());
+        check_reuse(trials, options.fail_over.is_some())?;
     }
-    let new = trials.split_off(old.len());
-    let sides = [trials, new];
     let measure = choose_measure(options.measure, &sides, by)?;
     let comparison = Comparison::of(&sides, by, measure, basis.as_ref());
     comparison::warnings(&comparison).into_iter().for_each(say);
@@ -431,6 +461,13 @@ pub fn main(options: &Options) -> Result<ExitCode> {
         .transpose()?;
     if let (Some(gate), Some(uneven)) = (&mut gate, &uneven) {
         allow_for_cache(gate, uneven, by, measure);
+    }
+    if let (Some(gate), Some(failure)) = (&gate, doubt.flatten()) {
+        ensure!(
+            gate.figures.iter().any(|it| it.verdict == Verdict::Over),
+            "the gate cannot be judged: the number of calls differs, and the runs do not show whether that is more work or more traffic. \
+             A service would pass, but a batch job would be over the limit ({failure}). Add --as batch or --as service"
+        );
     }
     let request = Request {
         selection: Selection {

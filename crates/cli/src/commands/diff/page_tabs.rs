@@ -43,12 +43,12 @@ impl Inputs<'_> {
     /// It is `None` if the runs cannot be compared in that way.
     fn sides(&self, by: By, asked: &Comparison) -> Result<Option<Sides>> {
         let (mut old, _) = read_trials(self.paths, self.runs, by, self.options)?;
+        let new = old.split_off(asked.trials[0]);
+        let mut trials = [old, new];
         let basis = match asked.basis {
-            Some(Basis::Call(..)) => Some(choose_basis(&mut old, by, self.options)?),
+            Some(Basis::Call(..)) => Some(choose_basis(&mut trials, by, self.options)?.0),
             _ => None,
         };
-        let new = old.split_off(asked.trials[0]);
-        let trials = [old, new];
         let measure = match asked.measure {
             Measure::CriticalPath | Measure::P99 => None,
             // The passes of a build's compilers have no elapsed times that could be added up.
