@@ -6,7 +6,7 @@ use crate::serve::archive;
 use crate::serve::fleet::Fleet;
 use crate::serve::http::{Response, Server};
 use crate::serve::metrics::Responses;
-use crate::serve::{old_histories, pprof};
+use crate::serve::{leftovers, pprof};
 use anyhow::{Context, Result};
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
@@ -25,7 +25,7 @@ pub struct Options {
     /// The address to serve /metrics and /debug/pprof/profile on
     #[arg(long, default_value = "127.0.0.1:9466", value_name = "ADDRESS:PORT")]
     listen: String,
-    /// Fold finished runs into DIR/archive.json, and remove their files. Their histories stay for a day
+    /// Fold finished runs into DIR/archive.json, and remove their files. Their histories and traces stay for a day
     #[arg(long)]
     archive: bool,
 }
@@ -34,7 +34,7 @@ fn refresh(fleet: &mut Fleet, options: &Options) -> Result<()> {
     fleet.scan(&options.folder)?;
     if options.archive {
         archive::move_into_archive(&options.folder, fleet.ended_files())?;
-        old_histories::remove(&options.folder, SystemTime::now())?;
+        leftovers::remove(&options.folder, SystemTime::now())?;
     }
     Ok(())
 }

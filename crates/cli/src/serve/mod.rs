@@ -3,6 +3,6 @@
 pub mod archive;
 pub mod fleet;
 pub mod http;
+pub mod leftovers;
 pub mod metrics;
-pub mod old_histories;
 pub mod pprof;
