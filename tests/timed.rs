@@ -98,6 +98,24 @@ fn aliased(is_early: bool) -> Reply {
     Box::pin(std::future::ready(0))
 }
 
+#[timed]
+fn passed_on(number: u8) -> Reply {
+    match number {
+        1 | 2 if number > 1 || number == 0 => return Box::pin(work()),
+        _ => {}
+    }
+    Box::pin(std::future::ready(0))
+}
+
+#[timed]
+#[track_caller]
+fn tracked(is_early: bool) -> impl Future<Output = u8> {
+    if is_early {
+        return work();
+    }
+    work()
+}
+
 /// The output is not known to outlive the box.
 #[timed]
 fn unbounded<'a, T: Default>() -> Pin<Box<dyn Future<Output = T> + 'a>> {
@@ -147,6 +165,8 @@ fn a_returned_future_is_one_call_with_all_its_work_and_none_of_its_waiting() {
         check_future("pinned", 2, pinned);
         check_future("boxed", 2, || boxed(true));
         check_future("given a name", 2, || aliased(true));
+        check_future("passed_on", 2, || passed_on(2));
+        check_future("tracked", 2, || tracked(true));
         check_future("unbounded", 2, unbounded);
         check_future("declared", 2, declared);
     });
@@ -205,6 +225,24 @@ fn located() -> impl Future<Output = u32> {
 #[rustfmt::skip]
 fn one_line<T: Fn(u8) -> u8>(function: T) -> Box<dyn Display> { Box::new(function(1)) }
 
+/// Only the last two `return`s are its own.
+#[timed]
+#[track_caller]
+#[allow(clippy::needless_return, reason = "they are what is tested")]
+#[rustfmt::skip]
+fn with_inner_returns(mut sum: u8) -> u8 {
+    fn inner() -> u8 { return 1 }
+    sum += inner();
+    macro_rules! in_closure { ($($body:tt)*) => { [0].map(|_| { $($body)* })[0] } }
+    sum += in_closure!(return 1);
+    let (plain, moved) = (|| return 1, move |_: u8, _: u8| -> u8 { return 1 });
+    let nested = |_: u8| || { return 1 };
+    sum += plain() + moved(0, 0) + nested(0)() + finish(async { return 1 }).0;
+    assert_eq!(stringify!(return), "return");
+    if sum > 9 || sum == 0 { return { sum -= 1; sum } }
+    return sum;
+}
+
 #[timed]
 fn diverging() -> u8 {
     panic!("on purpose")
@@ -226,6 +264,7 @@ fn functions_compile_and_answer_as_they_do_without_the_attribute() {
         );
         assert_eq!(finish(located()).0, line!());
         assert_eq!(one_line(|number| number + 1).to_string(), "2");
+        assert_eq!([0, 10].map(with_inner_returns), [6, 15]);
         assert!(std::panic::catch_unwind(diverging).is_err());
         let profile = timevar::snapshot();
         assert_eq!(

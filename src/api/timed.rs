@@ -33,7 +33,7 @@ macro_rules! __timed {
         } else {
             ($scope, $crate::__private::FutureCall::INERT)
         };
-        #[allow(unused_braces, clippy::diverging_sub_expression)]
+        #[allow(unused_braces, break_with_label_and_loop, clippy::diverging_sub_expression)]
         let result: $type = $body;
         #[allow(unreachable_code)]
         return returns.timed(call, result);

@@ -5,10 +5,12 @@
 //! that compiles without the attribute must compile with it, and do the same.
 
 mod function;
+mod returns;
 mod tokens;
 
 use function::{Function, ResultKind, with_impl_inferred};
 use proc_macro::{Delimiter, Group, Literal, TokenStream, TokenTree};
+use returns::{LABEL, as_breaks, has_return};
 use tokens::{any_word, code, is_punct};
 
 /// Times every call of a function as a phase.
@@ -89,17 +91,20 @@ fn time_async_body(function: &Function, site: &Site, statements: &TokenStream) -
 
 fn time_body(function: &Function, site: &Site, statements: &TokenStream) -> TokenStream {
     let result_type = TokenStream::from_iter(function.result_type.clone());
-    let body = block(function, statements.clone());
-    // A future that leaves by `return` can be wrapped only if the body is made a closure. That would
-    // hide the caller from `#[track_caller]`, and is not done to bodies that show no sign of a future.
-    let returns_early = function.body_has("return");
+    // A closure catches every `return`, even one that a macro makes. But it would hide the caller from
+    // `#[track_caller]`, and bodies that show no sign of a future are not put in one.
     let is_closure = !function.tracks_caller
         && (any_word(result_type.clone(), &|word| word.contains("Fut"))
-            || returns_early && function.body_has("async"));
+            || has_return(statements) && function.body_has("async"));
+    let with_breaks = as_breaks(statements.clone()).filter(|_| !is_closure);
+    let inner = with_breaks.as_ref().unwrap_or(statements);
+    let body = block(function, inner.clone());
     let evaluated = |annotation: TokenStream| {
         if is_closure {
             let template = "::timevar::__private::FutureCall::run_body(|| # #)";
             code(template, &[&annotation, &body])
+        } else if with_breaks.is_some() {
+            code(&format!("{LABEL}: #"), &[&body])
         } else {
             body.clone()
         }
@@ -113,7 +118,7 @@ fn time_body(function: &Function, site: &Site, statements: &TokenStream) -> Toke
         code("::timevar::__timed!(# #, #)", &parts)
     };
     // Behind `impl Future` all results have one type, so either all are wrapped or none is.
-    let wraps_all = is_closure || !returns_early;
+    let wraps_all = is_closure || !has_return(inner);
     match function.result_kind() {
         ResultKind::ImplFuture if wraps_all => opaque("impl_future"),
         ResultKind::BoxedImplFuture if wraps_all => opaque("boxed_impl_future"),
