@@ -94,6 +94,14 @@ impl Builder {
         self.with(|settings| settings.tuning.causes = enabled)
     }
 
+    /// With `false`, threads make no extra readings of their CPU clocks where a unit begins or ends. On a
+    /// crowded machine, the kernel often takes the core away at such a reading, and the wait is then the
+    /// unit's self time. It suits threads that seldom sleep: for others, timing can then cost more than
+    /// its budget. A unit's causes are more often estimates.
+    pub fn read_for_units(self, enabled: bool) -> Self {
+        self.with(|settings| settings.tuning.reads_for_units = enabled)
+    }
+
     /// Chooses what is done about call paths that are very frequent and very short (`TIMEVAR_HOT`).
     pub fn hot(self, mode: HotMode) -> Self {
         self.with(|settings| settings.set_hot(mode))

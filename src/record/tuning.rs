@@ -85,6 +85,8 @@ pub(crate) struct Tuning {
     pub budget: f64,
     /// Whether to find out why the thread waited, which takes two more kinds of system call.
     pub causes: bool,
+    /// Whether the thread reads its CPU clock and its causes where units begin and end, if they need that.
+    pub reads_for_units: bool,
     pub limits: Limits,
     /// With `None`, every call is timed.
     pub sampling: Option<Sampling>,
@@ -105,6 +107,7 @@ impl Tuning {
         cpu: CpuMode::Sampled,
         budget: 0.01,
         causes: true,
+        reads_for_units: true,
         limits: Limits::DEFAULT,
         sampling: Some(Sampling::ON_DEMAND),
         is_strict: false,

@@ -62,6 +62,8 @@ unsafe extern "C" fn timevar_gcc_start(labels: *const c_char) {
         .aggregator(false)
         .ring_bytes(32 << 10)
         .budget_percent(0.4);
+    // A function is all passes, so the waiting for a core that these readings attract would be a row of its own.
+    let builder = builder.read_for_units(false);
     builder.amend_runs(amend).init();
 }
 

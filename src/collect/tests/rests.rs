@@ -244,3 +244,21 @@ fn two_exact_stamps_have_all_the_waiting_between_them() {
     let wait = end.wait_since(&start).unwrap().to_bits() / crate::clock::script::TICKS_PER_NS;
     assert!(wait.abs_diff(after - before) < 20 * US, "{wait}");
 }
+
+#[test]
+fn a_thread_that_does_not_read_for_units_makes_no_reading_where_one_begins() {
+    for reads_for_units in [true, false] {
+        let mut rig = rig();
+        rig.tuning.reads_for_units = reads_for_units;
+        let (thread, mut reads_at_starts) = (rig.thread(), 0);
+        for _ in 0..3 * WARM_UP {
+            thread.call("wait", Doing::Waiting, 300 * US);
+            let before = rig.script.state().cpu_reads;
+            let unit = thread.write(|path| path.begin_unit(id("request"), "one"));
+            reads_at_starts += rig.script.state().cpu_reads - before;
+            thread.call("look up", Doing::Waiting, 300 * US);
+            thread.pop(unit);
+        }
+        assert_eq!(reads_at_starts > 20, reads_for_units, "{reads_at_starts}");
+    }
+}

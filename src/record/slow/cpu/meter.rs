@@ -79,6 +79,7 @@ pub(in crate::record::slow) struct CpuMeter {
     /// The CPU clock moves in large steps.
     is_coarse: bool,
     wants_causes: bool,
+    reads_for_units: bool,
     /// A number that no other thread has had, or `Moment::NO_THREAD` if CPU time is not measured.
     thread: u64,
     pub(super) rate: Rate,
@@ -119,6 +120,7 @@ impl CpuMeter {
             budget: Budget::default(),
             gaps: Gaps::new(max_nodes)?,
             wants_causes: false,
+            reads_for_units: false,
             causes: CauseMeter::off(),
             routine: Routine::new(max_nodes),
             unsettled: Ticks::ZERO,
@@ -132,6 +134,7 @@ impl CpuMeter {
         // Relaxed: it only hands out distinct numbers.
         self.thread = NEXT_THREAD.fetch_add(1, Relaxed);
         self.reads_at_every_event = tuning.cpu == CpuMode::Exact;
+        self.reads_for_units = tuning.reads_for_units;
         self.is_coarse = owner.lane().context.cpu_clock.step > Nanos::ZERO;
         // A kernel with a coarse clock, such as gVisor, keeps no true counts of switches either.
         self.wants_causes = tuning.causes && !self.is_coarse;
@@ -246,7 +249,7 @@ impl CpuMeter {
         // Nested units that end together share one reading.
         let read_at = || self.causes().map_or(self.checkpoint.0, |it| it.1);
         let is_worth_it = now - start >= self.worth_its_causes && now - read_at() > self.long_gap;
-        match is_worth_it && !self.budget.is_overdrawn(now) {
+        match self.reads_for_units && is_worth_it && !self.budget.is_overdrawn(now) {
             true => CpuReading::WithCauses,
             false => CpuReading::WithinBudget,
         }
@@ -390,9 +393,10 @@ impl CpuMeter {
         now.latest(last)
     }
 
-    /// Guesses cannot be corrected by a coarse clock, and the exact mode allows none.
+    /// Guesses cannot be corrected by a coarse clock, and the exact mode allows none. A unit of
+    /// guesses needs a reading at its start.
     pub(super) fn may_rest(&self) -> bool {
-        !self.is_coarse && !self.reads_at_every_event
+        !self.is_coarse && !self.reads_at_every_event && self.reads_for_units
     }
 
     /// Reads why the thread has waited up to the checkpoint that has just ended a gap of `node`, and
