@@ -10,6 +10,10 @@ use timevar::{Builder, CpuMode, scope};
 
 /// Makes these system calls fail from now on, on this thread and those that it starts.
 fn refuse(calls: &[libc::c_long], action: u32) {
+    refuse_with_flags(calls, action, 0);
+}
+
+fn refuse_with_flags(calls: &[libc::c_long], action: u32, flags: libc::c_ulong) {
     use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_LD, BPF_RET, BPF_W, sock_filter};
     let step = |code: u32, skip: usize, k| sock_filter {
         code: code as u16,
@@ -35,10 +39,8 @@ fn refuse(calls: &[libc::c_long], action: u32) {
     // SAFETY: the program is valid for the length of the call.
     unsafe {
         assert_eq!(libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
-        assert_eq!(
-            libc::prctl(libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER, &program),
-            0
-        );
+        let mode = libc::SECCOMP_SET_MODE_FILTER;
+        assert_eq!(libc::syscall(libc::SYS_seccomp, mode, flags, &program), 0);
     }
 }
 
@@ -194,6 +196,35 @@ fn natively_a_sandboxed_thread_opens_no_file_when_it_ends() {
         let thread = profile.runs()[0].threads().next().unwrap();
         assert_eq!((count(&profile, "step"), thread.run_queue()), (1, None));
     });
+}
+
+#[test]
+#[cfg(not(feature = "posix"))]
+fn natively_a_sandboxed_process_says_once_that_it_has_stopped_storing() {
+    use std::io::{BufRead, BufReader, Read};
+    use std::process::Stdio;
+    let folder = tempfile::tempdir().unwrap();
+    let mut command = child(&[("TIMEVAR_OUT", folder.path().to_str().unwrap())], || {
+        drop(scope!("step"));
+        let (calls, all_threads) = ([libc::SYS_rt_sigpending], libc::SECCOMP_FILTER_FLAG_TSYNC);
+        // Storing a profile makes this call, and so does an ordinary warning.
+        refuse_with_flags(&calls, libc::SECCOMP_RET_KILL_PROCESS, all_threads);
+        // SAFETY: these only end the process, at the latest after a minute.
+        unsafe {
+            libc::alarm(60);
+            std::io::stdin().read_line(&mut String::new()).unwrap();
+            libc::_exit(0);
+        }
+    });
+    let piped = command.stdin(Stdio::piped()).stderr(Stdio::piped());
+    let mut host = piped.stdout(Stdio::null()).spawn().unwrap();
+    let (mut stderr, mut said) = (BufReader::new(host.stderr.take().unwrap()), String::new());
+    stderr.read_line(&mut said).unwrap();
+    std::thread::sleep(Duration::from_millis(1200));
+    assert!(host.wait().unwrap().success(), "{said}");
+    stderr.read_to_string(&mut said).unwrap();
+    assert!(said.contains("set TIMEVAR_INTERVAL"), "{said}");
+    assert_eq!(said.lines().count(), 1, "{said}");
 }
 
 #[test]

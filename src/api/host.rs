@@ -6,5 +6,5 @@ pub use crate::runtime::descriptors::with_own_descriptors_and;
 pub use crate::runtime::sampler::{
     Inspector, SampledThread, Sampler, Sleep, StackCopy, set_sampler,
 };
-pub use crate::runtime::{share_hot_tables, silence_warnings, warn};
+pub use crate::runtime::{OwnThreads, share_hot_tables, silence_warnings, warn};
 pub use timevar_profile::{CodeBuilder, Location, Module, without_cancellation};

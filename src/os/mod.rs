@@ -55,6 +55,10 @@ pub(crate) use platform::{
 // Being told when the process starts, forks or ends, and when a thread ends.
 pub(crate) use platform::{ThreadExit, keep_loaded, on_exit, on_fork, on_load};
 // Keeping out of the way of the host's signals, `errno` and locks.
+#[cfg(not(unix))]
+pub(crate) use platform::write_stderr as write_stderr_from_own_thread;
+#[cfg(unix)]
+pub(crate) use platform::write_stderr_from_own_thread;
 pub(crate) use platform::{
     calling_libc, may_be_in_signal_handler, with_signals_blocked, without_write_signals,
     write_stderr,

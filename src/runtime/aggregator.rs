@@ -6,6 +6,7 @@ use super::descriptors::{
     IS_AGGREGATOR, aggregators_cpu_time, shrink_heap_once, with_own_descriptors,
 };
 use super::local;
+use super::output::{self, Occasion};
 use super::periodic::PeriodicTasks;
 use super::sampling;
 use super::state::Runtime;
@@ -39,6 +40,7 @@ pub(super) fn start(runtime: &'static Runtime) {
 }
 
 fn spawn(runtime: &'static Runtime) {
+    runtime.requests.process.set(std::process::id().into());
     let thread = std::thread::Builder::new().name("timevar".into());
     if let Err(error) = os::with_signals_blocked(|| thread.spawn(move || run(runtime))) {
         runtime.has_aggregator_ended.switch_on();
@@ -61,6 +63,10 @@ fn run(runtime: &'static Runtime) {
         context.aggregator.set_idle(schedule.may_be_woken());
         std::thread::park_timeout(schedule.sleep.min(tasks.run(runtime)));
         context.aggregator.set_idle(false);
+        if runtime.requests.last_store.is_open() {
+            with_own_descriptors(|| output::flush(runtime, Occasion::Exit));
+            runtime.requests.last_store.close();
+        }
         if context.wants_watchdog.is_on() {
             watchdog::start_on_demand(runtime);
         }
@@ -82,10 +88,12 @@ fn run(runtime: &'static Runtime) {
         }
         let helpers = [&context.watchdog, &runtime.sampling.waker];
         let own_threads = 1 + helpers.iter().filter(|it| it.is_registered()).count();
-        if filled == 0.0 && schedule.sleep >= 16 * IDLE_SLEEP && os::are_last_threads(own_threads) {
+        let is_quiet = filled == 0.0 && schedule.sleep >= 16 * IDLE_SLEEP;
+        if runtime.requests.end.is_open() || is_quiet && os::are_last_threads(own_threads) {
             runtime.has_aggregator_ended.switch_on();
             helpers.iter().for_each(|it| it.wake());
-            return runtime.sampling.wait_for_end();
+            runtime.sampling.wait_for_end();
+            return runtime.requests.end.close();
         }
     }
 }

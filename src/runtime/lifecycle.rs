@@ -6,7 +6,7 @@ use super::settings::{ClockMode, DEFAULT_TRACE_BYTES, Settings};
 use super::state::{Process, Runtime};
 use super::variables::{self, with_variables};
 use super::warn::warn;
-use super::{aggregator, fork, local, sampling, watchdog};
+use super::{aggregator, fork, local, own_threads, watchdog};
 use crate::clock::{Clock, counter};
 use crate::os::{self, ThreadExit};
 use crate::phase::{self, Group};
@@ -160,15 +160,13 @@ extern "C" fn at_exit() {
     if let Some(mut path) = local::slow_path_if_recording() {
         path.stop_all_timers();
     }
-    // Storing the profile is not the program's work.
-    if let Some(recorder) = local::recorder().filter(|_| local::run_number() == 0) {
-        sampling::tell(runtime, &recorder.lane().shared, false);
-    }
+    own_threads::stop_sampling_caller(runtime);
     // A fault of ours must not change the host's exit status.
     let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
         warn_of_unknown_groups(runtime);
         output::flush(runtime, Occasion::Exit);
     }));
+    runtime.requests.give_way_to_earlier_exit();
 }
 
 /// Only at exit is it known that no phase will ever join a group.

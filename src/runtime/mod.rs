@@ -11,6 +11,7 @@
 //! | `sampler`, `inside` | Samples of code, and waits | Any thread |
 //! | `sampling` | Unwinding, and looking at sleeping threads | A thread of its own |
 //! | `snapshot`, `output` | Profiles, reports and traces | Any thread |
+//! | `own_threads` | Asking the aggregator for a last profile, or to end | The host's threads |
 //! | `trace_policy`, `store_schedule`, `periodic`, `aggregator` | The background thread | The aggregator |
 //! | `watchdog` | Looking where threads with hot paths are | A thread of its own |
 //! | `fork`, `lifecycle` | `fork`, start and exit | The host's threads |
@@ -29,6 +30,7 @@ mod lifecycle;
 #[allow(unsafe_code, reason = "a thread-local points to the lane")]
 pub(crate) mod local;
 pub(crate) mod output;
+mod own_threads;
 mod periodic;
 pub(crate) mod sampler;
 mod sampling;
@@ -46,6 +48,7 @@ mod watchdog;
 
 pub use inline::share_hot_tables;
 pub(crate) use lifecycle::{is_started_by_variables, start};
+pub use own_threads::OwnThreads;
 pub use settings::ClockMode;
 pub(crate) use settings::Settings;
 pub(crate) use state::Runtime;

@@ -6,6 +6,7 @@ use super::output::{self, Occasion};
 use super::state::Runtime;
 use super::store_schedule::StoreSchedule;
 use super::trace_policy::TracePolicy;
+use super::warn::warn_from_sandbox;
 use crate::collect::Reason;
 use crate::fold::RunTotals;
 use crate::os;
@@ -15,10 +16,13 @@ use timevar_profile::folder::{DUMP, DUMP_REQUEST};
 const LOOK_FOR_REQUESTS: Duration = Duration::from_millis(500);
 /// Later traces of slow calls replace the oldest.
 const MAX_TRIGGERED_FILES: u32 = 8;
+const SANDBOX_WARNING: &str = "\
+the process has entered a seccomp sandbox, so its profile is not stored again until it exits. If the sandbox allows files, set TIMEVAR_INTERVAL";
 
 pub(super) struct PeriodicTasks {
     started: Instant,
     schedule: StoreSchedule,
+    is_sandboxed: bool,
     profile_stored_at: Instant,
     request_read_at: Instant,
     last_request: Option<Vec<u8>>,
@@ -37,6 +41,7 @@ impl PeriodicTasks {
         Self {
             started: Instant::now(),
             schedule: StoreSchedule::default(),
+            is_sandboxed: false,
             profile_stored_at: Instant::now(),
             request_read_at: Instant::now(),
             last_request: read_request(runtime),
@@ -54,10 +59,7 @@ impl PeriodicTasks {
         }
         match settings.interval {
             Some(interval) => self.store_at_interval(runtime, interval),
-            // A sandbox that the host has set up since the start may kill it for a write that it never asked for.
-            None if settings.out.is_some() && !os::is_newly_sandboxed() => {
-                self.store_on_schedule(runtime)
-            }
+            None if settings.out.is_some() && !self.is_sandboxed => self.store_on_schedule(runtime),
             None => Duration::MAX,
         }
     }
@@ -78,6 +80,12 @@ impl PeriodicTasks {
     fn store_on_schedule(&mut self, runtime: &Runtime) -> Duration {
         let (schedule, age) = (&mut self.schedule, self.started.elapsed());
         if age >= schedule.due_at() {
+            // A sandbox that the host has set up since the start may kill it for a file that it never asked for.
+            if os::is_newly_sandboxed() {
+                self.is_sandboxed = true;
+                warn_from_sandbox(SANDBOX_WARNING);
+                return Duration::MAX;
+            }
             schedule.note_store(age);
             runtime.store_wait_ns.set(schedule.wait().as_nanos() as u64);
             let before = aggregators_cpu_time(runtime);

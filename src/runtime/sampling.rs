@@ -118,7 +118,7 @@ fn run(runtime: &'static Runtime) {
             .unwrap_or_default()
     };
     let mut looks = Looks::new(Random::seeded_by(clock.stamp()));
-    // If the aggregator has ended, so have all the host's threads, and we must not outlive them.
+    // The aggregator ends when all the host's threads have, or when the host needs to be alone.
     while !runtime.has_aggregator_ended.is_on() {
         sampling.waker.set_idle(true);
         let before = own_time();

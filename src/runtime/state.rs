@@ -5,6 +5,7 @@
 
 use super::files::OutputFiles;
 use super::inside::Inside;
+use super::own_threads::Requests;
 use super::sampling::Sampling;
 use super::settings::Settings;
 use super::unit_log::UnitLog;
@@ -53,6 +54,7 @@ pub(crate) struct Runtime {
     pub(super) aggregator_start: Once,
     pub(super) watchdog_start: Once,
     pub(super) has_aggregator_ended: Latch,
+    pub(super) requests: Requests,
     pub(super) files: Mutex<OutputFiles>,
     /// It is measured from when the aggregator started.
     pub(super) throttling: Throttling,
@@ -82,6 +84,7 @@ impl Runtime {
             aggregator_start: Once::new(),
             watchdog_start: Once::new(),
             has_aggregator_ended: Latch::default(),
+            requests: Requests::default(),
             files: Mutex::default(),
             throttling: Throttling::default(),
             applied_settings: Latest::new(),

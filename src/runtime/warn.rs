@@ -12,9 +12,18 @@ pub fn silence_warnings() {
 
 /// Writes one line, which starts with `timevar:`.
 pub fn warn(message: &str) {
+    warn_through(crate::os::write_stderr, message);
+}
+
+/// As `warn`, for one of our own threads that a sandbox may kill for any unusual system call.
+pub(super) fn warn_from_sandbox(message: &str) {
+    warn_through(crate::os::write_stderr_from_own_thread, message);
+}
+
+fn warn_through(write: fn(&str), message: &str) {
     if IS_SILENT.load(Ordering::Relaxed) {
         return;
     }
     let line = format!("timevar: {}\n", timevar_profile::Readable(message));
-    crate::os::write_stderr(&line);
+    write(&line);
 }

@@ -63,7 +63,7 @@ fn run(runtime: &Runtime) {
     let (engine, context) = (&runtime.engine, runtime.context());
     let (mut quiet_rounds, mut pace) = (ROUNDS_UNTIL_IDLE, Pace::new(runtime));
     let mut random = Random::seeded_by(context.clock.stamp());
-    // If the aggregator has ended, so have all the host's threads, and we must not outlive them.
+    // The aggregator ends when all the host's threads have, or when the host needs to be alone.
     while !runtime.has_aggregator_ended.is_on() {
         let is_idle = quiet_rounds >= ROUNDS_UNTIL_IDLE;
         // The waker is armed before the round, so that no answer to the round is missed.

@@ -288,3 +288,102 @@ fn tiny_stacks_a_main_thread_that_leaves_first_and_a_race_checker_are_not_harmed
         ));
     }
 }
+
+/// Runs `./program` with sampling. Gives its status, its output, and whether its only profile is of its whole life.
+fn sample(folder: &Path, argument: &str) -> (Option<i32>, String, bool) {
+    let command = [
+        "run",
+        "--stacks",
+        "-o",
+        argument,
+        "--",
+        "./program",
+        argument,
+    ];
+    let (status, printed, _) = outcome(&mut timevar(folder, &command));
+    let files = std::fs::read_dir(folder.join(argument)).unwrap();
+    let paths = files.map(|it| it.unwrap().path());
+    let profiles = paths.filter(|it| timevar_profile::folder::is_profile(it));
+    let runs = profiles.flat_map(|it| timevar::Profile::load(it).unwrap().runs().to_vec());
+    let is_whole = matches!(&Vec::from_iter(runs)[..], [run] if run.is_finished());
+    (status, printed, is_whole)
+}
+
+#[test]
+fn a_program_that_skips_its_exit_handlers_keeps_the_end_of_its_profile() {
+    let folder = tempfile::tempdir().unwrap();
+    let source = r#"
+        #include <pthread.h>
+        #include <signal.h>
+        #include <stdio.h>
+        #include <stdlib.h>
+        #include <string.h>
+        #include <unistd.h>
+        static void leave(int signal) { _exit(3); }
+        static pthread_t first;
+        /* Ends the process with another status, as soon as the first thread waits for the profile. */
+        static void *overtake(void *path) {
+            for (char line[256] = ""; !strstr(line, "SigBlk:\tffff");) {
+                FILE *status = fopen(path, "r");
+                while (fgets(line, sizeof line, status) && strncmp(line, "SigBlk", 6)) {}
+                fclose(status);
+            }
+            for (char state = 'R'; state != 'S';) {
+                FILE *status = fopen(path, "r");
+                if (fscanf(status, "%*[^\n] %*[^\n] State: %c", &state) != 1) abort();
+                fclose(status);
+            }
+            exit(4);
+        }
+        int main(int count, char **words) {
+            const char *how = words[1];
+            printf("never flushed");
+            signal(SIGTERM, leave), signal(SIGSEGV, leave);
+            if (!strcmp(how, "_Exit")) _Exit(3);
+            if (!strcmp(how, "quick_exit")) quick_exit(3);
+            if (!strcmp(how, "handler")) raise(SIGTERM);
+            if (!strcmp(how, "crash")) raise(SIGSEGV);
+            if (!strcmp(how, "overtaken")) pthread_create(&first, 0, overtake, "/proc/self/status");
+            if (!strcmp(how, "children")) {
+                if (!vfork()) _exit(0);
+                if (!fork()) _exit(0);
+                kill(getpid(), SIGKILL);
+            }
+            _exit(3);
+        }"#;
+    compile(folder.path(), source, &["-pthread"]);
+    let end = |how| sample(folder.path(), how);
+    for how in ["_exit", "_Exit", "quick_exit", "handler", "overtaken"] {
+        assert_eq!(end(how), (Some(3), "".into(), true), "{how}");
+    }
+    assert_eq!(end("crash"), (Some(3), "".into(), false));
+    assert!(!end("children").2, "a child has ended its parent's profile");
+}
+
+#[test]
+fn a_program_can_make_calls_that_need_it_to_have_one_thread() {
+    let folder = tempfile::tempdir().unwrap();
+    let source = r#"
+        #define _GNU_SOURCE
+        #include <errno.h>
+        #include <fcntl.h>
+        #include <sched.h>
+        #include <stdio.h>
+        #include <string.h>
+        int main(int count, char **words) {
+            int result = !strcmp(words[1], "user") ? unshare(CLONE_NEWUSER)
+                : !strcmp(words[1], "thread") ? unshare(CLONE_THREAD)
+                : !strcmp(words[1], "mounts") ? setns(open("/proc/self/ns/mnt", O_RDONLY), CLONE_NEWNS)
+                : setns(open("program", O_RDONLY), 0);
+            printf("%d", result ? errno : 0);
+        }"#;
+    compile(folder.path(), source, &[]);
+    for call in ["user", "thread", "mounts", "invalid"] {
+        let alone = outcome(Command::new("./program").arg(call).current_dir(&folder));
+        assert_eq!(
+            sample(folder.path(), call),
+            (alone.0, alone.1, true),
+            "{call}"
+        );
+    }
+}

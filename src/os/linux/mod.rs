@@ -10,7 +10,7 @@ mod system_calls;
 pub(crate) use super::common::native_word as thread_word;
 pub(crate) use super::unix::{
     ThreadExit, host_name, keep_loaded, may_be_in_signal_handler, on_exit, on_load,
-    with_signals_blocked, without_write_signals, write_stderr,
+    with_signals_blocked, without_write_signals, write_stderr, write_stderr_from_own_thread,
 };
 pub(crate) use super::unix::{
     has_known_allocator, note_stderr, run_on_new_thread, session, show_to_leak_checker,

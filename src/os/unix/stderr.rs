@@ -35,14 +35,17 @@ pub fn note_stderr() {
 
 /// Bypasses the standard library's lock, whose holder may not have survived a `fork`.
 pub fn write_stderr(text: &str) {
-    without_cancellation(|| {
-        // Relaxed: see the static.
-        let noted = NOTED.load(Relaxed);
-        if noted == NOT_NOTED || noted == identity() {
-            // SAFETY: the descriptor is only borrowed, never closed.
-            let mut stderr = ManuallyDrop::new(unsafe { File::from_raw_fd(libc::STDERR_FILENO) });
-            // There is nowhere left to report a failure.
-            let _ = without_write_signals(|| stderr.write_all(text.as_bytes()));
-        }
-    });
+    without_cancellation(|| without_write_signals(|| write_stderr_from_own_thread(text)));
+}
+
+/// Our own threads take no signals and are never cancelled, so this makes no call but `fstat` and `write`.
+pub fn write_stderr_from_own_thread(text: &str) {
+    // Relaxed: see the static.
+    let noted = NOTED.load(Relaxed);
+    if noted == NOT_NOTED || noted == identity() {
+        // SAFETY: the descriptor is only borrowed, never closed.
+        let mut stderr = ManuallyDrop::new(unsafe { File::from_raw_fd(libc::STDERR_FILENO) });
+        // There is nowhere left to report a failure.
+        let _ = stderr.write_all(text.as_bytes());
+    }
 }
