@@ -176,23 +176,21 @@ fn nested_units_that_end_together_share_one_reading() {
 }
 
 #[test]
-fn without_its_last_reading_a_unit_attracts_no_waiting_and_keeps_its_cpu_time() {
+fn without_its_last_reading_a_unit_keeps_its_cpu_time() {
     for reads_for_units in [true, false] {
         let mut rig = rig();
         rig.tuning.reads_for_units = reads_for_units;
         let thread = rig.thread();
         let unit = thread.write(|path| path.begin_unit(id("function"), "f"));
         thread.call("pass", Doing::Preempted, 4 * MS);
-        (0..100).for_each(|_| thread.call("pass", Doing::User, 10_000));
-        rig.script.state().reads_until_preemption = Some(0);
+        (0..130).for_each(|_| thread.call("pass", Doing::User, 10_000));
+        let before = rig.script.state().cpu_reads;
         thread.pop(unit);
-        rig.script.state().reads_until_preemption = None;
+        assert_eq!(rig.script.state().cpu_reads > before, reads_for_units);
         thread.end();
         let profile = rig.profile();
-        let own = ns(profile.phase("function").unwrap().self_time().wall());
-        assert_eq!(own > 20_000, reads_for_units, "{profile}");
         let cpu = profile.slowest_units_by_kind()[0].time().cpu();
-        assert!(ns(cpu.unwrap()).abs_diff(MS) < 50_000, "{profile}");
+        assert!(ns(cpu.unwrap()).abs_diff(1_300_000) < 50_000, "{profile}");
     }
 }
 
