@@ -245,6 +245,46 @@ fn a_crate_starts_when_the_one_that_it_needs_is_partly_compiled() {
 }
 
 #[test]
+fn a_build_with_one_job_shows_how_rustc_would_use_more() {
+    // `a` is serial for 2 s and `b` for 1 s. Then two threads could share the rest of `a`.
+    let with = |needs_only_metadata: bool| {
+        let codegen = |cpu: u64, least: u64, is_of_library: bool| json!({"cpu_ns": cpu * SECOND, "least_ns": least * SECOND, "is_of_library": is_of_library});
+        let a = json!({"waited_for": 0, "codegen": codegen(8, 4, true)});
+        let b =
+            json!({"waited_for": 1, "needs": [1], "codegen": codegen(1, 1, needs_only_metadata)});
+        let jobs = [
+            job("compile", "a", 0, 10, a),
+            job("compile", "b", 10, 12, b),
+        ];
+        let predicted = predicted(store("cargo build -j1", 1, &jobs));
+        Vec::from_iter(predicted.iter().map(|it| it[0]))
+    };
+    assert_eq!(with(true), [12, 7, 6, 6]);
+    assert_eq!(with(false), [12, 8, 8, 8]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_recorder_stores_the_part_of_rustc_that_threads_can_share() {
+    let folder = tempfile::tempdir().unwrap();
+    write(
+        &folder,
+        "a.rs",
+        "pub fn sort(all: &mut [u8]) { all.sort() }",
+    );
+    let rustc = ["rustc", "-O", "--crate-type=lib", "a.rs"];
+    succeed(timevar(&folder, &["build", "-o", "out", "--"]).args(rustc));
+    succeed(&mut timevar(&folder, &["merge", "out", "-o", "all.json"]));
+    let all: Value =
+        serde_json::from_slice(&std::fs::read(folder.path().join("all.json")).unwrap()).unwrap();
+    let processes = all["commands"][0]["build"]["processes"].as_array().unwrap();
+    let rustc = processes.iter().find(|it| it["kind"] == "compile").unwrap();
+    let codegen = &rustc["codegen"];
+    let times = [&codegen["least_ns"], &codegen["cpu_ns"], &rustc["cpu_ns"]].map(Value::as_u64);
+    assert!(times[0] > Some(0) && times.is_sorted(), "{rustc}");
+}
+
+#[test]
 fn no_order_helps_in_a_ninja_pool_of_one() {
     if std::process::Command::new("ninja")
         .arg("--version")

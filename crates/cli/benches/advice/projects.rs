@@ -47,7 +47,6 @@ pub const ALL: [Project; 8] = [
         configure: "./configure -q --disable-nls --disable-xzdec --disable-lzmadec CFLAGS=-O1 $OPTIONS",
         build: "make -s $JOBS",
         check: "src/xz/xz <COPYING | src/xz/xz -d | cmp - COPYING",
-        is_configured_each_time: true,
         ..PLAIN
     },
     Project {

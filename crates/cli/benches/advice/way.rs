@@ -51,6 +51,22 @@ fn move_up(list: &Path, source: &str) -> Result<()> {
     Ok(std::fs::write(list, lines.join("\n") + "\n")?)
 }
 
+/// How long a command took.
+#[derive(Clone, Copy, Default)]
+pub struct Seconds {
+    pub wall: f64,
+    pub cpu: f64,
+}
+
+fn time(command: &mut Command) -> Result<Seconds> {
+    let (start, cpu_before) = (Instant::now(), cpu_seconds_of_children()?);
+    output_of(command)?;
+    Ok(Seconds {
+        wall: start.elapsed().as_secs_f64(),
+        cpu: cpu_seconds_of_children()? - cpu_before,
+    })
+}
+
 fn cpu_seconds_of_children() -> Result<f64> {
     let usage = getrusage(UsageWho::RUSAGE_CHILDREN)?;
     Ok((usage.user_time() + usage.system_time()).num_microseconds() as f64 / 1e6)
@@ -108,6 +124,8 @@ impl<'a> Way<'a> {
         let variables = [("JOBS", &self.jobs), ("LINK", &self.link)];
         command.current_dir(self.tree()).envs(variables);
         command.env("OPTIONS", &self.options);
+        // Meson uses ccache wherever it is installed, and then only the first round would compile.
+        command.env("CCACHE_DISABLE", "1");
         command
     }
 
@@ -142,15 +160,13 @@ impl<'a> Way<'a> {
     /// The CPU seconds of another build in the tree, after a change to `header`.
     pub fn rebuild_after_touching(&self, header: &Path) -> Result<f64> {
         output_of(Command::new("touch").arg(header))?;
-        let before = cpu_seconds_of_children()?;
-        self.run(self.project.build)?;
-        Ok(cpu_seconds_of_children()? - before)
+        Ok(time(&mut self.in_tree(shell(self.project.build, self.work)))?.cpu)
     }
 }
 
 impl Ready<'_> {
-    /// Builds on the `cores` that `taskset` takes, after `prefix`, and checks the result. Gives the seconds.
-    fn build(&self, cores: &str, prefix: &[&str]) -> Result<f64> {
+    /// Builds on the `cores` that `taskset` takes, after `prefix`, and checks the result.
+    fn build(&self, cores: &str, prefix: &[&str]) -> Result<Seconds> {
         let (way, project) = (&self.way, self.way.project);
         way.fill_tree_from(self.copy.path())?;
         let script = match way.is_configured_each_time {
@@ -159,15 +175,13 @@ impl Ready<'_> {
         };
         let mut command = way.in_tree(Command::new("taskset"));
         command.args(["-c", cores]).args(prefix);
-        let start = Instant::now();
-        output_of(command.args(["sh", "-c", &script]))?;
-        let seconds = start.elapsed().as_secs_f64();
+        let seconds = time(command.args(["sh", "-c", &script]))?;
         way.run(project.check)?;
         Ok(seconds)
     }
 
-    /// The seconds of a build without timevar.
-    pub fn time(&self, cores: &str) -> Result<f64> {
+    /// A build without timevar.
+    pub fn time(&self, cores: &str) -> Result<Seconds> {
         self.build(cores, &[])
     }
 

@@ -36,12 +36,14 @@ pub fn read(pid: Pid, name: &str) -> Option<Vec<u8>> {
     }
 }
 
-/// How long a thread has been ready to run with no core to run on.
-pub fn queued(thread: Pid) -> Option<Duration> {
+/// How long a thread has run, and how long it has been ready to run with no core to run on.
+pub fn running_and_queued(thread: Pid) -> Option<[Duration; 2]> {
     let text = String::from_utf8(read(thread, "schedstat")?).ok()?;
     // A kernel that does not count this writes zeros, also for the number of turns on a core.
     match Vec::from_iter(text.split_whitespace())[..] {
-        [_, ns, turns] if turns != "0" => ns.parse().ok().map(Duration::from_nanos),
+        [running, queued, turns] if turns != "0" => {
+            Some([running.parse().ok()?, queued.parse().ok()?].map(Duration::from_nanos))
+        }
         _ => None,
     }
 }

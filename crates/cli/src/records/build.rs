@@ -82,6 +82,8 @@ pub struct ProcessRecord {
     /// How long its threads were ready to run and had no core, added up.
     #[serde(skip_serializing_if = "is_default")]
     pub queued_ns: Option<u64>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub codegen: Option<Codegen>,
     /// The most memory that it had resident.
     #[serde(skip_serializing_if = "is_default")]
     pub peak_bytes: Option<u64>,
@@ -110,6 +112,18 @@ pub struct ProcessRecord {
     /// The earlier child of its parent whose work it goes on with, as an assembler does a compiler's.
     #[serde(skip_serializing_if = "is_default")]
     pub continues: Option<u32>,
+}
+
+/// The last part of rustc's work, which it spreads over as many threads as it can get jobs for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Codegen {
+    pub cpu_ns: u64,
+    /// How long it would take with any number of cores.
+    pub least_ns: u64,
+    /// Cargo starts a library as soon as the libraries that it needs have come to this part.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_of_library: bool,
 }
 
 impl ProcessRecord {

@@ -11,7 +11,7 @@ mod lto;
 mod rebuilds;
 mod setbacks;
 
-pub use build::{BuildRecord, ProcessRecord};
+pub use build::{BuildRecord, Codegen, ProcessRecord};
 pub use command::{CommandRecord, dedup_commands};
 pub use front_end::{FrontEnd, Include, Template};
 pub use lto::LtoModule;

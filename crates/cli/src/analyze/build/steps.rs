@@ -7,7 +7,7 @@
 
 use crate::analyze::lto::LinkChange;
 use crate::capture::kind::Kind;
-use crate::records::ProcessRecord;
+use crate::records::{Codegen, ProcessRecord};
 use itertools::Itertools;
 use std::ops::Range;
 use std::time::Duration;
@@ -45,6 +45,7 @@ pub struct Step {
     pub needs_as: Option<usize>,
     /// The number and the depth of its pool.
     pub pool: Option<[u32; 2]>,
+    pub codegen: Option<Codegen>,
     /// The peak memory of the largest of its partitions.
     pub partition_bytes: u64,
     /// For a link with link-time optimisation, when each partition was compiled.
@@ -106,6 +107,7 @@ impl Step {
             needs: Vec::new(),
             needs_as: None,
             pool: first.pool,
+            codegen: main.codegen,
             partition_bytes: 0,
             partitions: Vec::new(),
             link_changes: Vec::new(),

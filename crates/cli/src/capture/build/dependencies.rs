@@ -81,6 +81,9 @@ fn of_cargo(records: &mut [ProcessRecord], tool: usize, jobs: &Jobs) {
         let waited_for = if job.is_link { indirect } else { direct };
         records[index].waited_for = Some(waited_for.unwrap_or(tool as u32));
         records[index].needs = needs;
+        if let Some(codegen) = &mut records[index].codegen {
+            codegen.is_of_library = !job.is_link;
+        }
     }
 }
 

@@ -139,6 +139,7 @@ pub fn build(seen: Observations, folder: &Path, kept: Kept) -> BuildRecord {
             timing_ns: (process.own_cpu.zip(process.plain_cpu))
                 .map_or(0, |(own, plain)| ns(own.saturating_sub(plain))),
             queued_ns: process.queued.map(ns),
+            codegen: (process.codegen.as_ref()).and_then(|it| it.record(process.own_cpu?)),
             peak_bytes: process.peak_bytes,
             status: process
                 .status

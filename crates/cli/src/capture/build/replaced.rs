@@ -87,6 +87,7 @@ pub fn set_apart(
                 cpu_ns,
                 timing_ns: 0,
                 queued_ns: None,
+                codegen: None,
                 peak_bytes: None,
                 ..former.clone()
             };

@@ -4,6 +4,7 @@
 //! `/proc` or by only waiting. That thread ends with the command, and the kernel then lets go of
 //! whatever it still traced, such as a daemon. The main thread stores what has been seen meanwhile.
 
+mod codegen;
 mod handover;
 mod launch;
 mod observed;

@@ -2,6 +2,7 @@
 //!
 //! Invariant: a process comes after its parent, and the first is the command itself.
 
+use super::codegen::CodegenThreads;
 use crate::capture::classify::Invocation;
 use crate::capture::inject::with_response_files;
 use crate::capture::procfs;
@@ -55,6 +56,8 @@ pub struct Observed {
     pub total_cpu: Option<Duration>,
     /// How long those of its threads that have ended waited for a core.
     pub queued: Option<Duration>,
+    /// Only rustc has these.
+    pub codegen: Option<Box<CodegenThreads>>,
     pub peak_bytes: Option<u64>,
     pub status: Option<ExitStatus>,
 }
@@ -198,6 +201,7 @@ impl Observations {
             start: Instant::now(),
             end: None,
             own_cpu: None,
+            codegen: None,
             plain_cpu: None,
             total_cpu: None,
             queued: None,

@@ -70,6 +70,10 @@ impl Tracer<'_, '_> {
         let parent = index_of(status.as_ref().and_then(Status::parent));
         let index = process.unwrap_or_else(|| seen.add(thread, parent.or(Some(0))));
         self.threads.insert(thread, index);
+        let process = &mut seen.processes[index];
+        if self.wishes.every_process && process.is_called("rustc") {
+            (process.codegen.get_or_insert_default()).began(process.pid, thread);
+        }
         index
     }
 
@@ -178,9 +182,12 @@ impl Tracer<'_, '_> {
         let index = self.threads.remove(&thread);
         let mut process = index.map(|index| &mut seen.processes[index]);
         if let Some(process) = process.as_mut().filter(|_| self.wishes.every_process)
-            && let Some(queued) = procfs::queued(thread)
+            && let Some([running, queued]) = procfs::running_and_queued(thread)
         {
             *process.queued.get_or_insert_default() += queued;
+            if let Some(codegen) = &mut process.codegen {
+                codegen.ended(thread, running);
+            }
         }
         let Some(process) = process.filter(|process| process.pid == thread) else {
             return procfs::reap(thread, 0).map(drop);

@@ -105,10 +105,11 @@ impl<'a> Replay<'a> {
             .is_some_and(|ns| ns.abs_diff(recorded) as f64 <= TOLERANCE * recorded as f64)
     }
 
-    fn run(&self, plans: &[Plan], limits: Vec<Limit>, machine: Machine) -> Option<Outcome> {
-        let task =
-            |index| (plans.get(step_of(index))).map_or_else(Default::default, |it| it.task(index));
-        (self.tasks.edges).run(task, limits, machine, task_of(0, Stage::Done))
+    fn run(&self, plans: &[Plan], limits: &[Limit], machine: Machine) -> Option<Outcome> {
+        let task = |index| {
+            (plans.get(step_of(index))).map_or_else(Default::default, |it| it.task(index, limits))
+        };
+        (self.tasks.edges).run(task, limits.into(), machine, task_of(0, Stage::Done))
     }
 
     fn with(&self, changes: &[Change]) -> Option<Outcome> {
@@ -133,7 +134,7 @@ impl<'a> Replay<'a> {
                 }
             }
         }
-        self.run(&plans, limits, self.machine)
+        self.run(&plans, &limits, self.machine)
     }
 
     /// How much wall time `changes` save together, on a machine as busy as the recorded one. There is
@@ -153,7 +154,7 @@ impl<'a> Replay<'a> {
             other_threads: 0.0,
             ..self.machine
         };
-        let outcome = self.run(&self.tasks.plans, self.tasks.limits.clone(), machine);
+        let outcome = self.run(&self.tasks.plans, &self.tasks.limits, machine);
         Some(outcome.filter(|_| self.is_faithful())?.wall_ns)
     }
 
@@ -166,7 +167,7 @@ impl<'a> Replay<'a> {
             cores: cores.into(),
             other_threads: 0.0,
         };
-        self.run(&self.tasks.plans, limits, machine)
+        self.run(&self.tasks.plans, &limits, machine)
     }
 
     pub fn on(&self, cores: u32) -> Option<Prediction> {

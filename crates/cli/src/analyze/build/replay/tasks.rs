@@ -47,10 +47,12 @@ pub struct Plan {
     pub rank: u64,
     job: Option<u32>,
     pool: Option<u32>,
+    /// Each of its threads needs one of its tool's jobs.
+    has_a_job_for_each_thread: bool,
 }
 
 impl Plan {
-    pub fn task(&self, index: u32) -> Task {
+    pub fn task(&self, index: u32, limits: &[Limit]) -> Task {
         let mut task = Task {
             rank: self.rank,
             ..Task::default()
@@ -66,6 +68,9 @@ impl Plan {
             it if it == Stage::Late as usize => {
                 (task.work, task.bytes) = (self.parts[1], self.bytes[1]);
                 task.frees = [self.job, self.pool];
+                if let Some(job) = self.job.filter(|_| self.has_a_job_for_each_thread) {
+                    task.work.threads = task.work.threads.min(limits[job as usize].places.into());
+                }
             }
             _ => {}
         }
@@ -81,10 +86,15 @@ impl Plan {
         };
         let of_partitions = step.partition_bytes.saturating_mul(at_once.into());
         Self {
-            parts: match early_ns.map(|ns| ns as f64 / wall_ns.max(1.0)) {
-                Some(share) => [share, 1.0 - share].map(|it| usage.even(wall_ns).times(it)),
-                None => usage.serial_then_parallel(wall_ns, at_once, cores),
+            parts: match (
+                step.codegen,
+                early_ns.map(|ns| ns as f64 / wall_ns.max(1.0)),
+            ) {
+                (Some(codegen), _) => usage.serial_then_codegen(wall_ns, codegen),
+                (_, Some(share)) => [share, 1.0 - share].map(|it| usage.even(wall_ns).times(it)),
+                _ => usage.serial_then_parallel(wall_ns, at_once, cores),
             },
+            has_a_job_for_each_thread: step.codegen.is_some(),
             bytes: [bytes, bytes.max(of_partitions)],
             // Odd ranks leave room to put a step before any other.
             rank: step.time.start | 1,
@@ -120,8 +130,10 @@ impl Builder<'_> {
         if let Some(other) = step.needs_as {
             self.edge((other, Stage::Ready), ready);
         }
+        let is_library = |step: &Step| step.codegen.is_some_and(|it| it.is_of_library);
         for &need in &step.needs {
-            if self.steps[need].time.end <= step.time.start {
+            let other = &self.steps[need];
+            if other.time.end <= step.time.start && !(is_library(step) && is_library(other)) {
                 self.edge((need, Stage::Done), ready);
             } else {
                 // cargo starts a library once those that it needs are partly compiled.

@@ -3,6 +3,7 @@
 use super::schedule::Machine;
 use crate::analyze::build::load::Load;
 use crate::analyze::build::steps::Step;
+use crate::records::Codegen;
 
 /// A step has several threads if on average more than this many ran or waited for a core.
 const CROWDED: f64 = 1.1;
@@ -86,6 +87,21 @@ impl Usage {
             cpu_ns: self.cpu_ns,
             threads: (self.runnable_ns / wall_ns.max(1.0)).max(1.0),
         }
+    }
+
+    /// The same for rustc, whose threads are known.
+    pub fn serial_then_codegen(self, wall_ns: f64, codegen: Codegen) -> [Work; 2] {
+        let parallel = Work {
+            idle_ns: 0.0,
+            cpu_ns: self.cpu_ns.min(codegen.cpu_ns as f64),
+            threads: (codegen.cpu_ns as f64 / codegen.least_ns.max(1) as f64).max(1.0),
+        };
+        let serial = Work {
+            cpu_ns: self.cpu_ns - parallel.cpu_ns,
+            threads: 1.0,
+            ..self.even(wall_ns)
+        };
+        [serial, parallel]
     }
 
     /// The same as a serial part, and then a part on `threads` threads, which had `cores` to share.
