@@ -94,7 +94,9 @@ fn check_changed_files(folder: &Path, tool: &str) {
     assert_eq!(after("true"), ["no earlier output: 6"]);
     assert!(!first_screen(folder, "last").contains("largest cause"));
     check_touches(folder, "last");
+    assert!(!first_screen(folder, "last").contains("Nothing was rebuilt."));
     assert_eq!(after("true"), [""; 0]);
+    assert!(first_screen(folder, "last").contains("Nothing was rebuilt."));
     assert_eq!(after("touch a.h"), ["a.h: 3"]);
     assert!(first_screen(folder, "last").contains("was a change to `a.h`: 3 steps"));
     // This build does not show all that depends on a header.
@@ -154,6 +156,37 @@ fn make_has_root_causes() {
 }
 
 #[test]
+fn a_header_that_make_does_not_know_is_no_cause() {
+    let scratch = project();
+    write(&scratch, "Makefile", "a.o: a.c\n");
+    causes_after(scratch.path(), "true", "make");
+    assert_eq!(
+        causes_after(scratch.path(), "touch a.h a.c", "make"),
+        ["a.c: 1"]
+    );
+}
+
+#[test]
+fn an_object_that_libtool_removes_first_is_not_missing() {
+    let scratch = project();
+    write(
+        &scratch,
+        "libtool",
+        "rm -f a.o; cc -c a.c -o a.o; echo >a.lo\n",
+    );
+    write(
+        &scratch,
+        "Makefile",
+        ".SUFFIXES: .lo\nall: a.lo\n.c.lo:\n\tsh libtool -o $@ $<\n",
+    );
+    causes_after(scratch.path(), "true", "make");
+    assert_eq!(
+        causes_after(scratch.path(), "touch a.c", "make"),
+        ["a.c: 1"]
+    );
+}
+
+#[test]
 fn the_habits_of_automake_hide_no_cause() {
     let scratch = project();
     let folder = scratch.path();
@@ -183,6 +216,9 @@ fn a_ninja_that_runs_cmake_again_has_root_causes() {
     let after = |change| causes_after(folder, change, "ninja -C out");
     assert_eq!(after("touch CMakeLists.txt"), ["CMakeLists.txt: 1"]);
     assert_eq!(after("echo 'int more;' >> made.in"), ["made.in: 3"]);
+    // The compile had to wait for CMake, although no edge of the graph says so.
+    let steps = csv(folder, &["last", "--view", "steps"]);
+    assert!(figure(&steps, ["name", "configure (cmake)"], "critical_ns") > 0);
 }
 
 #[test]

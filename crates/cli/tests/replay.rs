@@ -91,10 +91,8 @@ fn one_core_predicts_two_and_the_other_way_round() {
                 &text,
                 "The most jobs that fit in this machine's 3.00 GiB is 3.",
             );
-            assert_has(
-                &text,
-                &format!("run gen.py ~2.00 s {kind} a.c ~4.00 s link app ~1.00 s"),
-            );
+            assert_has(&text, &format!("run gen.py ~2.00 s {kind} a.c "));
+            assert_has(&text, " ~4.00 s link app ~1.00 s");
             assert_has(&text, "less than ~7.00 s");
         }
     }
@@ -146,6 +144,17 @@ fn a_busy_machine_is_named_and_savings_allow_for_it() {
     let own = json!({"cpu_ns": 2 * SECOND, "queued_ns": 2 * SECOND});
     let crowded = screen("make -j2", 1, &vec![job("compile", "a.c", 0, 4, own); 2]);
     assert!(!crowded.contains("busy"), "{crowded}");
+}
+
+#[test]
+fn leaving_a_step_out_saves_no_more_than_it_took() {
+    // Other programs ran only beside the second step.
+    let busy = json!({"beside_ns": 12 * SECOND, "cpu_ns": 4 * SECOND, "queued_ns": 4 * SECOND});
+    let jobs = [
+        job("configure", "cmake", 0, 2, json!({})),
+        job("tool", "ninja", 2, 10, busy),
+    ];
+    assert_has(&screen("sh …", 2, &jobs), "would save about 2.00 s");
 }
 
 #[test]
@@ -404,4 +413,31 @@ fn jobs_that_make_would_never_overlap_do_not_overlap_in_the_replay() {
         let [one, four] = [0, 2].map(|it| rows[it]["wall_ns"].parse::<u64>().unwrap());
         assert_eq!(four < one * 2 / 3, can_overlap, "{makefile}{rows:?}");
     }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_targets_of_cmake_overlap_unless_one_needs_another() {
+    if !have("cmake") {
+        return;
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let project = "cmake_minimum_required(VERSION 3.16)\nproject(p NONE)\n\
+        foreach(name a b c)\nadd_custom_target(${name} ALL sleep 1)\nendforeach()\nadd_dependencies(c b)\n";
+    write(&folder, "CMakeLists.txt", project);
+    succeed(
+        std::process::Command::new("cmake")
+            .current_dir(&folder)
+            .args(["-B", "tree"]),
+    );
+    succeed(&mut timevar(
+        &folder,
+        &["build", "-o", "out", "--", "cmake", "--build", "tree"],
+    ));
+    let rows = csv(&folder, &["out", "--view", "cores"]);
+    let [one, four] = [0, 2].map(|it| rows[it]["wall_ns"].parse::<u64>().unwrap());
+    assert!(
+        four >= 2 * SECOND && four + SECOND * 9 / 10 < one,
+        "{rows:?}"
+    );
 }

@@ -20,7 +20,9 @@ const PX_OF_A_TICK = 40;
  */
 function boxOf({ name, kind, start, end, about, link }) {
   const subject = name.startsWith(`${kind} `) && kind !== "configure" ? name.slice(kind.length + 1) : name;
-  const label = subject.slice(subject.lastIndexOf("/", subject.length - 2) + 1);
+  // An output in brackets tells two compiles of one file apart, and has folders of its own.
+  const file = subject.replace(/ \([^()]*\/[^()]*\)/, "");
+  const label = file.slice(file.lastIndexOf("/", file.length - 2) + 1);
   return {
     start,
     end,

@@ -39,6 +39,7 @@ const CMAKE_ACTIONS: &str = "cat cmake_autogen cmake_autorcc cmake_depends cmake
     copy_directory copy_directory_if_different copy_if_different create_hardlink create_symlink \
     echo echo_append false make_directory md5sum remove remove_directory rename rm sha256sum sleep \
     tar touch touch_nocreate true __run_co_compile";
+const MESON_ACTIONS: &str = "compile test install configure copy exe symbolextractor vcstagger";
 /// The parts of a program's name that show it to be of a cross toolchain.
 const TARGET_SYSTEMS: &str = "linux none elf w64 apple unknown";
 
@@ -344,6 +345,14 @@ impl Invocation<'_> {
             name if is_among(name, CONFIGURE_SCRIPTS) => (Kind::Configure, name.into()),
             "meson" if self.has(|word| is_among(word, "setup regenerate")) => {
                 (Kind::Configure, "meson".into())
+            }
+            "meson" => {
+                let mut words = self.arguments.iter();
+                let action = words.find(|word| is_among(word, MESON_ACTIONS));
+                (
+                    Kind::Run,
+                    action.map_or("meson".into(), |it| format!("meson {it}")),
+                )
             }
             "libtool" => (Kind::Shell, "libtool".into()),
             _ => (

@@ -102,10 +102,14 @@ fn entry(build: &Build, advice: &Advice) -> Entry {
 /// What else held the build up. A step that has advice is left out.
 fn facts(build: &Build, advice: &[Advice]) -> Vec<String> {
     let mut alone = build.ran_alone();
+    // With one job, every step runs alone.
+    let explains = |finding: &Finding, step| {
+        step_of(finding) == step || matches!(finding, Finding::FewJobs { jobs: 1, .. })
+    };
     alone.retain(|it| {
-        advice
+        !advice
             .iter()
-            .all(|advice| step_of(&advice.finding) != it.step.index)
+            .any(|advice| explains(&advice.finding, it.step.index))
     });
     let alone = alone.iter().take(ALONE).map(|it| {
         let (name, time) = (quoted(&it.step.name), Cell::nanoseconds(it.alone_ns));

@@ -3,7 +3,7 @@
 use super::build::link;
 use super::{Request, View};
 use crate::analyze::Overview;
-use crate::analyze::build::{Build, Prediction, Replay, Step, UNLIMITED, Unknown};
+use crate::analyze::build::{Build, Prediction, Replay, UNLIMITED, Unknown};
 use crate::capture::kind::Kind;
 use crate::import::Detail;
 use anyhow::{Result, ensure};
@@ -58,6 +58,13 @@ fn jobs_that_fit(build: &Build, replay: &Replay, best: &Prediction) -> Option<St
     })
 }
 
+fn has_inferred_needs(build: &Build) -> bool {
+    build.steps.iter().any(|it| {
+        let tool = it.parent.map(|parent| &build.steps[parent]);
+        it.is_job() && !it.has_known_needs() && tool.is_some_and(|it| it.kind == Kind::Tool)
+    })
+}
+
 fn basis(build: &Build, replay: &Replay) -> Vec<String> {
     let check = replay.unchanged_ns.map(|ns| {
         let [replayed, recorded] = [ns, build.wall_ns()].map(Cell::nanoseconds);
@@ -67,16 +74,12 @@ fn basis(build: &Build, replay: &Replay) -> Vec<String> {
         };
         format!("A replay with no change takes {replayed}, and the build took {recorded}{doubt}.")
     });
-    let is_inferred = |it: &Step| {
-        let tool = it.parent.map(|parent| &build.steps[parent]);
-        it.is_job() && !it.has_known_needs() && tool.is_some_and(|it| it.kind == Kind::Tool)
-    };
     let inferred = "Some dependencies are inferred from files and timing, so a real build may gain more or less from more cores.";
     let unmeasured = "CPU time was not recorded, so each step is taken to keep one core busy.";
     chain!(
         ["Each row is a replay with one job for each core, on a quiet machine.".into()],
         check,
-        build.steps.iter().any(is_inferred).then(|| inferred.into()),
+        has_inferred_needs(build).then(|| inferred.into()),
         build.record.cpu_ns.is_none().then(|| unmeasured.into()),
     )
     .collect()
@@ -104,7 +107,11 @@ fn limiting_chain(build: &Build, replay: &Replay, best: &Prediction) -> Option<T
         table = table.with_footer(&name, &[("time", estimate(Value::Time(others_ns)))]);
     }
     let least = estimate(Value::Time(best.wall_ns));
-    let caption = format!("No number of cores makes the build take less than {least}.");
+    let none = match has_inferred_needs(build) {
+        true => "If the inferred dependencies are real, no",
+        false => "No",
+    };
+    let caption = format!("{none} number of cores makes the build take less than {least}.");
     Some(table.with_caption([caption]).excerpt())
 }
 

@@ -5,6 +5,7 @@ use super::{Request, View, build, links};
 use crate::analyze::Overview;
 use crate::analyze::build::Build;
 use crate::analyze::daily::{CacheUse, Growth, RootCause, Touches, growths, root_causes};
+use crate::capture::kind::Kind;
 use crate::import::Detail;
 use crate::records::CauseKind;
 use anyhow::{Context, Result, ensure};
@@ -83,7 +84,9 @@ fn rebuilds(overview: &Overview, request: Request) -> Result<Document> {
     .table();
     let notes = chain!(
         (overview.builds.len() > 1).then_some("These are the causes of the last build."),
-        ["A step with several causes counts in each, and its time is shared among them."]
+        [nothing_rebuilt(build).unwrap_or(
+            "A step with several causes counts in each, and its time is shared among them."
+        )]
     );
     Ok(Document::default().with([
         table.into(),
@@ -102,6 +105,13 @@ pub fn of_cause(overview: &Overview, rank: usize, request: Request) -> Option<Do
         .min(request.rows(0, STEPS_OF_A_CAUSE).limit())];
     let steps = build::table("The steps that it made run", build, shown);
     Some(links::place(&words(&cause).0, None).with([steps.out_of(cause.jobs.len())]))
+}
+
+fn nothing_rebuilt(build: &Build) -> Option<&'static str> {
+    let is_idle = build.steps[0].status == Some(0)
+        && build.steps.iter().any(|it| it.kind == Kind::Tool)
+        && (root_causes(build)?.iter()).all(|it| it.kind == CauseKind::Tool);
+    is_idle.then_some("Nothing was rebuilt.")
 }
 
 /// A build from nothing has no cause worth a sentence, and neither has one whose largest is unknown.
@@ -133,7 +143,11 @@ pub fn hits_and_misses(cache: CacheUse) -> String {
 /// What follows a build's result on the first screen.
 pub fn lead(build: &Build) -> impl Iterator<Item = String> {
     let cache = CacheUse::of(build).map(|it| format!("ccache had {}.", hits_and_misses(it)));
-    chain!(cache, largest_cause(build))
+    chain!(
+        cache,
+        largest_cause(build),
+        nothing_rebuilt(build).map(String::from)
+    )
 }
 
 fn includers(overview: &Overview, request: Request) -> Result<Document> {

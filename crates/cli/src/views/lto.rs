@@ -31,7 +31,8 @@ fn document(overview: &Overview, request: Request) -> Result<Document> {
     let lto_links = &overview.lto_links;
     ensure!(
         !lto_links.is_empty(),
-        "no link with link-time optimisation was recorded. Those of GCC and lld come from `timevar build`"
+        "no link with link-time optimisation was recorded. Those of GCC and lld come from `timevar build`, \
+        unless the ThinLTO cache had every module"
     );
     let files = match request.room == Room::Page || request.shows_all {
         true => request.all_rows(),

@@ -179,9 +179,17 @@ fn tell_compiles_apart(steps: &mut [Step], processes: &[ProcessRecord]) {
         .into_values()
     {
         if !namesakes.iter().map(|step| &main(step).variant).all_equal() {
+            // The folders that they share would only hide the difference in a narrow column.
+            let variants =
+                Vec::from_iter(namesakes.iter().filter_map(|it| main(it).variant.as_ref()));
+            let folders = variants[0]
+                .rmatch_indices('/')
+                .map(|it| &variants[0][..=it.0]);
+            let shared =
+                { folders }.find(|folder| variants.iter().all(|it| it.starts_with(folder)));
             for step in namesakes {
                 if let Some(variant) = &main(step).variant {
-                    step.name += &format!(" ({variant})");
+                    step.name += &format!(" ({})", &variant[shared.map_or(0, str::len)..]);
                 }
             }
         }

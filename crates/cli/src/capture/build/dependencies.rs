@@ -4,6 +4,7 @@
 //! Make can print its rules only by reading the makefiles again, which can run commands, so it is
 //! not asked. Its jobs are linked by the files that their commands name.
 
+use super::{cmake_targets, recipes};
 use crate::capture::classify::{build_script_folder, file_name, package_of, values_of};
 use crate::capture::follow::Observed;
 use crate::capture::kind::Kind;
@@ -23,6 +24,20 @@ fn of_ninja(records: &mut [ProcessRecord], tool: usize, asked: &AskedNinja, jobs
         .iter()
         .filter_map(|&(index, job)| Some((asked.output_of(job)?, index as u32)));
     (asked.ninja).describe(&asked.graph, records, tool as u32, &Vec::from_iter(ran));
+    // Ninja brings its own build file up to date before all else, which the graph of its targets leaves out.
+    let unlisted = jobs
+        .iter()
+        .take_while(|it| records[it.0].waited_for.is_none());
+    let Some(&(regeneration, _)) = unlisted.last() else {
+        return;
+    };
+    for &(job, _) in jobs {
+        let is_later = records[job].start_ns >= records[regeneration].end_ns();
+        if is_later && records[job].waited_for == Some(tool as u32) {
+            records[job].waited_for = Some(regeneration as u32);
+            records[job].needs = vec![regeneration as u32];
+        }
+    }
 }
 
 /// What one job of cargo's makes and needs. The names only have to match each other.
@@ -111,14 +126,10 @@ fn files_meant_by(word: &str) -> Vec<String> {
     }
 }
 
-fn is_make(process: &Observed) -> bool {
-    process.is_called("make") || process.is_called("gmake")
-}
-
 /// A job of a make needs the earlier ones whose outputs any of its processes names. Files are told
 /// apart only by their last names, which may give a dependency too many but never one too few.
 fn of_makes(records: &mut [ProcessRecord], processes: &[Observed]) {
-    let makes = Vec::from_iter(processes.iter().map(is_make));
+    let makes = Vec::from_iter(processes.iter().map(Observed::is_make));
     // For each process, the nearest make above it and the job of that make which it is in.
     let mut places = Vec::<Option<(usize, usize)>>::new();
     let mut makers = HashMap::<(usize, String), Vec<usize>>::new();
@@ -166,8 +177,10 @@ pub fn add(records: &mut [ProcessRecord], processes: &[Observed], ninjas: &Ninja
             of_ninja(records, index, asked, &jobs);
         } else if tool.is_called("cargo") {
             of_cargo(records, index, &jobs);
-        } else if is_make(tool) {
-            super::recipes::add_pools(records, tool, &jobs);
+        } else if tool.is_make() && cmake_targets::reads_the_targets(tool) {
+            cmake_targets::add_needs(records, (index, tool), &jobs);
+        } else if tool.is_make() {
+            recipes::add_pools(records, tool, &jobs);
         }
     }
     of_makes(records, processes);

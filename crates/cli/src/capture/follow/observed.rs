@@ -88,6 +88,12 @@ impl Observed {
             .is_some_and(|program| program.ends_with(name.as_bytes()))
     }
 
+    pub fn is_make(&self) -> bool {
+        let program = self.command_line.split(|&byte| byte == 0).next();
+        let name = program.and_then(|it| it.rsplit(|&byte| byte == b'/').next());
+        matches!(name, Some(b"make" | b"gmake"))
+    }
+
     /// Frees the command lines of a process that has ended, and of which no record is wanted.
     pub fn forget_program(&mut self) {
         (self.command_line, self.first_command_line) = Default::default();

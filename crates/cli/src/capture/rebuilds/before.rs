@@ -28,7 +28,7 @@ impl Before {
         let (arguments, folder) = (super::arguments_of(process), &process.folder);
         let mut files = outputs_of(&arguments, folder);
         // A generator need not name what it writes, but the makefile does.
-        if let Some(make) = parent.filter(|it| files.is_empty() && it.is_called("make"))
+        if let Some(make) = parent.filter(|it| files.is_empty() && it.is_make())
             && !process.is_called("cmake")
             && self.makes.insert((make.folder.clone(), make.arguments()))
         {
@@ -43,7 +43,7 @@ impl Before {
             let ninja = Ninja::started_as(&arguments, folder.clone());
             files.push(ninja.folder.join(ninja.file));
         }
-        if parent.is_some_and(|it| it.is_called("make") || is_ninja(it)) {
+        if parent.is_some_and(|it| it.is_make() || is_ninja(it)) {
             files.extend(named_in(&arguments, folder));
         }
         for file in files {

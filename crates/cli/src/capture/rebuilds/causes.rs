@@ -114,7 +114,12 @@ impl Causes<'_> {
                 .is_some_and(|(it, built)| it > built);
             is_newer && !job.outputs.contains(&it) && (!self.is_fresh(it, job) || is_of_flags(it))
         });
-        let changed = Vec::from_iter(changed.map(|&it| (it, is_of_flags(it))));
+        let mut changed = Vec::from_iter(changed.map(|&it| (it, is_of_flags(it))));
+        // The build tool may not know of a header that only our scan found, so any other change comes first.
+        let is_known = |it: &(File, bool)| job.inputs.contains(&it.0);
+        if job.is_scanned && changed.iter().any(is_known) {
+            changed.retain(is_known);
+        }
         for &(file, is_of_flags) in &changed {
             roots.push(match is_of_flags {
                 true => self.cause(CauseKind::Flags, None, None),

@@ -2,7 +2,7 @@
 
 use super::cargo::Cargo;
 use super::chores::is_bookkeeping;
-use super::files::{is_source, modified, named_in, outputs_of};
+use super::files::{ends_in, is_source, modified, named_in, outputs_of};
 use super::includes::{self, Scanner};
 use super::makefile::Makefile;
 use super::{Declared, arguments_of, ninja};
@@ -147,6 +147,8 @@ impl Job<'_> {
         }
         // Temporary files are gone by now, and their names are used again.
         self.outputs.retain(|&it| files.modified(it).is_some());
+        // libtool removes an object before it compiles, so only its own files have the age that make went by.
+        (self.outputs).sort_by_key(|&it| !ends_in(files.path(it), &["lo", "la"]));
     }
 
     fn find_headers(&mut self, files: &mut Files, scanner: &mut Scanner) {
@@ -277,7 +279,7 @@ pub fn find<'a>(
         let tool = observed[nearest];
         if let Some(asked) = ninjas.of(indexes[nearest]) {
             ask_ninja(asked, &mut jobs, &mut files);
-        } else if tool.is_called("make") {
+        } else if tool.is_make() {
             let makefile = Makefile::read(&tool.arguments(), &tool.folder);
             let is_forced =
                 Makefile::is_forced(tool) || tools.any(|it| Makefile::is_forced(observed[it]));

@@ -54,7 +54,7 @@ impl Makefile {
                     .take_while(|it| "Bskirw".contains(*it))
                     .any(|it| it == 'B')
         };
-        tool.is_called("make") && tool.arguments().iter().any(forces)
+        tool.is_make() && tool.arguments().iter().any(forces)
     }
 
     /// That of the make which was started in `folder` with `arguments`.
@@ -185,7 +185,7 @@ impl Makefile {
         )
     }
 
-    fn needs_of(&self, target: &str) -> Vec<String> {
+    pub fn needs_of(&self, target: &str) -> Vec<String> {
         let of_pattern = |(start, end, needs): &(String, String, Vec<String>)| {
             let stem = target.strip_prefix(&**start)?.strip_suffix(&**end)?;
             let needs = Vec::from_iter(needs.iter().map(|it| it.replace('%', stem)));

@@ -224,19 +224,19 @@ fn choose_basis(
     options: &Options,
 ) -> Result<(Basis, Option<String>)> {
     let all = Vec::from_iter(sides.iter().flatten());
-    let traffic = Traffic::of(&all, &options.per);
+    let mut traffic = Traffic::of(&all, &options.per);
+    let has_build = all.iter().any(|trial| trial.is_build);
     let evidence = match options.program {
         _ if options.names_a_service() => Some(Evidence::Asked),
         Some(_) => None,
         None => traffic.evidence(&all),
     };
     let Some(evidence) = evidence else {
+        // The calls of a compiler's passes are no traffic.
+        traffic.shared.retain(|_, _| !has_build);
         return Ok((Basis::Job(traffic), None));
     };
-    ensure!(
-        !all.iter().any(|trial| trial.is_build),
-        "a build has no calls to be compared by"
-    );
+    ensure!(!has_build, "a build has no calls to be compared by");
     if let Some(phase) = (options.per.iter()).find(|it| !traffic.shared.contains_key(*it)) {
         bail!("not every run has calls of a phase called `{phase}`");
     }

@@ -145,7 +145,15 @@ impl<'a> Replay<'a> {
         let after = self.with(changes)?;
         let adds_jobs = changes.iter().any(|it| matches!(it, Change::Jobs { .. }));
         let fits = (self.build.record.memory_bytes).is_none_or(|all| after.peak_bytes <= all);
-        (fits || !adds_jobs).then(|| before.saturating_sub(after.wall_ns))
+        // The replay spreads other programs' work evenly, so it can make a step longer than it was.
+        let of_steps = changes.iter().map(|change| match *change {
+            Change::Step { step, wall_ns, .. } => {
+                self.build.steps[step].wall_ns().saturating_sub(wall_ns)
+            }
+            _ => u64::MAX,
+        });
+        let most = of_steps.fold(0, u64::saturating_add);
+        (fits || !adds_jobs).then(|| before.saturating_sub(after.wall_ns).min(most))
     }
 
     /// The wall time with the same cores and jobs, and no other programs.

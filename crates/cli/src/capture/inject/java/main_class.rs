@@ -79,7 +79,7 @@ fn of_class_path(program: &Program, options: &Options, class: &str) -> Option<St
     let path = options
         .class_path
         .clone()
-        .or_else(|| Some(program.variable("CLASSPATH")?.into()));
+        .or_else(|| program.variable("CLASSPATH"));
     let places = |entry: &str| -> Vec<PathBuf> {
         match entry.strip_suffix('*') {
             Some(folder) => entries_of(&program.folder.join(folder)),
