@@ -182,7 +182,7 @@ fn an_object_that_libtool_removes_first_is_not_missing() {
     causes_after(scratch.path(), "true", "make");
     assert_eq!(
         causes_after(scratch.path(), "touch a.c", "make"),
-        ["a.c: 1"]
+        ["a.c: 2"]
     );
 }
 
