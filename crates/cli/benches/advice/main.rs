@@ -86,6 +86,10 @@ impl Trial {
         let recording = Recording::read(&ready.record(cores)?, &way.tree())?;
         let error = (recording.unchanged / recording.seconds - 1.0).abs();
         self.verdicts.unchanged.push(error <= 0.05);
+        if error > 0.05 {
+            let (name, said, real) = (way.project.name, recording.unchanged, recording.seconds);
+            eprintln!("{name}, on cores {cores}: a replay took {said} s, and the build {real} s");
+        }
         self.worst_replay = self.worst_replay.max(error);
         Ok(recording)
     }
