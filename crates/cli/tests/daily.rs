@@ -134,10 +134,10 @@ fn make_has_root_causes() {
     write(folder, "Makefile", MAKEFILE);
     check_changed_files(folder, "make");
     let after = |change| causes_after(folder, change, "make");
-    let hidden = "echo 'main.o: $(wildcard *.txt)' >> Makefile; touch x.txt";
+    let hidden = "echo 'main.o: $(sort $(wildcard *.txt))' >> Makefile; touch x.txt";
     assert_eq!(after(hidden), ["unknown: 2"]);
     assert_eq!(
-        after("echo 'made.h: $(wildcard *.dat)' >> Makefile; touch x.dat"),
+        after("echo 'made.h: $(sort $(wildcard *.dat))' >> Makefile; touch x.dat"),
         ["made.h: 3", "unknown: 1"]
     );
     assert_eq!(after("echo 'a.o: Makefile' >> Makefile"), ["Makefile: 3"]);
@@ -152,6 +152,44 @@ fn make_has_root_causes() {
     assert_eq!(
         causes_after(folder, "true", "make -sB"),
         ["make -B, or a script that runs everything: 6"]
+    );
+}
+
+#[test]
+fn a_header_that_every_object_is_said_to_need_costs_them_all() {
+    let rules = "app: main.o $(OBJECTS)\n\tcc $^ -o $@\n\
+        $(OBJECTS): %.o: %.c $(wildcard *.h)\n\tcc -c $< -o $@\n";
+    for objects in [
+        "SOURCES = a.c\nifndef SMALL\nSOURCES += b.c\nendif\nOBJECTS := $(SOURCES:.c=.o)\n",
+        "OBJECTS = $(patsubst %.c,%.o,$(wildcard [ab].c))\n",
+        "NAMES = a.c b.c\nOBJECTS = $(addprefix $(NOTHING),$(NAMES:%.c=%.o))\n",
+    ] {
+        let scratch = project();
+        let folder = scratch.path();
+        write(folder, "made.h", "");
+        write(folder, "Makefile", &format!("NOTHING =\n{objects}{rules}"));
+        record(folder, "full", "make");
+        let [steps, headers] = ["steps", "headers"].map(|it| csv(folder, &["full", "--view", it]));
+        let again = ["compile a.c", "compile b.c", "link app"];
+        let cpu = again.map(|it| figure(&steps, ["name", it], "cpu_ns"));
+        let said = figure(&headers, ["header", "a.h"], "rebuild_ns");
+        assert_eq!(said, cpu.iter().sum::<u64>(), "{objects}");
+        assert_eq!(causes_after(folder, "touch a.h", "make"), ["a.h: 3"]);
+    }
+}
+
+#[test]
+fn what_make_asks_of_a_shell_is_no_rebuild() {
+    let scratch = project();
+    let folder = scratch.path();
+    let questions = "A := $(shell uname)\nB := $(shell ls | wc -l)\n";
+    write(folder, "Makefile", &format!("{questions}{MAKEFILE}"));
+    shell(folder, "make");
+    assert_eq!(causes_after(folder, "true", "make"), [""; 0]);
+    assert!(first_screen(folder, "last").contains("Nothing was rebuilt."));
+    assert_eq!(
+        causes_after(folder, "touch made.in", "make -j2 -O"),
+        ["made.in: 4"]
     );
 }
 

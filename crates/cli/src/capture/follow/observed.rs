@@ -94,6 +94,14 @@ impl Observed {
         matches!(name, Some(b"make" | b"gmake"))
     }
 
+    /// Whether `parent` gave it a new pipe for its output. It must have just loaded its program.
+    pub fn is_read_by(&self, parent: &Self) -> bool {
+        let output = |it: &Self| std::fs::read_link(procfs::path(it.pid, "fd/1")).ok();
+        let is_pipe = |it: &PathBuf| it.as_os_str().as_encoded_bytes().starts_with(b"pipe:");
+        self.first_command_line.is_none()
+            && (output(self).filter(is_pipe)).is_some_and(|pipe| Some(pipe) != output(parent))
+    }
+
     /// Frees the command lines of a process that has ended, and of which no record is wanted.
     pub fn forget_program(&mut self) {
         (self.command_line, self.first_command_line) = Default::default();

@@ -20,6 +20,8 @@ pub struct Before {
     makes: HashSet<(PathBuf, Vec<String>)>,
     /// By the id and the start of each of cargo's jobs.
     of_cargo: HashMap<(Pid, Instant), cargo::Start>,
+    /// The id and the start of each process that a make ran for its function `shell`.
+    questions: HashSet<(Pid, Instant)>,
 }
 
 impl Before {
@@ -33,6 +35,9 @@ impl Before {
             && self.makes.insert((make.folder.clone(), make.arguments()))
         {
             files.extend(Makefile::read(&make.arguments(), &make.folder).targets());
+        }
+        if parent.is_some_and(|it| it.is_make() && process.is_read_by(it)) {
+            self.questions.insert((process.pid, process.start));
         }
         if let Some(start) = cargo::Start::of(process, &arguments) {
             files.extend(start.script_output());
@@ -55,6 +60,10 @@ impl Before {
     /// `None` if the file was not looked at.
     pub fn of(&self, file: &Path) -> Option<Option<u64>> {
         self.times.get(file).copied()
+    }
+
+    pub(super) fn is_question_of_make(&self, process: &Observed) -> bool {
+        self.questions.contains(&(process.pid, process.start))
     }
 
     pub(super) fn start_of(&self, job_of_cargo: &Observed) -> Option<&cargo::Start> {

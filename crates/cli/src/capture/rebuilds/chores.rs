@@ -1,5 +1,6 @@
 //! The jobs that a build tool runs for its own sake, and that need no other cause.
 
+use super::before::Before;
 use super::jobs::Job;
 use crate::capture::classify::file_name;
 use crate::capture::follow::Observed;
@@ -38,11 +39,12 @@ fn only_tidies_up(job: &Job) -> bool {
     cpu < MOST_CPU && job.members.iter().all(is_chore)
 }
 
-/// Whether it only prints progress, tidies up or asks for a version. `process` is its outermost, and
+/// Whether it only prints progress, tidies up or answers a question. `process` is its outermost, and
 /// its outputs must still be only the files that it was seen to write.
-pub fn is_bookkeeping(process: &ProcessRecord, job: &Job) -> bool {
+pub fn is_bookkeeping(process: &ProcessRecord, job: &Job, before: &Before) -> bool {
     let mut programs = job.members.iter().filter(|it| it.0 != Kind::Shell);
     programs.next().is_some_and(|it| is_of_cmake(it.1))
         || (Kind::named(&process.kind) == Kind::Configure && process.subject == "rustc")
+        || (before.is_question_of_make(job.members[0].1) && job.outputs.is_empty())
         || (job.given_cause.is_none() && only_tidies_up(job))
 }

@@ -301,7 +301,7 @@ pub fn find<'a>(
         if job.included.is_empty() {
             job.find_headers(&mut files, &mut scanner);
         }
-        if is_bookkeeping(&record.processes[job.process], job) {
+        if is_bookkeeping(&record.processes[job.process], job, &seen.before) {
             job.given_cause = Some(CauseKind::Tool);
         }
         job.inputs

@@ -1,5 +1,7 @@
 //! What a makefile plainly says of a target. Make is not asked, because reading a makefile can run
-//! commands. So only plain variables are expanded, and whatever needs more stays unknown.
+//! commands. So only variables and lists of files are expanded, and whatever needs more stays unknown.
+
+mod variables;
 
 use super::Declared;
 use super::files::text_of;
@@ -8,20 +10,15 @@ use crate::capture::follow::Observed;
 use itertools::Itertools;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
-
-/// Stands for text that could not be expanded. No file has it in its name.
-const UNKNOWN: &str = "\0";
-/// These stop variables that refer to themselves, or that double at each level.
-const MAX_DEPTH: usize = 6;
-const MAX_LENGTH: usize = 1 << 20;
+use variables::{UNKNOWN, Variables, split_outside_brackets, stem};
 
 #[derive(Default)]
 pub struct Makefile {
     folder: PathBuf,
-    variables: HashMap<String, String>,
+    variables: Variables,
     needs: HashMap<String, Vec<String>>,
-    /// What comes before and after the `%` of a target, and its prerequisites.
-    patterns: Vec<(String, String, Vec<String>)>,
+    /// Each target that has a `%`, and its prerequisites.
+    patterns: Vec<(String, Vec<String>)>,
     phony: HashSet<String>,
     /// The target of each line of a recipe, unless several have that line.
     recipes: HashMap<String, Option<String>>,
@@ -63,34 +60,12 @@ impl Makefile {
         let mut names = values_of(arguments, "-f").chain(["GNUmakefile", "makefile", "Makefile"]);
         let text = names.find_map(|it| text_of(&folder.join(it)));
         let mut makefile = Self {
+            variables: Variables::in_folder(&folder),
             folder: normalized(&folder),
             ..Self::default()
         };
         makefile.parse(&text.unwrap_or_default());
         makefile
-    }
-
-    fn expand(&self, text: &str, depth: usize) -> String {
-        let (mut result, mut rest) = (String::new(), text);
-        while let Some((before, after)) = rest.split_once('$') {
-            result += before;
-            let reference = after
-                .strip_prefix(['(', '{'])
-                .and_then(|it| it.split_once([')', '}']));
-            let Some((name, tail)) = reference else {
-                result += "$";
-                rest = after.strip_prefix('$').unwrap_or(after);
-                continue;
-            };
-            match self.variables.get(name) {
-                Some(value) if depth < MAX_DEPTH && result.len() < MAX_LENGTH => {
-                    result += &self.expand(value, depth + 1);
-                }
-                _ => result += UNKNOWN,
-            }
-            rest = tail;
-        }
-        result + rest
     }
 
     fn parse(&mut self, text: &str) {
@@ -99,7 +74,7 @@ impl Makefile {
         for (number, line) in (0..).zip(text.lines()) {
             if line.starts_with('\t') {
                 if let Some(target) = &target {
-                    let command = plain(&self.expand(line, 0).replace("$@", target));
+                    let command = plain(&self.variables.expand(line).replace("$@", target));
                     self.note_sources(&command, rule);
                     let only = self.recipes.entry(command).or_insert(Some(target.clone()));
                     only.take_if(|it| it != target);
@@ -131,32 +106,34 @@ impl Makefile {
 
     /// Gives the first target, if the line is a rule.
     fn add_line(&mut self, line: &str, is_conditional: bool) -> Option<String> {
-        if let Some((name, value)) = line.split_once('=') {
-            let is_added = name.ends_with('+');
-            let is_known = !is_conditional && !name.ends_with('!');
-            let name = name.trim_end_matches([':', '+', '?', '!']).trim();
-            let all = self.variables.entry(name.into()).or_default();
-            let earlier = if is_added { &**all } else { "" };
-            let value = if is_known { value.trim() } else { UNKNOWN };
-            *all = format!("{earlier} {value}").trim().into();
+        if let Some((left, value)) = split_outside_brackets(line, &['=']) {
+            self.variables.assign(left, value, is_conditional);
             return None;
         }
-        let line = self.expand(line, 0);
+        let line = self.variables.expand(line);
         let (targets, needs) = line.split_once(':')?;
         // What follows `|` only has to exist.
         let needs = needs.trim_start_matches(':').split(['|', ';']).next()?;
-        let needs = match is_conditional || needs.contains(':') {
+        // In `targets: pattern: needs`, the pattern holds for those targets alone.
+        let (pattern, needs) = needs.split_once(':').unwrap_or(("", needs));
+        let needs = match is_conditional {
             true => vec![UNKNOWN.into()],
             false => Vec::from_iter(needs.split_whitespace().map(String::from)),
         };
-        for target in targets.split_whitespace() {
-            match target.split_once('%') {
-                _ if target == ".NOTPARALLEL" => self.is_not_parallel = true,
-                _ if target == ".PHONY" => self.phony.extend(needs.clone()),
-                Some((start, end)) => self
-                    .patterns
-                    .push((start.into(), end.into(), needs.clone())),
-                None => (self.needs.entry(target.into()).or_default()).extend(needs.clone()),
+        // A target that is in the list under some condition is only asked about if it was built.
+        for target in targets
+            .split_whitespace()
+            .map(|it| it.trim_start_matches(UNKNOWN))
+        {
+            match target {
+                ".NOTPARALLEL" => self.is_not_parallel = true,
+                ".PHONY" => self.phony.extend(needs.clone()),
+                _ if target.contains('%') => self.patterns.push((target.into(), needs.clone())),
+                _ => {
+                    let stem = stem(pattern.trim(), target).unwrap_or(UNKNOWN);
+                    let own = self.needs.entry(target.into()).or_default();
+                    own.extend(needs.iter().map(|it| it.replace('%', stem)));
+                }
             }
         }
         let first = targets.split_whitespace().next();
@@ -175,7 +152,7 @@ impl Makefile {
 
     /// Make looks for a file in its own folder, and then in those of `VPATH`.
     fn path_of(&self, name: &str) -> PathBuf {
-        let others = self.expand("$(VPATH)", 0);
+        let others = self.variables.expand("$(VPATH)");
         let folders = [""].into_iter().chain(others.split([' ', ':']));
         let mut places = folders.map(|it| self.folder.join(it).join(name));
         normalized(
@@ -186,8 +163,8 @@ impl Makefile {
     }
 
     pub fn needs_of(&self, target: &str) -> Vec<String> {
-        let of_pattern = |(start, end, needs): &(String, String, Vec<String>)| {
-            let stem = target.strip_prefix(&**start)?.strip_suffix(&**end)?;
+        let of_pattern = |(pattern, needs): &(String, Vec<String>)| {
+            let stem = stem(pattern, target)?;
             let needs = Vec::from_iter(needs.iter().map(|it| it.replace('%', stem)));
             self.path_of(needs.first()?).exists().then_some(needs)
         };
