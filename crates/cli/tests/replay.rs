@@ -147,6 +147,24 @@ fn a_busy_machine_is_named_and_savings_allow_for_it() {
 }
 
 #[test]
+fn waiting_for_a_core_beside_an_idle_one_is_replayed() {
+    let replayed = |cpu_ms: u64| {
+        let usage = json!({"cpu_ns": cpu_ms * 1_000_000, "queued_ns": (4000 - cpu_ms) * 1_000_000});
+        let jobs = [0, 0, 4, 4].map(|at| job("compile", "a.c", at, at + 4, usage.clone()));
+        report(
+            store("make -j2", 2, &jobs),
+            &["build.json", "--view", "cores"],
+        )
+    };
+    assert_has(
+        &replayed(3600),
+        "no change takes 8.00 s, and the build took 8.00 s.",
+    );
+    // A quota could be behind so great a loss, and more jobs would not get round that.
+    assert_has(&replayed(2000), "do not rely on these figures");
+}
+
+#[test]
 fn leaving_a_step_out_saves_no_more_than_it_took() {
     // Other programs ran only beside the second step.
     let busy = json!({"beside_ns": 12 * SECOND, "cpu_ns": 4 * SECOND, "queued_ns": 4 * SECOND});

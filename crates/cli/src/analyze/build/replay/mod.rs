@@ -16,7 +16,7 @@ pub use jobs::{JobServer, UNLIMITED, is_make};
 pub use order::Unknown;
 
 use super::{Build, Step};
-use contention::Contention;
+use contention::{Contention, efficiency};
 use itertools::Itertools;
 use jobs::Jobs;
 use schedule::{Limit, Machine, Outcome};
@@ -73,13 +73,14 @@ impl<'a> Replay<'a> {
         let cores = build.record.cores.unwrap_or_else(most_jobs).max(1);
         let mut usages = Vec::from_iter(steps.iter().map(|it| Usage::of(it, &build.load, cores)));
         let contention = Contention::of(steps, &usages, cores, build.record.other_cpu_ns);
-        let machine = Machine {
-            cores: cores.into(),
+        let mut machine = Machine {
             other_threads: contention.other_threads,
+            ..Machine::quiet(cores)
         };
         for (usage, step) in usages.iter_mut().zip(steps) {
             *usage = usage.without_own_crowding(step, &build.load, machine);
         }
+        machine.efficiency = efficiency(steps, &usages, machine);
         let jobs = Jobs::of(build);
         let mut replay = Self {
             build,
@@ -171,11 +172,7 @@ impl<'a> Replay<'a> {
         for (limit, server) in limits.iter_mut().zip(&self.servers) {
             limit.places = if server.is_nested { server.jobs } else { cores };
         }
-        let machine = Machine {
-            cores: cores.into(),
-            other_threads: 0.0,
-        };
-        self.run(&self.tasks.plans, &limits, machine)
+        self.run(&self.tasks.plans, &limits, Machine::quiet(cores))
     }
 
     pub fn on(&self, cores: u32) -> Option<Prediction> {

@@ -31,6 +31,24 @@ pub struct Machine {
     pub cores: f64,
     /// How many threads of other programs want a core, on average.
     pub other_threads: f64,
+    /// The part of its equal share that a thread gets. One that wakes can wait for its core while
+    /// another core is idle, which adds up in a build of many short processes.
+    pub efficiency: f64,
+}
+
+impl Machine {
+    pub fn quiet(cores: u32) -> Self {
+        Self {
+            cores: cores.into(),
+            other_threads: 0.0,
+            efficiency: 1.0,
+        }
+    }
+
+    /// The share of a core that each of the build's `threads` gets.
+    pub fn speed(self, threads: f64) -> f64 {
+        self.efficiency * (self.cores / (threads + self.other_threads).max(1.0)).min(1.0)
+    }
 }
 
 pub struct Outcome {
@@ -114,7 +132,7 @@ impl<F: Fn(u32) -> Task> Run<F> {
 
     /// Goes on to the next moment at which a task changes, if any task runs.
     fn advance(&mut self, machine: Machine) -> Option<()> {
-        let speed = (machine.cores / (self.threads + machine.other_threads).max(1.0)).min(1.0);
+        let speed = machine.speed(self.threads);
         let until_awake = (next_time(&self.idle) - self.now).max(0.0);
         let until_done = (next_time(&self.working) - self.served).max(0.0) / speed;
         let passed = until_awake.min(until_done);
