@@ -165,6 +165,17 @@ fn waiting_for_a_core_beside_an_idle_one_is_replayed() {
 }
 
 #[test]
+fn a_script_waits_for_a_core_between_its_commands() {
+    let usage = |parent| json!({"parent": parent, "beside_ns": 2 * SECOND, "cpu_ns": 2 * SECOND, "queued_ns": 2 * SECOND});
+    let jobs = [
+        job("shell", "libtool", 0, 8, usage(0)),
+        job("compile", "a.c", 4, 8, usage(1)),
+    ];
+    let text = report(store("make", 1, &jobs), &["build.json", "--view", "cores"]);
+    assert_has(&text, "no change takes 8.00 s, and the build took 8.00 s.");
+}
+
+#[test]
 fn leaving_a_step_out_saves_no_more_than_it_took() {
     // Other programs ran only beside the second step.
     let busy = json!({"beside_ns": 12 * SECOND, "cpu_ns": 4 * SECOND, "queued_ns": 4 * SECOND});
