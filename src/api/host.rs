@@ -3,6 +3,7 @@
 
 pub use super::lock_mark::{LockMark, LockWait};
 pub use crate::runtime::descriptors::with_own_descriptors_and;
+pub use crate::runtime::local::record_from_start;
 pub use crate::runtime::sampler::{
     Inspector, SampledThread, Sampler, Sleep, StackCopy, set_sampler,
 };

@@ -50,7 +50,8 @@ pub(crate) use platform::{
 pub(crate) use platform::{is_newly_sandboxed, run_queue_time, throttled_times, usage};
 // Who this thread, process and machine are.
 pub(crate) use platform::{
-    any_variable, are_last_threads, host_name, is_privileged, process_key, thread_id, thread_name,
+    any_variable, are_last_threads, host_name, is_privileged, name_of, process_key, thread_id,
+    thread_name,
 };
 // Being told when the process starts, forks or ends, and when a thread ends.
 pub(crate) use platform::{ThreadExit, keep_loaded, on_exit, on_fork, on_load};

@@ -83,6 +83,10 @@ pub fn thread_name() -> [u8; 0] {
     []
 }
 
+pub fn name_of(_: ThreadId) -> Option<[u8; 16]> {
+    None
+}
+
 pub fn host_name() -> String {
     String::new()
 }

@@ -197,6 +197,7 @@ fn give_up_lane(instead: *const Lane) {
     let measures_waiting = settings.tuning.cpu != CpuMode::WallOnly && settings.tuning.causes;
     if settings.interval.is_some() || (measures_waiting && !os::is_newly_sandboxed()) {
         recorder.lane().shared.threads.note_final_run_queue();
+        recorder.lane().shared.threads.note_final_name();
     }
     sampling::tell(runtime, &recorder.lane().shared, false);
     arm_exit_hook(runtime, NEW);
@@ -232,6 +233,14 @@ pub(super) fn update_cpu_time() {
 pub(crate) fn name_thread(name: &str) {
     if let Some(recorder) = recorder().or_else(recorder_of_new_thread) {
         recorder.lane().shared.threads.rename(name);
+    }
+}
+
+/// Records the calling thread from now on, although it has not begun its own work. It still has its
+/// creator's name, so profiles use whichever name the system has for it later.
+pub fn record_from_start() {
+    if let Some(recorder) = recorder().or_else(recorder_of_new_thread) {
+        recorder.lane().shared.threads.make_name_provisional();
     }
 }
 

@@ -18,7 +18,7 @@ use std::time::{Duration, Instant};
 use timevar_profile::Wait;
 
 const NO_SAMPLER: &str = "\
-TIMEVAR_STACKS needs Linux with glibc, and a sampler: run `cargo add timevar-stacks`, and add `use timevar_stacks as _;` to main.rs";
+TIMEVAR_STACKS needs Linux with glibc, and a sampler: depend on `timevar-stacks`, which is in timevar's folder `crates/stacks`, and add `use timevar_stacks as _;` to main.rs";
 
 const WAITING_SAMPLES: usize = 128;
 /// With more threads than this, they take turns.

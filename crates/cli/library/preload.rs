@@ -11,7 +11,7 @@ use std::ffi::CStr;
 use std::ops::Range;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
-use timevar::host::{OwnThreads, without_cancellation};
+use timevar::host::{OwnThreads, record_from_start, without_cancellation};
 
 /// A thread may end by `pthread_exit` or by being cancelled, both of which unwind it.
 type Start = unsafe extern "C-unwind" fn(*mut c_void) -> *mut c_void;
@@ -97,11 +97,6 @@ fn records_all_threads() -> bool {
     LOADED.copies_of_timevar == 1 && !LOADED.is_sanitized
 }
 
-/// A thread records from its first event on, and taking a stamp is one that shows nowhere.
-fn record_this_thread() {
-    let _ = timevar::Stamp::now();
-}
-
 // SAFETY: this is the function's signature in the C standard.
 unsafe extern "C" {
     safe fn at_quick_exit(hook: extern "C" fn()) -> c_int;
@@ -118,7 +113,7 @@ static AT_LOAD: extern "C" fn() = {
             // What the host does from here on, such as entering a sandbox, must not add to its output.
             timevar::host::silence_warnings();
             at_quick_exit(store_last_profile);
-            record_this_thread();
+            record_from_start();
         } else {
             timevar::Builder::new().enabled(false).init();
         }
@@ -129,7 +124,7 @@ static AT_LOAD: extern "C" fn() = {
 unsafe extern "C-unwind" fn start_thread(job: *mut c_void) -> *mut c_void {
     // SAFETY: `pthread_create` has made this box for us. Nothing is left to drop when the host's function runs.
     let (start, argument) = unsafe { *Box::from_raw(job.cast::<(Start, *mut c_void)>()) };
-    record_this_thread();
+    record_from_start();
     // SAFETY: the host gave both.
     unsafe { start(argument) }
 }

@@ -174,6 +174,13 @@ fn a_header_that_every_object_is_said_to_need_costs_them_all() {
         let cpu = again.map(|it| figure(&steps, ["name", it], "cpu_ns"));
         let said = figure(&headers, ["header", "a.h"], "rebuild_ns");
         assert_eq!(said, cpu.iter().sum::<u64>(), "{objects}");
+        let files = ["a.h", "both.h"].map(|it| figure(&headers, ["header", it], "files"));
+        assert_eq!(files, [1, 2]);
+        let includers = csv(folder, &["full", "--view", "includers", "--name", "a.h"]);
+        assert_eq!(
+            Vec::from_iter(includers.iter().map(|it| &it["file"])),
+            ["a.c"]
+        );
         assert_eq!(causes_after(folder, "touch a.h", "make"), ["a.h: 3"]);
     }
 }

@@ -252,6 +252,68 @@ fn a_program_with_no_phases_is_sampled_on_all_threads_and_runs_as_it_would_alone
 }
 
 #[test]
+fn threads_of_a_program_with_no_phases_have_the_names_that_they_got_after_their_start() {
+    let folder = tempfile::tempdir().unwrap();
+    let source = r#"
+        #define _GNU_SOURCE
+        #include <pthread.h>
+        #include <sys/prctl.h>
+        #include <unistd.h>
+        static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+        static volatile int is_held;
+        static void *hold(void *unused) {
+            prctl(PR_SET_NAME, "sweeper");
+            pthread_mutex_lock(&mutex);
+            is_held = 1;
+            sleep(1);
+            pthread_mutex_unlock(&mutex);
+            return NULL;
+        }
+        static void *linger(void *unused) { for (;;) pause(); }
+        int main(void) {
+            pthread_t holder, lingerer;
+            pthread_create(&holder, NULL, hold, NULL);
+            pthread_create(&lingerer, NULL, linger, NULL);
+            pthread_setname_np(lingerer, "fifteen-letters");
+            while (!is_held) usleep(1000);
+            pthread_mutex_lock(&mutex);
+            return pthread_join(holder, NULL);
+        }"#;
+    compile(folder.path(), source, &["-pthread"]);
+    let command = ["run", "--stacks", "-o", "out", "--", "./program"];
+    succeed(&mut timevar(&folder, &command));
+    let waits = csv(&folder, &["out", "--view", "waits"]);
+    let held = waits.iter().find(|it| it["kind"] == "lock").unwrap();
+    assert_eq!(held["holder_thread"], "sweeper");
+    let threads = ["report", "out", "--view", "threads"];
+    let threads = succeed(&mut timevar(&folder, &threads)).0;
+    for name in ["program", "sweeper", "fifteen-letters"] {
+        assert!(threads.lines().any(|it| it.starts_with(name)), "{threads}");
+    }
+}
+
+#[test]
+fn the_first_screen_names_the_caller_of_a_library_that_takes_the_time() {
+    let folder = tempfile::tempdir().unwrap();
+    let source = r#"
+        #include <string.h>
+        #include <time.h>
+        static char text[1 << 22];
+        __attribute__((noinline)) static int look_up(void) { return !memchr(text, 'x', sizeof text); }
+        int main(void) { while (clock() < CLOCKS_PER_SEC / 5 && look_up()) {} }"#;
+    compile(folder.path(), source, &["-O0"]);
+    let command = ["run", "--stacks", "--", "./program"];
+    let report = succeed(&mut timevar(&folder, &command)).1;
+    let caller = report
+        .lines()
+        .find(|it| it.starts_with("The main caller of "));
+    assert!(
+        caller.is_some_and(|it| it.ends_with(" is `look_up`.")),
+        "{report}"
+    );
+}
+
+#[test]
 fn tiny_stacks_a_main_thread_that_leaves_first_and_a_race_checker_are_not_harmed() {
     let folder = tempfile::tempdir().unwrap();
     let source = r#"

@@ -147,6 +147,19 @@ fn a_busy_machine_is_named_and_savings_allow_for_it() {
 }
 
 #[test]
+fn a_comparison_of_wall_time_says_which_side_met_a_busy_machine() {
+    let queued = json!({"beside_ns": 6 * SECOND, "cpu_ns": 2 * SECOND, "queued_ns": 2 * SECOND});
+    let quiet = store("make", 2, &[job("compile", "a.c", 0, 2, json!({}))]);
+    let busy = store("make", 2, &[job("compile", "a.c", 0, 4, queued)]);
+    let diff = |measure| {
+        let mut diff = timevar(&quiet, &["diff", "--measure", measure, "build.json"]);
+        succeed(diff.arg(busy.path().join("build.json"))).0
+    };
+    assert_has(&diff("wall"), "busy on the new side: a build got 50%");
+    assert!(!diff("wall").contains("old side") && !diff("cpu").contains("busy"));
+}
+
+#[test]
 fn waiting_for_a_core_beside_an_idle_one_is_replayed() {
     let replayed = |cpu_ms: u64| {
         let usage = json!({"cpu_ns": cpu_ms * 1_000_000, "queued_ns": (4000 - cpu_ms) * 1_000_000});

@@ -1,4 +1,4 @@
-//! What Linux tells through `/proc` and `/sys`. Only `run_queue_time` does without the allocator.
+//! What Linux tells through `/proc` and `/sys`. Only `run_queue_time` and `name_of` do without the allocator.
 
 use super::system_calls::read_start;
 use crate::os::common::ThreadId;
@@ -70,6 +70,16 @@ pub fn run_queue_time(thread: ThreadId) -> Option<Nanos> {
     let (waited, times_run) = (fields.nth(1)?.parse().ok()?, fields.next()?.trim());
     // A kernel that keeps no such figures says that the thread has never run.
     (times_run != "0").then_some(Nanos(waited))
+}
+
+/// The name that a thread of this process has now, padded with zeros.
+pub fn name_of(thread: ThreadId) -> Option<[u8; 16]> {
+    let (mut path, mut name) = ([0; 48], [0; 16]);
+    write!(&mut path[..], "/proc/self/task/{}/comm", thread.0).ok()?;
+    let line = read_start(CStr::from_bytes_until_nul(&path).ok()?, &mut name)?;
+    let length = line.strip_suffix(b"\n").unwrap_or(line).len();
+    name[length..].fill(0);
+    Some(name)
 }
 
 #[cfg(test)]

@@ -16,8 +16,8 @@ use standard as system;
 
 pub(crate) use super::portable::{
     OVERSLEEPS, any_variable, are_last_threads, clocksources, cpu_cycles, is_newly_sandboxed,
-    process_key, run_queue_time, thread_word, throttled_times, tick_period, ticks_are_periodic,
-    time_of_last_tick, usage,
+    name_of, process_key, run_queue_time, thread_word, throttled_times, tick_period,
+    ticks_are_periodic, time_of_last_tick, usage,
 };
 pub(crate) use super::portable::{leave_hosts_descriptors, try_with_own_descriptors};
 pub(crate) use super::unix::*;

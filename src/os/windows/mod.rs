@@ -8,9 +8,9 @@ mod threads;
 
 pub(crate) use super::portable::{
     any_variable, are_last_threads, clocksources, is_newly_sandboxed, is_privileged,
-    may_be_in_signal_handler, on_fork, process_key, run_queue_time, throttled_times, tick_period,
-    ticks_are_periodic, time_of_last_tick, usage, with_signals_blocked, without_write_signals,
-    write_stderr,
+    may_be_in_signal_handler, name_of, on_fork, process_key, run_queue_time, throttled_times,
+    tick_period, ticks_are_periodic, time_of_last_tick, usage, with_signals_blocked,
+    without_write_signals, write_stderr,
 };
 pub(crate) use super::portable::{
     has_known_allocator, leave_hosts_descriptors, note_stderr, run_on_new_thread, session,

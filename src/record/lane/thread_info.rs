@@ -28,6 +28,8 @@ pub(crate) struct ThreadInfo {
     /// The id and the name of the latest thread.
     id: RelaxedWord,
     name: [RelaxedWord; NAME_WORDS],
+    /// Not 0 while the latest thread may have been given another name than that, unknown to us.
+    is_name_provisional: RelaxedWord,
     /// Not 0 if the threads' names differ.
     has_mixed_names: RelaxedWord,
     /// The least that was measured of any of them.
@@ -78,14 +80,31 @@ impl ThreadInfo {
     }
 
     fn set_name(&self, name: &ThreadName) {
+        self.is_name_provisional.set(0);
         for (word, &bytes) in self.name.iter().zip(name.0.as_chunks().0) {
             word.set(u64::from_le_bytes(bytes));
         }
     }
 
+    fn current_name(&self) -> ThreadName {
+        let is_provisional = self.is_name_provisional.get() != 0;
+        let of_system = is_provisional.then(|| os::name_of(self.id())).flatten();
+        of_system.map_or_else(|| self.name(), |name| ThreadName::new(&name))
+    }
+
+    /// Has the system asked for the calling thread's name whenever that is needed.
+    pub fn make_name_provisional(&self) {
+        self.is_name_provisional.set(1);
+    }
+
+    /// Keeps the calling thread's name, which the kernel forgets when it ends.
+    pub fn note_final_name(&self) {
+        self.set_name(&self.current_name());
+    }
+
     /// The threads' name, unless they had different ones.
     pub fn common_name(&self) -> Option<String> {
-        let ThreadName(name) = self.name();
+        let ThreadName(name) = self.current_name();
         let text = name.split(|&byte| byte == 0).next().unwrap_or_default();
         (self.has_mixed_names.get() == 0).then(|| String::from_utf8_lossy(text).into_owned())
     }

@@ -169,6 +169,12 @@ test("compilations that a runtime only added up are not said to be all threads",
   assert.deepEqual(await reader.names("The threads with the most time"), ["(unknown threads)"]);
 });
 
+test("the comparison of a build that got quicker begins with its steps", async () => {
+  timevar("diff", "tuesday.json", "monday.json", "-o", "quicker.html");
+  await reader.load("quicker.html");
+  assert.equal((await reader.texts("h3"))[0], "What grew and what shrank");
+});
+
 test("a gate on two builds says what it compares, and leads to the pass that grew and back to its file", async () => {
   const gate = ["diff", "monday.json", "tuesday.json", "--fail-over", "5%", "-o", "builds.html"];
   assert.throws(() => timevar(...gate), { status: 1 });

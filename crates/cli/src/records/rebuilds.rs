@@ -48,6 +48,9 @@ pub struct Job {
     /// headers in the same order, so ranges are far shorter than a list.
     #[serde(skip_serializing_if = "is_default")]
     pub headers: Vec<[u32; 2]>,
+    /// The ranges among those that it did not really read. The makefile says that it needs them.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unread: Vec<[u32; 2]>,
     /// The build has no list of its headers, so they come from `#include` lines, whatever their conditions.
     #[serde(skip_serializing_if = "is_default")]
     pub is_scanned: bool,
@@ -88,6 +91,11 @@ pub enum CauseKind {
 impl Job {
     pub fn headers(&self) -> impl Iterator<Item = usize> {
         (self.headers.iter()).flat_map(|&[start, end]| start as usize..end as usize)
+    }
+
+    /// For one of its [`headers`](Self::headers).
+    pub fn really_reads(&self, header: usize) -> bool {
+        !(self.unread.iter()).any(|&[start, end]| (start..end).contains(&(header as u32)))
     }
 }
 

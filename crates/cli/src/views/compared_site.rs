@@ -113,7 +113,15 @@ impl Comparisons<'_> {
         let mut lesser = request;
         lesser.selection.top = request.selection.top.or(Some(ROWS_OF_A_PAGE));
         tabs.extend(self.all[1..].iter().map(|&it| tab(it, None, &[], lesser)));
-        if let (By::Step, Some(all)) = (self.all[0].0, self.by(By::Phase)) {
+        // Above the steps of a build that got quicker, phases that grew would look like its result.
+        let total = self.all[0]
+            .1
+            .total
+            .as_ref()
+            .and_then(|it| it.change.as_ref());
+        if let (By::Step, Some(all)) = (self.all[0].0, self.by(By::Phase))
+            && total.is_some_and(|it| it.new > it.old)
+        {
             let most = request.selection.at_most(PHASES_ON_FIRST_TAB).limit();
             let titles = ["The phases that changed most", all.measure.name()];
             let phases = comparison::table(all, By::Phase, titles, &all.rows, most);

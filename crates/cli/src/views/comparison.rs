@@ -138,8 +138,9 @@ pub(super) fn table(
         .bar("shrank", |it| Value::Ratio((-clear(it)).max(0.0)))
         .bar("noise", |it| Value::Ratio(size(it) - clear(it).abs()))
         .table();
-    if comparison.measure == Measure::Wall && rows.iter().any(|row| row.divisor.is_some()) {
-        // A terminal has no room for them beside their change and the summed times.
+    let needs_room = by == By::Step || rows.iter().any(|row| row.divisor.is_some());
+    if comparison.measure == Measure::Wall && needs_room {
+        // Beside the summed times, a terminal has no room for them and for their change or a step's name.
         for column in &mut table.columns {
             column.is_optional = ["old_count", "new_count"].contains(&column.key);
         }
@@ -279,6 +280,17 @@ pub fn note_on_copies(earlier: &Path, later: &Path) -> String {
     format!(
         "{later} is a later copy of the same run as {earlier}, so its figures are of what came between them."
     )
+}
+
+/// Says on which sides a build waited for cores, which makes its wall time longer.
+pub fn notes_on_busy_machines(sides: &[Vec<Trial>; 2]) -> impl Iterator<Item = String> {
+    SIDE_NAMES.into_iter().zip(sides).filter_map(|(side, trials)| {
+        let shares = trials.iter().flat_map(|it| &it.shares_on_busy_machines);
+        let percent = 100.0 * shares.copied().reduce(f64::min)?;
+        Some(format!(
+            "The machine was busy on the {side} side: a build got {percent:.0}% of the CPU time that it could have used."
+        ))
+    })
 }
 
 /// Says how ccache fared on each side, if either used it.

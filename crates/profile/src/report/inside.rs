@@ -135,6 +135,14 @@ impl PhaseTables<'_> {
         for column in &mut functions.columns {
             column.is_optional |= ["total_ns", "caller"].contains(&column.key);
         }
-        [functions, few.waits(0.002)].map(Table::excerpt)
+        // The code to mend is often the caller, as when a library takes the time.
+        let of_first = |key| {
+            let at = functions.columns.iter().position(|it| it.key == key)?;
+            let cell = functions.rows.first()?.cells.get(at)?;
+            (!cell.is_blank()).then(|| quoted(&cell.to_string()))
+        };
+        let call = of_first("function").zip(of_first("caller"));
+        let call = call.map(|(name, caller)| format!("The main caller of {name} is {caller}."));
+        [functions.with_caption(call), few.waits(0.002)].map(Table::excerpt)
     }
 }

@@ -27,7 +27,7 @@ pub struct Touches<'a> {
     pub build: &'a Build,
     rebuilds: &'a Rebuilds,
     costs: Vec<JobCost<'a>>,
-    /// For each header, the jobs that read it.
+    /// For each header, the jobs that read it or are said to need it.
     readers: Vec<Vec<u32>>,
 }
 
@@ -55,6 +55,11 @@ impl<'a> Touches<'a> {
         self.rebuilds.commits.into()
     }
 
+    fn true_readers(&self, header: usize) -> impl Iterator<Item = usize> {
+        let jobs = self.readers[header].iter().map(|&it| it as usize);
+        jobs.filter(move |&it| self.rebuilds.jobs[it].really_reads(header))
+    }
+
     pub fn all(&self) -> Vec<Touch<'a>> {
         let jobs = &self.rebuilds.jobs;
         let mut users = vec![Vec::new(); jobs.len()];
@@ -78,7 +83,7 @@ impl<'a> Touches<'a> {
                 .any(|&it| self.costs[it as usize].has_cache_hit);
             Touch {
                 header: &self.rebuilds.headers[header],
-                files: readers.len() as u64,
+                files: self.true_readers(header).count() as u64,
                 rebuild_ns: is_known.then_some(cpu_ns),
                 is_estimated: readers.iter().any(|&it| jobs[it as usize].is_scanned),
                 changes: self.rebuilds.changes.get(header).map(|&it| it.into()),
@@ -87,7 +92,7 @@ impl<'a> Touches<'a> {
         self.readers.iter().enumerate().map(touch).collect()
     }
 
-    /// The steps that read a header, by its index in [`all`](Self::all), each with its CPU time.
+    /// The steps that need a header, by its index in [`all`](Self::all), each with its CPU time.
     pub fn readers_of(&self, header: usize) -> impl Iterator<Item = (&'a Step, Option<u64>)> {
         let costs = self.readers[header]
             .iter()
@@ -97,11 +102,11 @@ impl<'a> Touches<'a> {
 
     /// Each header with `text` in its name, with each step that reads it and that step's CPU time.
     pub fn includers(&self, text: &str) -> Vec<(&'a str, &'a str, Option<u64>)> {
-        let headers = self.rebuilds.headers.iter().zip(&self.readers);
+        let headers = self.rebuilds.headers.iter().zip(0..);
         let pairs = headers
             .filter(|it| it.0.contains(text))
-            .flat_map(|(header, readers)| {
-                let costs = readers.iter().map(|&it| &self.costs[it as usize]);
+            .flat_map(|(header, index)| {
+                let costs = self.true_readers(index).map(|it| &self.costs[it]);
                 costs.map(|it| {
                     (
                         header.as_str(),

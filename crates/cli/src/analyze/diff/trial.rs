@@ -3,7 +3,7 @@
 use super::cache::Compiles;
 use super::copies::{EarlierCopy, Progress};
 use super::lifetimes::Lifetimes;
-use crate::analyze::build::Build;
+use crate::analyze::build::{Build, Replay, Unknown};
 use crate::analyze::front_end::{FrontEndCosts, FrontEndSurvey};
 use crate::analyze::processes::SOURCE_COMPILERS;
 use crate::capture::kind::Kind;
@@ -201,6 +201,8 @@ pub struct Trial {
     /// The sources that were compiled.
     pub files: BTreeSet<String>,
     pub compiles: Compiles,
+    /// For each build that other programs held up, the share that it got of the CPU time that it could have used.
+    pub shares_on_busy_machines: Vec<f64>,
 }
 
 /// How a trial is to be made of its runs.
@@ -248,6 +250,8 @@ impl Trial {
     fn add_build(&mut self, build: &Build, by: By) -> Figures {
         let (mut critical_ns, mut summed_ns) = (0, 0u64);
         self.compiles.add_build(build);
+        (self.shares_on_busy_machines)
+            .extend(Replay::of(build, Unknown::KeepsItsOrder).share_if_busy);
         for step in &build.steps {
             let own_critical_ns = if step.is_critical() {
                 step.critical_ns

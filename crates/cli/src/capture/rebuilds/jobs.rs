@@ -72,6 +72,8 @@ pub struct Job<'a> {
     pub outputs: Vec<File>,
     /// Its sources and their headers.
     pub included: Vec<File>,
+    /// Those among them that it does not read, although the makefile says that it needs them.
+    pub unread: Vec<File>,
     pub is_scanned: bool,
     pub declared: Declared,
     /// A cause that no file has any part in.
@@ -162,14 +164,22 @@ impl Job<'_> {
         };
         let is_declared = !self.declared.has_gaps && self.declared.inputs.iter().any(is_header);
         let is_scanned = included.is_empty() && !is_declared && !lines.is_empty();
+        let read = match included.is_empty() {
+            true => files.add_all(lines.iter().flat_map(|it| scanner.follow(&it.0, it.1))),
+            false => included.clone(),
+        };
         if is_scanned {
-            included = files.add_all(lines.iter().flat_map(|it| scanner.follow(&it.0, it.1)));
+            included.clone_from(&read);
         }
-        if !lines.is_empty() {
-            let declared = self.declared.inputs.iter().filter(|it| is_header(it));
-            included.extend(files.add_all(declared.cloned()));
-        }
-        (self.included, self.is_scanned) = (included, is_scanned);
+        let declared = self.declared.inputs.iter();
+        let mut declared = files.add_all(
+            declared
+                .filter(|it| !lines.is_empty() && is_header(it))
+                .cloned(),
+        );
+        included.extend(&declared);
+        declared.retain(|it| !read.contains(it));
+        (self.included, self.unread, self.is_scanned) = (included, declared, is_scanned);
     }
 }
 
@@ -214,6 +224,7 @@ fn divide<'a>(record: &BuildRecord, observed: &[&'a Observed], start: u64) -> Ve
                 inputs: Vec::new(),
                 outputs: Vec::new(),
                 included: Vec::new(),
+                unread: Vec::new(),
                 is_scanned: false,
                 declared: Declared::default(),
                 given_cause: None,

@@ -127,6 +127,11 @@ pub fn describe(seen: &Observations, record: &BuildRecord, ninjas: &Ninjas) -> O
             uses,
             causes: roots,
             headers: ranges(included.map(|it| headers.insert_full(it).0 as u32)),
+            unread: ranges(
+                job.unread
+                    .iter()
+                    .filter_map(|it| Some(headers.get_index_of(it)? as u32)),
+            ),
             is_scanned: job.is_scanned,
         });
     }
@@ -153,7 +158,9 @@ pub fn describe(seen: &Observations, record: &BuildRecord, ninjas: &Ninjas) -> O
             .find_map(|it| git::changes(it, &paths));
         (rebuilds.commits, rebuilds.changes) = changes.unwrap_or_default();
     } else {
-        rebuilds.jobs.iter_mut().for_each(|it| it.headers.clear());
+        for job in &mut rebuilds.jobs {
+            (job.headers, job.unread) = Default::default();
+        }
     }
     let outcomes = ccache::outcomes(&seen.processes);
     for (at, index) in (0..).zip(&indexes) {

@@ -455,6 +455,7 @@ pub fn main(options: &Options) -> Result<ExitCode> {
     comparison::warnings(&comparison).into_iter().for_each(say);
     let uneven = Uneven::of(&sides).filter(|_| options.file.is_none());
     notes.extend(comparison::notes_on_cache(&sides, uneven.as_ref()));
+    notes.extend(comparison::notes_on_busy_machines(&sides).filter(|_| measure == Measure::Wall));
     let mut gate = options
         .fail_over
         .map(|limit| judge(&comparison, limit, options))

@@ -78,8 +78,9 @@ impl<'a> Headers<'a> {
             return None;
         }
         let [of_times, of_includers, _] = &mut self.allowances;
-        let includers = self.build.as_ref().zip(touch).map(|(build, (index, it))| {
-            daily::includers_of(build, *index, of_includers.take(it.files as usize))
+        let includers = self.build.as_ref().zip(touch).map(|(build, &(index, _))| {
+            let most = of_includers.take(build.readers_of(index).count());
+            daily::includers_of(build, index, most)
         });
         let touch = touch.map(|it| &it.1);
         let figures = front_end::header_table("", "header", &[Header { name, timed, touch }]);
