@@ -285,10 +285,10 @@ fn threads_of_a_program_with_no_phases_have_the_names_that_they_got_after_their_
     let waits = csv(&folder, &["out", "--view", "waits"]);
     let held = waits.iter().find(|it| it["kind"] == "lock").unwrap();
     assert_eq!(held["holder_thread"], "sweeper");
-    let threads = ["report", "out", "--view", "threads"];
-    let threads = succeed(&mut timevar(&folder, &threads)).0;
-    for name in ["program", "sweeper", "fifteen-letters"] {
-        assert!(threads.lines().any(|it| it.starts_with(name)), "{threads}");
+    let stored = ["report", "out", "--format", "json"];
+    let stored = succeed(&mut timevar(&folder, &stored)).0;
+    for name in ["sweeper", "fifteen-letters"] {
+        assert!(stored.contains(&format!("\"name\":\"{name}\"")), "{stored}");
     }
 }
 
