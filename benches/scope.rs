@@ -271,9 +271,7 @@ fn main() {
     let timer = Timer::new();
     bench.against_floor("a `Timer`'s scope", "", 1, || drop(timer.enter(phase)));
     bench.against_floor("a span", "2.05", 1, || drop(phase.span()));
-    bench.against_floor("an empty unit", "5.2", 1, || {
-        drop(Unit::new(phase, "method"))
-    });
+    bench.against_floor("an empty unit", "4", 1, || drop(Unit::new(phase, "method")));
     let mut fiber = timevar::Fiber::new();
     fiber.resume();
     let open = [(); 4].map(|()| timevar::push(phase));

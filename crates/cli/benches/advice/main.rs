@@ -1,26 +1,24 @@
 //! Builds real projects, follows every piece of advice, and holds each prediction against real builds.
 //!
-//! `cargo bench -p timevar-cli --bench advice -- [SECONDS] [advice|replay] [PART OF A PROJECT'S NAME]`
+//! `cargo bench -p timevar-cli --bench advice -- [ROUNDS] [advice|replay] [PART OF A PROJECT'S NAME]`
 //!
-//! A shared machine's speed drifts, so builds that are compared take turns, and a figure is the median of
-//! the rounds' own ratios. A comparison has three rounds, and more until it has taken SECONDS. Each figure
-//! is also given as it would be if both builds had taken the same CPU time, which takes the drift out of
-//! it where they do the same work. Targets are judged without that.
+//! A shared machine's speed drifts, so builds that are compared take brief turns, and only their ratio is
+//! held against a prediction. A figure is the median of ROUNDS rounds, or of three.
 //!
 //! It needs Debian, two cores, and `bison clang cmake lld llvm meson ninja-build`.
 
 mod projects;
 mod recording;
+mod turns;
 mod way;
 
 use anyhow::{Context, Result, ensure};
-use itertools::Itertools;
+use itertools::{Itertools, chain, izip};
 use recording::Recording;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
-use std::time::{Duration, Instant};
-use way::{Seconds, Way};
+use way::{Ready, Way};
 
 static TIMEVAR: LazyLock<String> = LazyLock::new(|| {
     std::env::var("TIMEVAR_INTERNAL_COMMAND").unwrap_or(env!("CARGO_BIN_EXE_timevar").into())
@@ -70,20 +68,15 @@ fn mark(is_met: bool, all: &mut Vec<bool>) -> &'static str {
 }
 
 struct Trial {
-    least_time: Duration,
+    rounds: u32,
     verdicts: Verdicts,
     /// By how much the replay of any recording missed its time.
     worst_replay: f64,
 }
 
 impl Trial {
-    fn rounds(&self) -> impl Iterator<Item = usize> + use<> {
-        let end = Instant::now() + self.least_time;
-        (0..).take_while(move |&round| round < 3 || Instant::now() < end)
-    }
-
-    fn record(&mut self, way: &Way, ready: &way::Ready, cores: &str) -> Result<Recording> {
-        let recording = Recording::read(&ready.record(cores)?, &way.tree())?;
+    fn record(&mut self, way: &Way, ready: &Ready, cores: &str) -> Result<Recording> {
+        let recording = Recording::read(&ready.record(cores)?, &ready.tree())?;
         let error = (recording.unchanged / recording.seconds - 1.0).abs();
         self.verdicts.unchanged.push(error <= 0.05);
         if error > 0.05 {
@@ -103,35 +96,30 @@ impl Trial {
             if !followed.contains(&name) {
                 builds.push(after.ready()?);
                 followed.push(name.clone());
-                pieces.push((name, said, Vec::new(), Vec::new()));
+                pieces.push((name, said, Vec::new()));
             }
             next = next.or(Some(after));
         }
+        let shares = chain([1.0], pieces.iter().map(|it| 1.0 - it.1));
+        let rivals = Vec::from_iter(builds.iter().zip(shares).map(|it| (it.0, CORES[1], it.1)));
         let mut before = Vec::new();
-        for round in self.rounds().take_while(|_| builds.len() > 1) {
-            let mut seconds = vec![Seconds::default(); builds.len()];
-            for turn in (0..builds.len()).map(|it| (it + round) % builds.len()) {
-                seconds[turn] = builds[turn].time(CORES[1])?;
-            }
-            before.push(seconds[0].wall);
+        for _ in (0..self.rounds).filter(|_| builds.len() > 1) {
+            let seconds = Ready::race(&rivals)?;
+            before.push(seconds[0]);
             for (piece, after) in pieces.iter_mut().zip(&seconds[1..]) {
-                let ratio = after.wall / seconds[0].wall;
-                piece.2.push(1.0 - ratio);
-                piece.3.push(1.0 - ratio * seconds[0].cpu / after.cpu);
+                piece.2.push(1.0 - after / seconds[0]);
             }
         }
-        for (name, said, savings, at_equal_cpu) in &pieces {
+        for (name, said, savings) in &pieces {
             let real = median(savings);
             let is_close = (said - real).abs() <= f64::max(0.2 * real, 0.03);
             self.verdicts.harmless.push(real >= 0.0);
             println!(
-                "| {} | {:.1} s | {name} | {:.1}% | {} | {} | {:.1}% | {} |",
+                "| {} | {:.1} s | {name} | {:.1}% | {} | {} |",
                 way.project.name,
                 median(&before),
                 100.0 * said,
                 spread(savings),
-                savings.len(),
-                100.0 * median(at_equal_cpu),
                 mark(is_close, &mut self.verdicts.savings),
             );
         }
@@ -147,19 +135,11 @@ impl Trial {
         });
         let builds = [ways[0].ready()?, ways[1].ready()?];
         let (mut cores, mut headers) = ([vec![], vec![]], Vec::<(PathBuf, Vec<f64>)>::new());
-        for _ in self.rounds() {
+        for _ in 0..self.rounds {
             let one = self.record(way, &builds[0], CORES[0])?;
             let mut two = self.record(way, &builds[1], CORES[1])?;
-            for (errors, (said, from, real)) in cores
-                .iter_mut()
-                .zip([(one.on_cores[1], &one, &two), (two.on_cores[0], &two, &one)])
-            {
-                let ratio = said / real.seconds;
-                errors.push((
-                    ratio - 1.0,
-                    ratio * real.cpu_seconds / from.cpu_seconds - 1.0,
-                ));
-            }
+            cores[0].push(one.on_cores[1] / one.seconds);
+            cores[1].push(two.on_cores[0] / two.seconds);
             if headers.is_empty() {
                 two.headers.sort_by(|a, b| b.1.total_cmp(&a.1));
                 let chosen = two.headers.iter().step_by(two.headers.len() / 2 + 1);
@@ -168,20 +148,25 @@ impl Trial {
             for (header, errors) in &mut headers {
                 let said = two.headers.iter().find(|it| it.0 == *header);
                 let said = said.context("a header has no cost in a later build")?.1;
-                errors.push(said / ways[1].rebuild_after_touching(header)? - 1.0);
+                errors.push(said / builds[1].rebuild_after_touching(header)? - 1.0);
             }
         }
         let name = way.project.name;
-        for (what, errors) in ["Two cores from one", "One from two"].iter().zip(cores) {
-            let (errors, at_equal_cpu): (Vec<_>, Vec<_>) = errors.into_iter().unzip();
+        let of_two = (&builds[1], CORES[1], median(&cores[0]).min(1.0));
+        let seconds = Ready::race(&[(&builds[0], CORES[0], 1.0), of_two])?;
+        let real = [seconds[1] / seconds[0], seconds[0] / seconds[1]];
+        for (what, said, real) in izip!(["Two cores from one", "One from two"], cores, real) {
+            let errors = Vec::from_iter(said.iter().map(|it| it / real - 1.0));
             let verdict = mark(median(&errors).abs() <= 0.1, &mut self.verdicts.cores);
-            let (errors, at_equal_cpu) = (spread(&errors), 100.0 * median(&at_equal_cpu));
-            println!("| {name} | {what} | {errors} | {at_equal_cpu:.1}% | {verdict} |");
+            println!("| {name} | {what} | {} | {verdict} |", spread(&errors));
         }
         for (header, errors) in headers {
             let verdict = mark(median(&errors).abs() <= 0.15, &mut self.verdicts.headers);
-            let (header, errors) = (header.strip_prefix(way.tree())?.display(), spread(&errors));
-            println!("| {name} | Touching `{header}` | {errors} | | {verdict} |");
+            let (header, errors) = (
+                header.strip_prefix(builds[1].tree())?.display(),
+                spread(&errors),
+            );
+            println!("| {name} | Touching `{header}` | {errors} | {verdict} |");
         }
         Ok(())
     }
@@ -210,14 +195,15 @@ impl Trial {
 }
 
 fn main() -> Result<()> {
-    let (mut seconds, mut part, mut filter) = (90, None, String::new());
+    let (mut rounds, mut part, mut filter) = (3, None, String::new());
     for argument in std::env::args().skip(1).filter(|it| it != "--bench") {
         match argument.parse() {
-            Ok(number) => seconds = number,
+            Ok(number) => rounds = number,
             _ if argument == "advice" || argument == "replay" => part = Some(argument),
             _ => filter = argument,
         }
     }
+    ensure!(rounds > 0, "it takes at least one round");
     let scratch = tempfile::tempdir()?;
     let mut chosen = Vec::new();
     for (number, project) in projects::ALL.iter().enumerate() {
@@ -230,18 +216,16 @@ fn main() -> Result<()> {
     ensure!(!chosen.is_empty(), "no project has `{filter}` in its name");
     let ways = (chosen.iter()).map(|(project, work)| Way::before_advice(project, work));
     let mut trial = Trial {
-        least_time: Duration::from_secs(seconds),
+        rounds,
         verdicts: Verdicts::default(),
         worst_replay: 0.0,
     };
     if part.as_deref() != Some("replay") {
-        println!(
-            "| Project | Build | Advice | Said to save | Saved | Rounds | At equal CPU time | Target |"
-        );
+        println!("| Project | Build | Advice | Said to save | Saved | Target |");
         (ways.clone()).try_for_each(|way| trial.follow(&way, &mut Vec::new()))?;
     }
     if part.as_deref() != Some("advice") {
-        println!("| Project | Prediction | Too high by | At equal CPU time | Target |");
+        println!("| Project | Prediction | Too high by | Target |");
         (ways.clone()).try_for_each(|way| trial.replay(&way))?;
     }
     trial.conclude()

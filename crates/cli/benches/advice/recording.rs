@@ -12,7 +12,6 @@ const TIME: &str = "([0-9.]+) (ms|s)";
 
 pub struct Recording {
     pub seconds: f64,
-    pub cpu_seconds: f64,
     /// The seconds of a replay with no change, and of replays on one core and on two.
     pub unchanged: f64,
     pub on_cores: [f64; 2],
@@ -62,7 +61,6 @@ impl Recording {
         });
         Ok(Self {
             seconds,
-            cpu_seconds: seconds_after(", with", &screen)?,
             unchanged: seconds_after("no change takes", &cores)?,
             on_cores: [on(0)?, on(1)?],
             advice: advice.try_collect()?,

@@ -1,19 +1,20 @@
 //! A way to build a project, and the edit to it that each kind of advice asks for.
 
 use crate::projects::Project;
+use crate::turns::time_in_turns;
 use crate::{TIMEVAR, output_of, shell};
 use anyhow::{Context, Result, bail, ensure};
+use itertools::Itertools;
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
 use regex::Regex;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Instant;
 
 #[derive(Clone)]
 pub struct Way<'a> {
     pub project: &'a Project,
-    /// It has the project's `sources`, and the `tree` that every build runs in.
+    /// It has the project's `sources`.
     work: &'a Path,
     pub is_configured_each_time: bool,
     pub jobs: String,
@@ -28,7 +29,8 @@ pub struct Way<'a> {
 /// A tree that is ready to be built in some way, as often as need be.
 pub struct Ready<'a> {
     way: Way<'a>,
-    copy: tempfile::TempDir,
+    /// It has a copy that stays `unbuilt`. A configured tree knows its path, so all builds run in `tree`.
+    folder: tempfile::TempDir,
 }
 
 /// What the groups of `pattern` match in `text`. One that takes no part is empty.
@@ -49,22 +51,6 @@ fn move_up(list: &Path, source: &str) -> Result<()> {
     ensure!(above > 0, "{source} is first already");
     lines[at - above..=at].rotate_right(1);
     Ok(std::fs::write(list, lines.join("\n") + "\n")?)
-}
-
-/// How long a command took.
-#[derive(Clone, Copy, Default)]
-pub struct Seconds {
-    pub wall: f64,
-    pub cpu: f64,
-}
-
-fn time(command: &mut Command) -> Result<Seconds> {
-    let (start, cpu_before) = (Instant::now(), cpu_seconds_of_children()?);
-    output_of(command)?;
-    Ok(Seconds {
-        wall: start.elapsed().as_secs_f64(),
-        cpu: cpu_seconds_of_children()? - cpu_before,
-    })
 }
 
 fn cpu_seconds_of_children() -> Result<f64> {
@@ -116,78 +102,85 @@ impl<'a> Way<'a> {
         Ok((name, way))
     }
 
+    pub fn ready(&self) -> Result<Ready<'a>> {
+        let (way, folder) = (self.clone(), tempfile::tempdir_in(self.work)?);
+        let ready = Ready { way, folder };
+        ready.fill_tree_from(&self.work.join("sources"))?;
+        for (list, source) in &self.moves {
+            move_up(&ready.tree().join(list), source)?;
+        }
+        if !self.is_configured_each_time {
+            ready.run(self.project.configure)?;
+        }
+        if self.is_warm {
+            ready.run(self.project.build)?;
+            ready.run(self.project.clean)?;
+        }
+        std::fs::rename(ready.tree(), ready.folder.path().join("unbuilt"))?;
+        Ok(ready)
+    }
+}
+
+impl Ready<'_> {
     pub fn tree(&self) -> PathBuf {
-        self.work.join("tree")
+        self.folder.path().join("tree")
     }
 
     fn in_tree(&self, mut command: Command) -> Command {
-        let variables = [("JOBS", &self.jobs), ("LINK", &self.link)];
+        let variables = [("JOBS", &self.way.jobs), ("LINK", &self.way.link)];
         command.current_dir(self.tree()).envs(variables);
-        command.env("OPTIONS", &self.options);
+        command.env("OPTIONS", &self.way.options);
         // Meson uses ccache wherever it is installed, and then only the first round would compile.
         command.env("CCACHE_DISABLE", "1");
         command
     }
 
     fn run(&self, script: &str) -> Result<()> {
-        output_of(&mut self.in_tree(shell(script, self.work))).map(drop)
+        output_of(&mut self.in_tree(shell(script, self.folder.path()))).map(drop)
     }
 
-    /// A configured tree knows its own path, so all copies are used at the same one.
     fn fill_tree_from(&self, folder: &Path) -> Result<()> {
-        let mut copy = shell(r#"rm -rf tree profiles && cp -a "$FROM" tree"#, self.work);
-        output_of(copy.env("FROM", folder)).map(drop)
+        let script = r#"rm -rf tree profiles && cp -a "$FROM" tree"#;
+        output_of(shell(script, self.folder.path()).env("FROM", folder)).map(drop)
     }
 
-    pub fn ready(&self) -> Result<Ready<'a>> {
-        self.fill_tree_from(&self.work.join("sources"))?;
-        for (list, source) in &self.moves {
-            move_up(&self.tree().join(list), source)?;
-        }
-        if !self.is_configured_each_time {
-            self.run(self.project.configure)?;
-        }
-        if self.is_warm {
-            self.run(self.project.build)?;
-            self.run(self.project.clean)?;
-        }
-        let copy = tempfile::tempdir_in(self.work)?;
-        std::fs::rename(self.tree(), copy.path())?;
-        let way = self.clone();
-        Ok(Ready { way, copy })
+    /// Resets the tree. Gives the command that builds on the `cores` that `taskset` takes, after `prefix`.
+    fn build(&self, cores: &str, prefix: &[&str]) -> Result<Command> {
+        let project = self.way.project;
+        self.fill_tree_from(&self.folder.path().join("unbuilt"))?;
+        let script = match self.way.is_configured_each_time {
+            true => format!("{} && {}", project.configure, project.build),
+            false => project.build.into(),
+        };
+        let mut command = self.in_tree(Command::new("setsid"));
+        command.args(["taskset", "-c", cores]).args(prefix);
+        command.args(["sh", "-c", &script]);
+        Ok(command)
+    }
+
+    /// The seconds of builds without timevar. Each comes with its cores and its expected share of the
+    /// longest one's time.
+    pub fn race(builds: &[(&Self, &str, f64)]) -> Result<Vec<f64>> {
+        let commands = builds
+            .iter()
+            .map(|it| anyhow::Ok((it.0.build(it.1, &[])?, it.2)));
+        let seconds = time_in_turns(commands.try_collect()?)?;
+        (builds.iter()).try_for_each(|it| it.0.run(it.0.way.project.check))?;
+        Ok(seconds)
+    }
+
+    /// Gives the folder of the recording, which lasts until the next build.
+    pub fn record(&self, cores: &str) -> Result<PathBuf> {
+        output_of(&mut self.build(cores, &[&TIMEVAR, "build", "-o", "../profiles", "--"])?)?;
+        self.run(self.way.project.check)?;
+        Ok(self.folder.path().join("profiles"))
     }
 
     /// The CPU seconds of another build in the tree, after a change to `header`.
     pub fn rebuild_after_touching(&self, header: &Path) -> Result<f64> {
         output_of(Command::new("touch").arg(header))?;
-        Ok(time(&mut self.in_tree(shell(self.project.build, self.work)))?.cpu)
-    }
-}
-
-impl Ready<'_> {
-    /// Builds on the `cores` that `taskset` takes, after `prefix`, and checks the result.
-    fn build(&self, cores: &str, prefix: &[&str]) -> Result<Seconds> {
-        let (way, project) = (&self.way, self.way.project);
-        way.fill_tree_from(self.copy.path())?;
-        let script = match way.is_configured_each_time {
-            true => format!("{} && {}", project.configure, project.build),
-            false => project.build.into(),
-        };
-        let mut command = way.in_tree(Command::new("taskset"));
-        command.args(["-c", cores]).args(prefix);
-        let seconds = time(command.args(["sh", "-c", &script]))?;
-        way.run(project.check)?;
-        Ok(seconds)
-    }
-
-    /// A build without timevar.
-    pub fn time(&self, cores: &str) -> Result<Seconds> {
-        self.build(cores, &[])
-    }
-
-    /// Gives the folder of the recording, which lasts until the next build.
-    pub fn record(&self, cores: &str) -> Result<PathBuf> {
-        self.build(cores, &[&TIMEVAR, "build", "-o", "../profiles", "--"])?;
-        Ok(self.way.work.join("profiles"))
+        let before = cpu_seconds_of_children()?;
+        self.run(self.way.project.build)?;
+        Ok(cpu_seconds_of_children()? - before)
     }
 }
