@@ -105,9 +105,9 @@ impl Trial {
         let mut before = Vec::new();
         for _ in (0..self.rounds).filter(|_| builds.len() > 1) {
             let seconds = Ready::race(&rivals)?;
-            before.push(seconds[0]);
+            before.push(seconds[0].wall);
             for (piece, after) in pieces.iter_mut().zip(&seconds[1..]) {
-                piece.2.push(1.0 - after / seconds[0]);
+                piece.2.push(1.0 - after.wall / seconds[0].wall);
             }
         }
         for (name, said, savings) in &pieces {
@@ -154,7 +154,13 @@ impl Trial {
         let name = way.project.name;
         let of_two = (&builds[1], CORES[1], median(&cores[0]).min(1.0));
         let seconds = Ready::race(&[(&builds[0], CORES[0], 1.0), of_two])?;
-        let real = [seconds[1] / seconds[0], seconds[0] / seconds[1]];
+        let real = [
+            seconds[1].wall / seconds[0].wall,
+            seconds[0].wall / seconds[1].wall,
+        ];
+        // A replay takes a step to need the same CPU time on any number of cores.
+        let more_cpu = 100.0 * (seconds[1].cpu / seconds[0].cpu - 1.0);
+        eprintln!("{name} took {more_cpu:.1}% more CPU time on two cores than on one");
         for (what, said, real) in izip!(["Two cores from one", "One from two"], cores, real) {
             let errors = Vec::from_iter(said.iter().map(|it| it / real - 1.0));
             let verdict = mark(median(&errors).abs() <= 0.1, &mut self.verdicts.cores);

@@ -5,13 +5,27 @@
 
 use anyhow::{Result, ensure};
 use itertools::Itertools;
+use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::signal::{Signal, killpg};
+use nix::sys::time::TimeValLike;
 use nix::unistd::{Pid, getpgid, getsid};
 use std::process::{Command, Output, Stdio};
 use std::sync::mpsc::{Receiver, channel};
 use std::time::{Duration, Instant};
 
 const LONGEST_TURN: Duration = Duration::from_millis(200);
+
+#[derive(Clone, Copy, Default)]
+pub struct Seconds {
+    pub wall: f64,
+    pub cpu: f64,
+}
+
+/// It counts a command only once that has ended.
+pub fn cpu_seconds_of_children() -> Result<f64> {
+    let usage = getrusage(UsageWho::RUSAGE_CHILDREN)?;
+    Ok((usage.user_time() + usage.system_time()).num_microseconds() as f64 / 1e6)
+}
 
 struct Running {
     session: Pid,
@@ -47,9 +61,13 @@ impl Running {
 
 /// The seconds that each command takes. Each must start a session, and comes with its expected share of
 /// the longest one's time. That only sets the length of its turns, so that all end at about one time.
-pub fn time_in_turns(mut commands: Vec<(Command, f64)>) -> Result<Vec<f64>> {
+pub fn time_in_turns(mut commands: Vec<(Command, f64)>) -> Result<Vec<Seconds>> {
     let mut running = Vec::from_iter(commands.iter().map(|_| None::<Running>));
-    let (mut seconds, mut left) = (vec![0.0; commands.len()], Vec::from_iter(0..commands.len()));
+    let (mut seconds, mut left) = (
+        vec![Seconds::default(); commands.len()],
+        Vec::from_iter(0..commands.len()),
+    );
+    let mut cpu_so_far = cpu_seconds_of_children()?;
     while !left.is_empty() {
         for index in left.clone() {
             let ((command, share), start) = (&mut commands[index], Instant::now());
@@ -58,7 +76,7 @@ pub fn time_in_turns(mut commands: Vec<(Command, f64)>) -> Result<Vec<f64>> {
                 none => none.insert(Running::start(command)?),
             };
             let outcome = own.outcome.recv_timeout(LONGEST_TURN.mul_f64(*share));
-            seconds[index] += start.elapsed().as_secs_f64();
+            seconds[index].wall += start.elapsed().as_secs_f64();
             let Ok(output) = outcome else {
                 own.signal(Signal::SIGSTOP)?;
                 continue;
@@ -66,6 +84,8 @@ pub fn time_in_turns(mut commands: Vec<(Command, f64)>) -> Result<Vec<f64>> {
             let output = output?;
             let errors = String::from_utf8_lossy(&output.stderr);
             ensure!(output.status.success(), "{command:?} failed: {errors}");
+            seconds[index].cpu = cpu_seconds_of_children()? - cpu_so_far;
+            cpu_so_far += seconds[index].cpu;
             left.retain(|&it| it != index);
         }
     }

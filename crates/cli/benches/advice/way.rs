@@ -1,12 +1,10 @@
 //! A way to build a project, and the edit to it that each kind of advice asks for.
 
 use crate::projects::Project;
-use crate::turns::time_in_turns;
+use crate::turns::{Seconds, cpu_seconds_of_children, time_in_turns};
 use crate::{TIMEVAR, output_of, shell};
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
-use nix::sys::resource::{UsageWho, getrusage};
-use nix::sys::time::TimeValLike;
 use regex::Regex;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -51,11 +49,6 @@ fn move_up(list: &Path, source: &str) -> Result<()> {
     ensure!(above > 0, "{source} is first already");
     lines[at - above..=at].rotate_right(1);
     Ok(std::fs::write(list, lines.join("\n") + "\n")?)
-}
-
-fn cpu_seconds_of_children() -> Result<f64> {
-    let usage = getrusage(UsageWho::RUSAGE_CHILDREN)?;
-    Ok((usage.user_time() + usage.system_time()).num_microseconds() as f64 / 1e6)
 }
 
 impl<'a> Way<'a> {
@@ -160,7 +153,7 @@ impl Ready<'_> {
 
     /// The seconds of builds without timevar. Each comes with its cores and its expected share of the
     /// longest one's time.
-    pub fn race(builds: &[(&Self, &str, f64)]) -> Result<Vec<f64>> {
+    pub fn race(builds: &[(&Self, &str, f64)]) -> Result<Vec<Seconds>> {
         let commands = builds
             .iter()
             .map(|it| anyhow::Ok((it.0.build(it.1, &[])?, it.2)));
