@@ -117,7 +117,9 @@ fn add_run(totals: &mut WaitTotals, run: &Run) {
     let mut scales = HashMap::new();
     for phase in profile.phases().iter().chain([profile.unattributed()]) {
         if let Some((causes, looked)) = phase.causes().zip(looked.get(phase.name())) {
-            scales.insert(phase.name(), causes.blocked_ns as f64 / looked);
+            // A wait that is still going on may have no cause yet, but it was looked at too.
+            let asleep_ns = (phase.self_time.waiting_ns()).saturating_sub(causes.preempted_ns);
+            scales.insert(phase.name(), asleep_ns as f64 / looked);
         }
     }
     for wait in run.waits.iter().filter(|it| &*it.kind != Wait::MARKED) {
@@ -134,4 +136,29 @@ pub(crate) fn of(runs: &[Run]) -> Vec<Wait> {
         add_run(&mut totals, run);
     }
     totals.rows()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::Profile;
+    use serde_json::json;
+
+    #[test]
+    fn a_thread_whose_wait_has_no_cause_yet_takes_nothing_from_the_waits_of_others() {
+        let thread = |id: u64, blocked_ns: u64| {
+            let row =
+                json!({"parent": "thread", "phase": 0, "wait_ns": 1000, "blocked_ns": blocked_ns});
+            json!({"id": id, "name": "a", "count": 1, "measured": "user_and_system", "has_causes": true, "rows": [row]})
+        };
+        let look = |kind| json!({"phase": "(unattributed)", "kind": kind, "ns": 900, "count": 30});
+        let run = json!({"id": "1", "program": "a", "host": "", "pid": 1, "start_unix_ns": 0,
+            "window_ns": [0, 1000], "labels": {}, "health": {},
+            "clock": {"name": "os", "hz": 1e9, "error": 0, "read_ns": 20},
+            "phases": {"0": {"name": "(unattributed)", "group": "default"}},
+            "threads": [thread(1, 1000), thread(2, 0)], "waits": [look("lock"), look("signal")]});
+        let stored = json!({"format": "timevar-profile", "version": 1, "runs": [run]});
+        let profile = Profile::from_json(&stored.to_string()).unwrap();
+        let times = Vec::from_iter(profile.all_waits().iter().map(|it| it.ns));
+        assert_eq!(times, [1000, 1000]);
+    }
 }

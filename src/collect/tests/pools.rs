@@ -165,6 +165,26 @@ fn a_starved_pool_names_the_stage_that_feeds_it() {
 }
 
 #[test]
+fn stages_that_lose_their_cores_as_they_pass_an_item_on_are_still_a_pipeline() {
+    let stage = |thread: &Actor, name, ms| {
+        for _ in 0..100 {
+            rest(thread, 9 - ms);
+            thread.call(name, Doing::User, ms * MS);
+            thread.call("send", Doing::Preempted, MS);
+        }
+    };
+    let profile = together(
+        2,
+        &[&|it| stage(it, "decode", 9), &|it| stage(it, "resize", 4)],
+    );
+    let all = findings(&profile).concat();
+    assert!(
+        all.contains("keep up with `resize`") && !all.contains("`send`"),
+        "{profile}"
+    );
+}
+
+#[test]
 fn too_few_cores_cost_the_wait_for_them() {
     let worker = |thread: &Actor| {
         for _ in 0..50 {

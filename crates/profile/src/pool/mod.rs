@@ -66,7 +66,9 @@ fn pool_of(run: &Run, profile: &Profile) -> Option<Pool> {
     let (mut jobs, mut single): (Vec<_>, Vec<_>) =
         tasks.all.iter().partition(|it| it.crew.threads > 1);
     let wall = |tasks: &[&Task]| total(tasks, |it| it.time.wall);
-    let is_pipeline = wall(&jobs) < wall(&single) / 20.0;
+    // A thread often loses its core to the one that it wakes, which does not make a job of passing an item on.
+    let own = |tasks: &[&Task]| total(tasks, |it| it.time.wall.saturating_sub(it.preempted_ns));
+    let is_pipeline = own(&jobs) < own(&single) / 20.0;
     if is_pipeline {
         // The second busiest stage stands for the pool, since it would set the pace next.
         let stages = stages(&single);
