@@ -119,7 +119,13 @@ fn add_run(totals: &mut WaitTotals, run: &Run) {
         if let Some((causes, looked)) = phase.causes().zip(looked.get(phase.name())) {
             // A wait that is still going on may have no cause yet, but it was looked at too.
             let asleep_ns = (phase.self_time.waiting_ns()).saturating_sub(causes.preempted_ns);
-            scales.insert(phase.name(), asleep_ns as f64 / looked);
+            // A small difference is only rounding, and must not take a wait past the time blocked.
+            let is_explained = asleep_ns.saturating_sub(causes.blocked_ns) <= asleep_ns / 100;
+            let shared_ns = match is_explained {
+                true => causes.blocked_ns,
+                false => asleep_ns,
+            };
+            scales.insert(phase.name(), shared_ns as f64 / looked);
         }
     }
     for wait in run.waits.iter().filter(|it| &*it.kind != Wait::MARKED) {
